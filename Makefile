@@ -4,14 +4,17 @@ BIN := .venv/bin
 QUICK := -q --no-compile
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint peer worker keras-hub
+.PHONY: demo test test-slow lint peer worker keras-hub
 .DELETE_ON_ERROR:
 
 demo: .venv/.demo
 	PATH="$(CURDIR)/$(BIN):$$PATH" bash examples/demo.sh out/demo
 
 test: .venv/.dev
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 -m 'not slow'
+
+test-slow: .venv/.dev
+	$(BIN)/pytest -n 2 -m slow
 
 lint: .venv/.dev
 	$(BIN)/ruff check

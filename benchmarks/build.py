@@ -18,7 +18,7 @@ import psutil
 
 from benchmarks.corpus import read_documents
 from benchmarks.race import ROOT, contender
-from pipeline.dataset.tokenizer_files import load_tokenizer
+from pipeline.tokenizer.files import load_tokenizer
 
 
 class Measure(NamedTuple):

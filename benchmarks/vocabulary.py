@@ -10,7 +10,7 @@ from pathlib import Path
 from benchmarks.build import measure, write_copies
 from benchmarks.corpus import read_documents
 from benchmarks.race import contender
-from pipeline.dataset.tokenizer_files import load_tokenizer
+from pipeline.tokenizer.files import load_tokenizer
 
 
 def main() -> None:

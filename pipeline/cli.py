@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from pipeline.base import storage
-from pipeline.base.command import Parser, add_command, exit_status, warn
+from pipeline.base.command import Parser, add_command, exit_status
 from pipeline.base.errors import InputError
 from pipeline.base.options import Options, flag, option
+from pipeline.base.terminal import log
 from pipeline.corpus.options import CorpusOptions
 from pipeline.dataset.manifest import read_manifest
 from pipeline.dataset.settings import Settings
@@ -54,7 +55,7 @@ def _build(args: argparse.Namespace) -> None:
     print(f"Built {args.output} in {time.monotonic() - started:.1f} s")
     print(summary.as_lines(summary.dataset_facts(manifest)), flush=True)
     for warning in advice.warnings_for(manifest):
-        warn(warning)
+        log.warning(warning)
     print(f"Next:\n  maskmill-data inspect {folder}")
     print(f"  maskmill-train pretrain --data {folder} --output run --model tiny")
 
@@ -70,9 +71,9 @@ def _vocab(args: argparse.Namespace) -> None:
     print(f"Learned {stats['pieces']:,} pieces into {args.output}")
     print(summary.as_lines(summary.corpus_facts(stats)), flush=True)
     for warning in advice.skipped_warnings(stats, REPORT):
-        warn(warning)
+        log.warning(warning)
     if stats["pieces"] < options.size:
-        warn(
+        log.warning(
             f"The corpus has too few different words for {options.size:,} pieces. Add text, or lower --size."
         )
     inputs, folder = shlex.join(args.input), shlex.quote(args.output)
@@ -86,7 +87,7 @@ def _inspect(args: argparse.Namespace) -> None:
     found = survey(args.dir, InspectOptions.pick(vars(args)).examples)
     print(json.dumps(found.as_json(), indent=2) if args.json else found.as_text(), flush=True)
     for warning in advice.warnings_for(found.manifest):
-        warn(warning)
+        log.warning(warning)
     if args.html:
         storage.write_bytes(args.html, render_page(found).encode())
 

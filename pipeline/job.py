@@ -7,20 +7,20 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from pipeline.base import storage
-from pipeline.base.command import note, noting_stops
 from pipeline.base.errors import InputError
 from pipeline.base.imports import require
+from pipeline.base.terminal import log, noting_stops
 from pipeline.corpus.listing import list_files
 from pipeline.corpus.options import CorpusOptions
 from pipeline.corpus.plan import Plan, plan_tasks
 from pipeline.dataset.settings import Settings
 from pipeline.dataset.staging import Staging
-from pipeline.dataset.tokenizer_files import load_tokenizer
 from pipeline.runners.launch import Launcher
 from pipeline.stages.build import Build, check_tokenizer
 from pipeline.stages.learn import REPORT, Learn
 from pipeline.stages.parcels import Carrier
 from pipeline.stages.routing import Routing, default_shards
+from pipeline.tokenizer.files import load_tokenizer
 from pipeline.vocab.options import VocabOptions
 
 _LISTED = 10
@@ -50,7 +50,7 @@ class Job:
         listing = list_files(self.inputs, self.output)
         if skipped := sorted(listing.passed_over):
             more = f" and {len(skipped) - _LISTED:,} more" if len(skipped) > _LISTED else ""
-            note(f"Passed over, as not part of the corpus: {', '.join(skipped[:_LISTED])}{more}")
+            log.info(f"Passed over, as not part of the corpus: {', '.join(skipped[:_LISTED])}{more}")
         return plan_tasks(listing, self.corpus, self.launcher.workers)
 
     @contextmanager

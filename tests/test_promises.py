@@ -83,7 +83,7 @@ def test_flags_stay_are_documented_and_need_neither_beam_nor_tensorflow_to_list(
     listed = toy.run(
         "-c", without("apache_beam", "tensorflow", "keras"), *command.split(), "--help"
     ).out.split()
-    manual = (toy.ROOT / "docs/commands.md").read_text()
+    manual = "".join(page.read_text() for page in toy.ROOT.glob("docs/*.md"))
     for flag in FLAGS[command].split():
         assert f"--{flag}" in listed and f"--{flag}" in manual
 
@@ -99,6 +99,7 @@ LAYERS = {
     "pipeline": [
         "base",
         "sampling",
+        "tokenizer",
         "dataset",
         "corpus",
         "vocab",
@@ -117,7 +118,7 @@ def test_imports_point_one_way(package):
     for path in (toy.ROOT / package).rglob("[!_]*.py"):
         layer = path.relative_to(toy.ROOT).parts[1].removesuffix(".py")
         allowed = [f"{package}.{name}" for name in LAYERS[package][: LAYERS[package].index(layer) + 1]]
-        allowed += [f"pipeline.{name}" for name in LAYERS["pipeline"][:4] if package == "trainer"]
+        allowed += [f"pipeline.{name}" for name in LAYERS["pipeline"][:5] if package == "trainer"]
         foreign = ("tensorflow", "keras") if package == "pipeline" else ()
         foreign += ("apache_beam",) * (layer not in ("stages", "runners"))
         for node in ast.walk(ast.parse(path.read_text())):

@@ -20,9 +20,9 @@ from pipeline.corpus.options import CorpusOptions
 from pipeline.corpus.plan import plan_tasks
 from pipeline.dataset.settings import Settings
 from pipeline.dataset.staging import Staging
-from pipeline.dataset.tokenizer_files import load_tokenizer
 from pipeline.stages.build import Build
 from pipeline.stages.routing import Routing
+from pipeline.tokenizer.files import load_tokenizer
 
 ROOT = Path(__file__).parents[1]
 TINY, BASE = "google/bert_uncased_L-2_H-128_A-2", "google-bert/bert-base-uncased"

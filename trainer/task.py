@@ -90,7 +90,7 @@ def _ner_train(args: argparse.Namespace) -> None:
     data, dev = (read_tagged(path, ConllOptions.pick(vars(args))) for path in (args.train, args.dev))
     check_labels(data, dev)
     run = _run(args, "train", "dev", "model")
-    from pipeline.dataset.tokenizer_files import load_tokenizer
+    from pipeline.tokenizer.files import load_tokenizer
     from trainer.bert.folder import new_or_stored_model
     from trainer.ner.run import fine_tune
     from trainer.ner.scoring import as_table

@@ -1,13 +1,9 @@
 """The files of a Hugging Face folder, whether it is a path or a name on the hub."""
 
-import json
 import os
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
-
-from pipeline.base.errors import InputError
 
 ReadFile = Callable[[str], bytes | None]
 """Gives the content of a folder's file by its name, or None when there is no such file."""
@@ -31,17 +27,3 @@ def read_hub_file(repository: str, name: str) -> bytes | None:
         return None
     except (errors.EntryNotFoundError, errors.RepositoryNotFoundError, errors.HFValidationError):
         return None
-
-
-def parse_json(content: bytes, where: str) -> dict[str, Any]:
-    try:
-        parsed = json.loads(content)
-    except ValueError as error:
-        raise InputError(f"{where} is not valid JSON ({error}). Restore the file.") from None
-    if not isinstance(parsed, dict):
-        raise InputError(f"{where} should hold a JSON object. Restore the file.")
-    return parsed
-
-
-def dump_json(value: Any) -> bytes:
-    return (json.dumps(value, indent=2) + "\n").encode()

@@ -87,6 +87,25 @@ def exists(path: str) -> bool:
     return _beam(path).exists(path) if is_url(path) else os.path.exists(path)
 
 
+def read_in(folder: str, name: str) -> bytes | None:
+    path = join(folder, name)
+    return read_bytes(path) if exists(path) else None
+
+
+def size(path: str) -> int:
+    return match_urls(glob.escape(path))[path] if is_url(path) else os.path.getsize(path)
+
+
+def names_in(folder: str) -> list[str]:
+    """Sorted. A folder that isn't there has none, but any other failure is raised."""
+    if is_url(folder):
+        return sorted(path.rpartition("/")[2] for path in match_urls(join(glob.escape(folder), "*")))
+    try:
+        return sorted(os.listdir(folder))
+    except FileNotFoundError:
+        return []
+
+
 def match_urls(pattern: str) -> dict[str, int]:
     """The size of each object that matches a Beam glob."""
     found = _beam(pattern).match([pattern])[0].metadata_list

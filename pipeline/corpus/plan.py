@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from pipeline.base.arithmetic import ceil_div
 from pipeline.base.errors import InputError
 from pipeline.corpus.documents import Problem
 from pipeline.corpus.layout import Layout, find_layout
@@ -28,7 +29,7 @@ class Plan:
 def _sample_layouts(paths: list[str], options: CorpusOptions) -> dict[str, Layout]:
     """Looking at some files now finds most mistakes before any long work."""
     layouts = {}
-    for path in paths[:: -(-len(paths) // _SAMPLED_FILES)]:
+    for path in paths[:: ceil_div(len(paths), _SAMPLED_FILES)]:
         try:
             layouts[path] = find_layout(path, options)
         except BadRow as bad:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from pipeline.base.arithmetic import ceil_div
 from pipeline.sampling.rows import Rows
 
 _FLOAT_LIST, _INT64_LIST = 2, 3  # Field numbers in `tf.train.Feature`.
@@ -39,7 +40,7 @@ def _as_items(table: np.ndarray) -> np.ndarray:
 
 class ExampleEncoder:
     def __init__(self, length: int, vocab_size: int) -> None:
-        width = -(-(vocab_size - 1).bit_length() // 7)
+        width = ceil_div((vocab_size - 1).bit_length(), 7)
         varints = np.arange(vocab_size)[:, None] >> 7 * np.arange(width) & 0x7F
         varints[:, :-1] |= 0x80
         self._ids = _as_items(varints)

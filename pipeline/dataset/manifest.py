@@ -6,7 +6,7 @@ from typing import Any
 
 from pipeline.base import storage
 from pipeline.base.errors import InputError
-from pipeline.base.hub import dump_json, parse_json
+from pipeline.base.stored_json import dump_json, parse_json
 from pipeline.base.versions import check_format_version
 from pipeline.dataset.settings import Settings
 from pipeline.sampling.vocabulary import SpecialTokens

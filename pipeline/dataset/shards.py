@@ -6,11 +6,12 @@ from functools import lru_cache
 
 import numpy as np
 
+from pipeline.base.arithmetic import ceil_div
 from pipeline.dataset.example import ExampleEncoder
 from pipeline.dataset.settings import Settings
 from pipeline.sampling.masking import mask
-from pipeline.sampling.noise import Noise
 from pipeline.sampling.pairing import pair
+from pipeline.sampling.random_stream import RandomStream
 from pipeline.sampling.rows import Rows, frame_pairs, frame_singles
 from pipeline.sampling.vocabulary import Vocabulary
 from pipeline.sampling.windows import Grid, Windows, pack
@@ -26,12 +27,12 @@ def _canonical_order(windows: Windows) -> np.ndarray:
 
 
 def make_examples(
-    windows: Windows, settings: Settings, vocabulary: Vocabulary, noise: Noise, counts: Counter[str]
+    windows: Windows, settings: Settings, vocabulary: Vocabulary, stream: RandomStream, counts: Counter[str]
 ) -> Iterator[np.ndarray]:
     """Blocks of serialized examples, in shuffled order. Adds what it did to `counts`."""
     seams = None
     if settings.pack:
-        windows = windows.take(_canonical_order(windows)[noise.permutation(len(windows))])
+        windows = windows.take(_canonical_order(windows)[stream.permutation(len(windows))])
         windows, seams = pack(windows, settings.window, settings.shortest_window)
     order = _canonical_order(windows)
     order = order[windows.lengths[order] >= settings.shortest_window]
@@ -44,20 +45,20 @@ def make_examples(
     pairing = None
     if not settings.no_next_sentence:
         seam_rows = None if seams is None else Grid(seams, settings.window, order)
-        pairing = pair(tokens, vocabulary.starts_word, settings.min_span, noise, seam_rows)
+        pairing = pair(tokens, vocabulary.starts_word, settings.min_span, stream, seam_rows)
         negative = pairing.b_from != np.arange(len(index))
         own_document = index["document"][pairing.b_from] == index["document"]
         counts["negatives"] += int(negative.sum())
         counts["same_document_negatives"] += int((negative & own_document).sum())
 
     encoder = _encoder(settings.sequence_length, vocabulary.size)
-    shuffled = noise.permutation(len(index))
-    step = -(-_TOKENS_AT_ONCE // settings.sequence_length)
+    shuffled = stream.permutation(len(index))
+    step = ceil_div(_TOKENS_AT_ONCE, settings.sequence_length)
     for at in range(0, len(index), step):
         chosen = shuffled[at : at + step]
         if pairing:
             framed = frame_pairs(tokens, pairing, chosen, vocabulary.special)
         else:
             framed = frame_singles(tokens[chosen], lengths[chosen], vocabulary.special)
-        masks = mask(framed[0], vocabulary, settings.mask_rate, settings.masking == "word", noise)
+        masks = mask(framed[0], vocabulary, settings.mask_rate, settings.masking == "word", stream)
         yield encoder.encode(Rows(*masks, *framed))

@@ -4,6 +4,7 @@ from html import escape
 
 import numpy as np
 
+from pipeline.base.arithmetic import ceil_div
 from pipeline.report.advice import warnings_for
 from pipeline.report.survey import Example, Survey, Token
 
@@ -24,7 +25,7 @@ _MOST_BARS = 65
 
 
 def _chart(title: str, counts: np.ndarray) -> str:
-    step = -(-len(counts) // _MOST_BARS)
+    step = ceil_div(len(counts), _MOST_BARS)
     starts = np.arange(0, len(counts), step)
     totals, width = np.add.reduceat(counts, starts), 300 / len(starts)
     bars = []

@@ -9,11 +9,11 @@ import numpy as np
 from pipeline.base import storage
 from pipeline.dataset.manifest import SPLITS, TOKENIZER, Manifest, read_manifest
 from pipeline.dataset.reader import read_rows
-from pipeline.dataset.tokenizer import Tokenizer
-from pipeline.dataset.tokenizer_files import load_tokenizer
 from pipeline.report.advice import padding_share, unknown_rate, warnings_for
 from pipeline.report.summary import Facts, as_lines, dataset_facts
 from pipeline.sampling.rows import Rows
+from pipeline.tokenizer.files import load_tokenizer
+from pipeline.tokenizer.tokenizer import Tokenizer
 
 _SAMPLED_TOKENS = 8 << 20  # Rows are shuffled, so the first ones are a fair sample.
 

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 
 from pipeline.base import storage
-from pipeline.base.command import progress_bar
+from pipeline.base.terminal import progress_bar
 from pipeline.dataset.manifest import TOKENIZER, Manifest, Shard
 from pipeline.dataset.tfrecord import DamagedShard, read_shard
 

@@ -10,9 +10,9 @@ from typing import Any
 
 from pipeline.base import storage
 from pipeline.base.imports import require
-from pipeline.dataset.tokenizer_backend import use_threads
 from pipeline.runners.pool import WorkerPool
 from pipeline.stages.parcels import Carrier
+from pipeline.tokenizer.encoding import use_threads
 
 _LOCAL_RUNNERS = ("", "direct", "switchingdirect", "bundlebaseddirect", "fnapi")
 _CLUSTER_WORKERS = 16  # To size the tasks for, when --workers doesn't say.

@@ -15,7 +15,7 @@ from apache_beam.options.pipeline_options import DirectOptions, PipelineOptions
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 from apache_beam.transforms.window import GlobalWindows
 
-from pipeline.base.command import progress_bar
+from pipeline.base.terminal import progress_bar
 from pipeline.runners.pool import WorkerPool
 from pipeline.stages.engine import Engine, Step, group
 

@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from pipeline.base.arithmetic import ceil_div
 from pipeline.base.errors import InputError
 from pipeline.sampling.masking import mask
-from pipeline.sampling.noise import Noise
 from pipeline.sampling.pairing import pair
+from pipeline.sampling.random_stream import RandomStream
 from pipeline.sampling.rows import Batch, Rows, frame_pairs
 from pipeline.sampling.vocabulary import SpecialTokens, Vocabulary
 from pipeline.sampling.windows import Grid, cut
@@ -69,14 +70,14 @@ class BatchGeneratorForBERT:
         self._width = sequence_length - 3
         self._batch_size = batch_size
         self._min_span = sentence_min_span
-        self._noise = Noise(secrets.randbits(63) if seed is None else seed)
+        self._stream = RandomStream(secrets.randbits(63) if seed is None else seed)
         self.steps_per_epoch = max(1, dataset_size // (sequence_length * batch_size))
 
     def generate_batches(self) -> Iterator[Batch]:
         """((masked_sequence, segment_ids), (combined_label, has_next)), without end."""
         size = self._batch_size
         while True:
-            (masked, segments), (label, has_next) = self._rows(size * -(-_LEAST_ROWS // size)).as_batch()
+            (masked, segments), (label, has_next) = self._rows(size * ceil_div(_LEAST_ROWS, size)).as_batch()
             for at in range(0, len(masked), size):
                 part = slice(at, at + size)
                 yield (masked[part], segments[part]), (label[part], has_next[part])
@@ -96,6 +97,6 @@ class BatchGeneratorForBERT:
         is_normal = self._is_normal.take(np.arange(max(len(self._is_normal), tokens.max() + 1)), mode="clip")
         vocabulary = Vocabulary(self._special, is_normal, np.ones_like(is_normal))
         grid = Grid(cut(tokens.ravel(), lengths, self._width, 2), self._width)
-        pairing = pair(grid, vocabulary.starts_word, self._min_span, self._noise)
+        pairing = pair(grid, vocabulary.starts_word, self._min_span, self._stream)
         framed = frame_pairs(grid, pairing, np.arange(count), self._special)
-        return Rows(*mask(framed[0], vocabulary, _MASK_RATE, False, self._noise), *framed)
+        return Rows(*mask(framed[0], vocabulary, _MASK_RATE, False, self._stream), *framed)

@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from pipeline.sampling.noise import Noise
+from pipeline.sampling.random_stream import RandomStream
 from pipeline.sampling.vocabulary import Vocabulary
 
 _SCALE = 1 << 15
 
 
 def mask(
-    original: np.ndarray, vocabulary: Vocabulary, rate: float, whole_words: bool, noise: Noise
+    original: np.ndarray, vocabulary: Vocabulary, rate: float, whole_words: bool, stream: RandomStream
 ) -> tuple[np.ndarray, np.ndarray]:
     """The masked ids and the selection, both (N, L), for rows that start with [CLS].
 
-    Takes one word of noise for each position, in order, so a slice of the rows can be masked alone.
+    Takes one random word for each position, in order, so a slice of the rows can be masked alone.
     """
-    words = noise.words(*original.shape)
+    words = stream.words(*original.shape)
     ordinary = vocabulary.is_ordinary.take(original)
     draws = words.astype(np.uint16) >> 1
     if whole_words:

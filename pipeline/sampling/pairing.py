@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.sampling.noise import Noise, scramble
+from pipeline.sampling.random_stream import RandomStream, scramble
 from pipeline.sampling.windows import Grid, within
 
 _SHORT_GROUP = 64  # Short windows are coupled within groups of this many, of similar length.
@@ -21,17 +21,17 @@ class Pairing:
     b_from: np.ndarray  # (N,) the window that gives B: the row's own when B follows A
 
 
-def _couples(index: np.ndarray, width: int, noise: Noise) -> tuple[np.ndarray, np.ndarray]:
+def _couples(index: np.ndarray, width: int, stream: RandomStream) -> tuple[np.ndarray, np.ndarray]:
     """Two arrays of windows. One that is left over is coupled with itself."""
     lengths = index["length"]
-    shuffled = noise.permutation(len(index))
+    shuffled = stream.permutation(len(index))
     rank = np.empty(len(index), np.int64)
     rank[shuffled[np.argsort(lengths[shuffled], kind="stable")]] = np.arange(len(index))
     group = np.where(lengths == width, len(index), rank // _SHORT_GROUP)
 
     # With a group sorted by document and position, the window half a group away belongs to another
     # document wherever that is possible, and otherwise lies as far off as can be.
-    order = np.lexsort((index["position"], scramble(index["document"] ^ noise.words(1)), group))
+    order = np.lexsort((index["position"], scramble(index["document"] ^ stream.words(1)), group))
     _, firsts, sizes = np.unique(group[order], return_index=True, return_counts=True)
     size = np.repeat(sizes, sizes)
     place, half = np.arange(len(index)) - np.repeat(firsts, sizes), (size + 1) // 2
@@ -40,7 +40,9 @@ def _couples(index: np.ndarray, width: int, noise: Noise) -> tuple[np.ndarray, n
     return order[left], order[right]
 
 
-def _split_points(merit: np.ndarray, lengths: np.ndarray, min_span: float, noise: Noise) -> np.ndarray:
+def _split_points(
+    merit: np.ndarray, lengths: np.ndarray, min_span: float, stream: RandomStream
+) -> np.ndarray:
     """A random one of the best split points for each couple. `merit` is (N, width), from 0 to 7."""
     width = merit.shape[1]
     margin = np.maximum(1, (min_span * lengths).astype(np.int64))
@@ -48,16 +50,16 @@ def _split_points(merit: np.ndarray, lengths: np.ndarray, min_span: float, noise
     # A short window may leave the range to find the start of a word; a full one may not.
     allowed = in_range | (within(lengths, width) & (lengths < width)[:, None])
     allowed[:, 0] = False
-    score = (merit.astype(np.uint16) * 2 + in_range + 1) << 11 | noise.shorts(*merit.shape) >> 5
+    score = (merit.astype(np.uint16) * 2 + in_range + 1) << 11 | stream.shorts(*merit.shape) >> 5
     return (score * allowed).argmax(1)
 
 
 def pair(
-    tokens: Grid, starts_word: np.ndarray, min_span: float, noise: Noise, seams: Grid | None = None
+    tokens: Grid, starts_word: np.ndarray, min_span: float, stream: RandomStream, seams: Grid | None = None
 ) -> Pairing:
     """Pair windows of two tokens or more. A split falls on a seam only if it can fall nowhere else."""
     index, count, width = tokens.index, len(tokens.index), tokens.width
-    left, right = _couples(index, width, noise)
+    left, right = _couples(index, width, stream)
     lengths = np.minimum(tokens.lengths[left], tokens.lengths[right])
     split = np.empty(count, np.int64)
     differ = np.empty(len(left), bool)
@@ -68,7 +70,7 @@ def pair(
         merit = starts_word.take(ours).view(np.uint8) + starts_word.take(theirs)
         if seams is not None:
             merit += np.uint8(4) * ~(seams[left[part]] | seams[right[part]])
-        points = _split_points(merit, lengths[part], min_span, noise)
+        points = _split_points(merit, lengths[part], min_span, stream)
         split[left[part]] = split[right[part]] = points
         differ[part] = ((ours != theirs) & within(lengths[part], width) & ~within(points, width)).any(1)
 
@@ -77,8 +79,8 @@ def pair(
     other_document = index["document"][left] != index["document"][right]
     distant = np.abs(index["position"][left].astype(np.int64) - index["position"][right]) > 1
     candidates = np.flatnonzero(differ & (other_document | distant))
-    candidates = candidates[np.lexsort((noise.words(len(candidates)), ~other_document[candidates]))]
-    swapped = candidates[: (count + int(noise.words(1)[0] % 4)) // 4]
+    candidates = candidates[np.lexsort((stream.words(len(candidates)), ~other_document[candidates]))]
+    swapped = candidates[: (count + int(stream.words(1)[0] % 4)) // 4]
     b_from = np.arange(count)
     b_from[left[swapped]], b_from[right[swapped]] = right[swapped], left[swapped]
     return Pairing(split, b_from)

@@ -8,7 +8,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from pipeline.sampling.noise import scramble
+from pipeline.base.arithmetic import ceil_div
+from pipeline.sampling.random_stream import scramble
 
 _INDEX = np.dtype([("key", "<u8"), ("document", "<u8"), ("position", "<u4"), ("length", "<u2")])
 
@@ -87,7 +88,7 @@ class Grid:
 
 def _window_lengths(lengths: np.ndarray, width: int, shortest: int) -> tuple[np.ndarray, np.ndarray]:
     """The length of every window, and the number of windows in each text."""
-    counts = -(-lengths // width)
+    counts = ceil_div(lengths, width)
     sizes = np.full(counts.sum(), width)
     tails = np.cumsum(counts) - 1
     sizes[tails] = lengths - (counts - 1) * width

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from pipeline.base import storage
+from pipeline.base.arithmetic import ceil_div
 from pipeline.base.errors import InputError
 from pipeline.corpus.documents import Tally, in_batches, read_task
 from pipeline.corpus.options import CorpusOptions
@@ -20,11 +21,11 @@ from pipeline.dataset.settings import Settings
 from pipeline.dataset.shards import make_examples
 from pipeline.dataset.staging import Staging
 from pipeline.dataset.tfrecord import write_shard
-from pipeline.dataset.tokenizer import Tokenizer
-from pipeline.sampling.noise import Noise
+from pipeline.sampling.random_stream import RandomStream
 from pipeline.sampling.windows import Windows, cut
 from pipeline.stages.parcels import Carrier, Group, Keyed
 from pipeline.stages.routing import Routing
+from pipeline.tokenizer.tokenizer import Tokenizer
 
 _TALLY_KEY = -1
 _CHARACTERS_AT_ONCE = 1 << 19
@@ -110,14 +111,17 @@ class Build:
             return
         settings, tally = self.settings, Tally()
         split, number, count = self.routing.shard_of(slot)
-        windows, noise = Windows.concatenate(list(blocks)), Noise(settings.seed, SPLITS.index(split), number)
-        examples = make_examples(windows, settings, self._tokenizer.vocabulary, noise, tally.counts)
+        windows, stream = (
+            Windows.concatenate(list(blocks)),
+            RandomStream(settings.seed, SPLITS.index(split), number),
+        )
+        examples = make_examples(windows, settings, self._tokenizer.vocabulary, stream, tally.counts)
         written = {}
         if (first := next(examples, None)) is not None:  # No file is empty: Beam can't put one on S3.
             name, examples = shard_name(split, number, count), chain([first], examples)
             written[slot] = write_shard(self.staging.folder, name, examples, settings.compression)
         left_over = len(windows.tokens) - tally.counts["tokens_written"]  # A last lone token of --pack.
-        tally.counts["tokens_dropped"] = -(-left_over // (settings.passes if split == "train" else 1))
+        tally.counts["tokens_dropped"] = ceil_div(left_over, (settings.passes if split == "train" else 1))
         yield tally, written
 
     def publish(self, group: tuple[int, Iterable[Report]]) -> list[str]:

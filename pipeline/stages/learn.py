@@ -8,13 +8,13 @@ from dataclasses import dataclass
 
 from pipeline.base import storage
 from pipeline.base.errors import InputError
-from pipeline.base.hub import dump_json
+from pipeline.base.stored_json import dump_json
 from pipeline.corpus.documents import Tally, in_batches, read_task
 from pipeline.corpus.options import CorpusOptions
 from pipeline.corpus.plan import Task
-from pipeline.dataset.tokenizer import Tokenizer
-from pipeline.dataset.tokenizer_files import tokenizer_files
 from pipeline.stages.parcels import Carrier, Group, Keyed
+from pipeline.tokenizer.files import tokenizer_files
+from pipeline.tokenizer.tokenizer import Tokenizer
 from pipeline.vocab.options import VocabOptions
 from pipeline.vocab.pieces import definition_of, learn_pieces
 from pipeline.vocab.words import count_words

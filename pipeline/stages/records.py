@@ -10,11 +10,11 @@ from pipeline.base import storage
 from pipeline.base.errors import InputError
 from pipeline.dataset.settings import Settings
 from pipeline.dataset.staging import Staging
-from pipeline.dataset.tokenizer_files import load_tokenizer
 from pipeline.stages.build import Build, check_tokenizer
 from pipeline.stages.chains import write_dataset
 from pipeline.stages.engine import Engine
 from pipeline.stages.routing import Routing
+from pipeline.tokenizer.files import load_tokenizer
 
 _CHARACTERS_PER_BATCH = 8 << 20
 _DEFAULT_SHARDS = 8

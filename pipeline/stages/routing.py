@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipeline.dataset.settings import Settings
-from pipeline.sampling.noise import scramble
+from pipeline.sampling.random_stream import scramble
 from pipeline.sampling.windows import Windows
 
 FAN_OUT = 256

@@ -12,8 +12,9 @@ from collections.abc import Mapping
 import numpy as np
 import sentencepiece
 
-from pipeline.dataset.tokenizer import Tokenizer
-from pipeline.dataset.tokenizer_files import BERT_SPECIAL_TOKENS, bert_definition
+from pipeline.base.arithmetic import ceil_div
+from pipeline.tokenizer.files import BERT_SPECIAL_TOKENS, bert_definition
+from pipeline.tokenizer.tokenizer import Tokenizer
 from pipeline.vocab.words import stands_alone
 
 _WORD_START = "▁"
@@ -85,6 +86,6 @@ def learn_pieces(counts: Mapping[str, int], size: int, cased: bool) -> list[str]
     for rounds_left in range(_PRUNING_ROUNDS, 0, -1):  # In rounds, as each removal changes the others' uses.
         if (surplus := len(merges) - room) > 0:
             uses = _uses(fixed + merges, words, cased)[len(fixed) :]
-            kept = np.argsort(-uses, kind="stable")[: len(merges) - -(-surplus // rounds_left)]
+            kept = np.argsort(-uses, kind="stable")[: len(merges) - ceil_div(surplus, rounds_left)]
             merges = [merges[i] for i in np.sort(kept)]
     return fixed + merges

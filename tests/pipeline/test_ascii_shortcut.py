@@ -6,10 +6,10 @@ import sys
 
 import pytest
 
-from pipeline.dataset.ascii_shortcut import AsciiShortcut
-from pipeline.dataset.tokenizer import Tokenizer
-from pipeline.dataset.tokenizer_backend import Backend
-from pipeline.dataset.tokenizer_files import bert_definition, load_tokenizer
+from pipeline.tokenizer.ascii_shortcut import AsciiShortcut
+from pipeline.tokenizer.encoding import Backend
+from pipeline.tokenizer.files import bert_definition, load_tokenizer
+from pipeline.tokenizer.tokenizer import Tokenizer
 from tests import toy
 
 AWKWARD = [

@@ -160,7 +160,7 @@ def test_verify_names_each_damaged_file(data_command, build, corpus, compression
 
 @pytest.mark.parametrize("cased", [False, True])
 def test_vocab(data_command, build, tmp_path, cased):
-    from pipeline.dataset.tokenizer_files import load_tokenizer
+    from pipeline.tokenizer.files import load_tokenizer
 
     texts = [*toy.documents(100), *["Café कुछ कुत्ता 한국어 雪人, İstanbul ΟΔΟΣ x\u200by 5€!"] * 30]
     for name, order, workers in (("a", texts, 1), ("b", texts[::-1], 2)):

@@ -7,7 +7,7 @@ import re
 import pyarrow.parquet as pq
 import pytest
 
-from pipeline.dataset.tokenizer_files import load_tokenizer
+from pipeline.tokenizer.files import load_tokenizer
 from tests import toy
 
 

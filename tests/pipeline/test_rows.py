@@ -197,7 +197,7 @@ def test_special_tokens_typed_in_the_text_stay_text(build, vocab, tmp_path):
 
 
 def test_whole_word_masking_uses_a_tokenizers_own_word_starts(build):
-    from pipeline.dataset.tokenizer_files import load_tokenizer
+    from pipeline.tokenizer.files import load_tokenizer
 
     texts = [
         f"Number {n} is antidisestablishmentarianism and floccinaucinihilipilification" for n in range(80)

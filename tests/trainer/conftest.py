@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from pipeline.dataset.tokenizer_files import load_tokenizer
+from pipeline.tokenizer.files import load_tokenizer
 from tests import toy
 
 

@@ -10,7 +10,7 @@ import pytest
 from safetensors.numpy import load_file
 from seqeval.metrics import f1_score
 
-from pipeline.dataset.tokenizer_files import load_tokenizer
+from pipeline.tokenizer.files import load_tokenizer
 from tests import toy
 from trainer import Tagger
 from trainer.ner.batching import Batching

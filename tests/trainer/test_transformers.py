@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pipeline.dataset.tokenizer_files import load_tokenizer
+from pipeline.tokenizer.files import load_tokenizer
 from tests import toy
 from trainer.bert.config import BertConfig
 from trainer.bert.folder import StoredModel, read_model, write_model

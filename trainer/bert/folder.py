@@ -12,12 +12,13 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from pipeline.base.command import note
 from pipeline.base.errors import InputError
-from pipeline.base.hub import ReadFile, dump_json, is_hub_name, parse_json, read_hub_file
+from pipeline.base.hub import ReadFile, is_hub_name, read_hub_file
+from pipeline.base.stored_json import dump_json, parse_json
+from pipeline.base.terminal import log
 from pipeline.base.versions import check_format_version
-from pipeline.dataset.tokenizer import Tokenizer
-from pipeline.dataset.tokenizer_files import find_tokenizer, tokenizer_files
+from pipeline.tokenizer.files import find_tokenizer, tokenizer_files
+from pipeline.tokenizer.tokenizer import Tokenizer
 from trainer import files
 from trainer.bert.config import SIZES, BertConfig
 from trainer.bert.layers import Weights
@@ -61,7 +62,7 @@ class StoredModel:
             else:
                 variable.assign(tensor)
         if fresh and self.tensors:
-            note(f"These weights are not in {self.source}, and start fresh: {', '.join(fresh)}")
+            log.info(f"These weights are not in {self.source}, and start fresh: {', '.join(fresh)}")
 
 
 def _usual_name(name: str) -> str:

@@ -6,7 +6,8 @@ from itertools import chain, islice
 
 import numpy as np
 
-from pipeline.sampling.noise import Noise
+from pipeline.base.arithmetic import ceil_div
+from pipeline.sampling.random_stream import RandomStream
 from pipeline.sampling.vocabulary import SpecialTokens
 from trainer.ner.conll import TaggedFile
 from trainer.ner.model import TaggingModel
@@ -78,7 +79,7 @@ class Batching:
             options.seed,
             options.batch_size,
         )
-        self.epochs, self.steps_in_epoch = epochs, -(-len(examples) // options.batch_size)
+        self.epochs, self.steps_in_epoch = epochs, ceil_div(len(examples), options.batch_size)
         # Row -1 stands for no example, which fills up the batch of the shortest sentences.
         lengths = np.array([*(len(pieces.ids) + 2 for pieces, _ in examples), 0])
         self._rows = np.append(np.full(-len(examples) % self._size, -1), np.arange(len(examples)))
@@ -90,13 +91,13 @@ class Batching:
         self._room = np.zeros(shapes[-1] + 1, np.int64)  # By padded length: words a row, in the fullest part.
         for batches in map(self._epoch, range(epochs)):
             fullest = words[batches].reshape(len(batches), -1, part).sum(-1).max(-1)
-            np.maximum.at(self._room, self._padded[batches].max(1), -(-fullest // part))
+            np.maximum.at(self._room, self._padded[batches].max(1), ceil_div(fullest, part))
 
     def _epoch(self, number: int) -> np.ndarray:
         """(steps, batch size): the examples of each step."""
-        noise = Noise(self._seed, number)
-        order = np.lexsort((noise.words(len(self._rows)), self._padded[self._rows], self._rows >= 0))
-        return self._rows[order].reshape(-1, self._size)[noise.permutation(self.steps_in_epoch), ::-1]
+        stream = RandomStream(self._seed, number)
+        order = np.lexsort((stream.words(len(self._rows)), self._padded[self._rows], self._rows >= 0))
+        return self._rows[order].reshape(-1, self._size)[stream.permutation(self.steps_in_epoch), ::-1]
 
     def widths(self) -> dict[str, int | None]:
         """Of each array, or None where it varies."""

@@ -7,7 +7,7 @@ import tensorflow as tf
 from keras import ops
 
 from pipeline.base.errors import InputError
-from pipeline.dataset.tokenizer import Tokenizer
+from pipeline.tokenizer.tokenizer import Tokenizer
 from trainer.bert.config import BertConfig
 from trainer.bert.dropout import dropout, fold
 from trainer.bert.encoder import Encoder

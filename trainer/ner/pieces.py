@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.dataset.tokenizer import Tokenizer
 from pipeline.sampling.vocabulary import SpecialTokens
+from pipeline.tokenizer.tokenizer import Tokenizer
 
 
 @dataclass(frozen=True)

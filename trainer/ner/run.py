@@ -6,8 +6,9 @@ from dataclasses import asdict, replace
 
 import keras
 
-from pipeline.base.command import warn
+from pipeline.base.arithmetic import ceil_div
 from pipeline.base.errors import InputError
+from pipeline.base.terminal import log
 from trainer import files
 from trainer.bert.folder import StoredModel
 from trainer.ner.batching import Batching, make_examples
@@ -31,7 +32,7 @@ def default_learning_rate(stored: StoredModel) -> float:
 
 def default_epochs(stored: StoredModel, steps_in_epoch: int) -> int:
     usual = 10 if stored.config.hidden_size <= 256 else 5
-    return max(usual, min(_MOST_EPOCHS, -(-_FEWEST_STEPS // steps_in_epoch)))
+    return max(usual, min(_MOST_EPOCHS, ceil_div(_FEWEST_STEPS, steps_in_epoch)))
 
 
 def fine_tune(
@@ -52,7 +53,7 @@ def fine_tune(
         encoder = {name: tensor for name, tensor in stored.tensors.items() if name.startswith("bert.")}
         replace(stored, tensors=encoder or stored.tensors).load_into(model.named_weights())
     examples = make_examples(data, model)
-    epochs = options.epochs or default_epochs(stored, -(-len(examples) // training.batch_size))
+    epochs = options.epochs or default_epochs(stored, ceil_div(len(examples), training.batch_size))
     part = training.batch_size // run.parts
     one_shape = run.hardware_options.strategy == "tpu"  # It compiles the whole step for one.
     batching = Batching(examples, stored.tokenizer.special, epochs, training, part, one_shape)
@@ -73,7 +74,9 @@ def evaluate(model_source: str, data: TaggedFile, predictions_path: str | None) 
         raise InputError(f"--predictions would replace {data.path}. Name another file.")
     model = TaggingModel.load(model_source)
     if unknown := set(data.types) - {split_tag(label)[1] for label in model.labels}:
-        warn(f"{model_source} doesn't know {', '.join(sorted(unknown))}, so those entities count as missed.")
+        log.warning(
+            f"{model_source} doesn't know {', '.join(sorted(unknown))}, so those entities count as missed."
+        )
     predicted = [p.spans for p in Predictor(model).predict([sentence.words for sentence in data.sentences])]
     if predictions_path:
         folder, name = os.path.split(predictions_path)

@@ -10,13 +10,14 @@ import numpy as np
 import tensorflow as tf
 
 from pipeline.base import storage
+from pipeline.base.arithmetic import ceil_div
 from pipeline.base.errors import InputError
 from pipeline.dataset.example import feature_shapes
 from pipeline.dataset.manifest import TOKENIZER, Shard, read_manifest
 from pipeline.dataset.tfrecord import DamagedShard
-from pipeline.dataset.tokenizer import Tokenizer
 from pipeline.sampling.masking import mask
-from pipeline.sampling.noise import Noise
+from pipeline.sampling.random_stream import RandomStream
+from pipeline.tokenizer.tokenizer import Tokenizer
 from trainer import files
 from trainer.types import Tensor
 
@@ -90,7 +91,7 @@ class Records:
         its own seed, so that resuming has to read only the group that it stopped in.
         """
         shards = self.manifest.shards("train")
-        paths, groups = tf.constant(self._paths(shards)), -(-len(shards) // _SHARDS_AT_ONCE)
+        paths, groups = tf.constant(self._paths(shards)), ceil_div(len(shards), _SHARDS_AT_ONCE)
 
         def permutation(size: Tensor, first: Tensor, second: Tensor) -> Tensor:
             seeds = tf.stack([first * 2**31 + seed, second])
@@ -139,9 +140,9 @@ class Records:
         settings, vocabulary = self.settings, self.tokenizer.vocabulary
 
         def draw(original: np.ndarray, step: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            noise = Noise(seed, int(step), 0, 1, skip=first_row * settings.sequence_length)
+            stream = RandomStream(seed, int(step), 0, 1, skip=first_row * settings.sequence_length)
             masked, selected = mask(
-                original, vocabulary, settings.mask_rate, settings.masking == "word", noise
+                original, vocabulary, settings.mask_rate, settings.masking == "word", stream
             )
             return masked, selected.astype(np.float32)
 

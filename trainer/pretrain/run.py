@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import keras
 
-from pipeline.base.command import warn
 from pipeline.base.errors import InputError
+from pipeline.base.terminal import log
 from trainer.bert.folder import StoredModel, new_or_stored_model, read_model
 from trainer.pretrain.model import PretrainingModel
 from trainer.pretrain.options import EvaluateOptions, PretrainOptions
@@ -54,7 +54,7 @@ def pretrain(data: str, model_source: str, options: PretrainOptions, run: Run) -
     if records.manifest.records("validation"):
         records.check_files("validation")
     else:
-        warn(f"{data} has no validation rows, so there will be no perplexity on held-out text.")
+        log.warning(f"{data} has no validation rows, so there will be no perplexity on held-out text.")
     stored = new_or_stored_model(model_source, records.tokenizer, records.settings.sequence_length)
     _check_fit(stored, records)
     training = replace(run.options, learning_rate=run.options.learning_rate or default_learning_rate(stored))

@@ -7,7 +7,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from pipeline.base.command import progress_bar
+from pipeline.base.terminal import progress_bar
 from trainer.pretrain.model import PretrainingModel
 from trainer.pretrain.objective import row_means
 from trainer.pretrain.records import Features, Records

@@ -2,6 +2,7 @@
 
 import tensorflow as tf
 
+from pipeline.base.arithmetic import ceil_div
 from trainer.bert.dropout import fold
 from trainer.bert.folder import write_model
 from trainer.pretrain.model import NEXT_SENTENCE_WEIGHTS, PretrainingModel
@@ -38,7 +39,7 @@ class Pretraining(Task):
             for name, weight in model.named_weights().items()
             if self._has_pairs or not name.startswith(NEXT_SENTENCE_WEIGHTS)
         }
-        epoch = -(-records.manifest.records("train") // training.batch_size)
+        epoch = ceil_div(records.manifest.records("train"), training.batch_size)
         self.steps = options.steps or max(_FEWEST_STEPS, epoch)
         self.validate_every = options.validate_every or min(max(self.steps // 10, 100), 5000)
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+from pipeline.base.arithmetic import ceil_div
 from trainer.bert.dropout import fold
 from trainer.pretrain.model import PretrainingModel
 from trainer.types import Tensor
@@ -28,7 +29,7 @@ def chunk_size(positions: int, mask_rate: float) -> int:
     """A size at which most batches need the same few chunks, with little to spare."""
     expected = positions * mask_rate
     usual_most = expected + 1.5 * expected**0.5
-    chunks = min(-(-usual_most // _USUAL_CHUNK), _MOST_CHUNKS)
+    chunks = min(ceil_div(usual_most, _USUAL_CHUNK), _MOST_CHUNKS)
     return min(positions, 8 * int(-(-usual_most / chunks // 8)))
 
 

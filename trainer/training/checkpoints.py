@@ -14,8 +14,8 @@ import safetensors.numpy
 import tensorflow as tf
 
 from pipeline.base import storage
-from pipeline.base.command import warn
 from pipeline.base.errors import InputError
+from pipeline.base.terminal import log
 from pipeline.base.versions import check_format_version
 from trainer import files
 
@@ -75,7 +75,7 @@ class Checkpoints:
         for name in reversed(self.names()):
             path = storage.join(self._folder, name)
             if (found := _read(path)) is None:
-                warn(f"{path} is damaged. Falling back to the checkpoint before it.")
+                log.warning(f"{path} is damaged. Falling back to the checkpoint before it.")
                 self._damaged.add(name)
                 continue
             tensors, progress = found

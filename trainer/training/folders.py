@@ -6,8 +6,8 @@ from typing import Any
 
 from pipeline.base import storage
 from pipeline.base.errors import InputError
-from pipeline.base.hub import dump_json, parse_json
 from pipeline.base.options import flag
+from pipeline.base.stored_json import dump_json, parse_json
 from trainer import files
 
 _RECORD = "run.json"

@@ -9,8 +9,8 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from pipeline.base.command import warn
 from pipeline.base.errors import InputError
+from pipeline.base.terminal import log
 from trainer.training.options import HardwareOptions
 from trainer.training.task import Sums
 from trainer.types import Tensor
@@ -118,7 +118,7 @@ def find_hardware(options: HardwareOptions) -> Hardware:
 
     hidden = "CUDA_VISIBLE_DEVICES" in os.environ
     if os.path.exists("/dev/nvidiactl") and not hidden and not tf.config.list_physical_devices("GPU"):
-        warn("TensorFlow can't use this machine's NVIDIA GPU. Run: pip install 'tensorflow[and-cuda]'")
+        log.warning("TensorFlow can't use this machine's NVIDIA GPU. Run: pip install 'tensorflow[and-cuda]'")
     precision = options.precision
     if precision == "auto":
         details = map(tf.config.experimental.get_device_details, tf.config.get_visible_devices("GPU"))

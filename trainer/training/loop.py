@@ -11,8 +11,8 @@ from typing import Any
 import tensorflow as tf
 
 from pipeline.base import storage
-from pipeline.base.command import note, noting_stops, progress_bar
 from pipeline.base.errors import InputError, RunError
+from pipeline.base.terminal import log, noting_stops, progress_bar
 from trainer.training.checkpoints import Checkpoints
 from trainer.training.folders import RunFolders
 from trainer.training.hardware import Hardware
@@ -69,10 +69,10 @@ class _Loop:
     def train(self) -> None:
         task, run, progress = self.task, self.run, self.progress
         if progress.step:
-            note(f"Resuming {run.folders.root} after step {progress.step:,} of {task.steps:,}.")
+            log.info(f"Resuming {run.folders.root} after step {progress.step:,} of {task.steps:,}.")
         if progress.step == task.steps:
             return
-        note(f"Training on {run.hardware.describe()}. The first step compiles, and takes longer.")
+        log.info(f"Training on {run.hardware.describe()}. The first step compiles, and takes longer.")
         batches = iter(run.hardware.distribute(partial(task.batches, progress.step), run.options.batch_size))
         accumulate = run.hardware_options.accumulate
         step = make_step(task, self.optimizer, run.hardware, run.options, accumulate, batches)

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.dataset.tokenizer_backend import Backend, Encoded
+from pipeline.tokenizer.encoding import Backend, Encoded
 
 _MARK = b"\x01"  # The normalizer deletes it, so no text has it as a token.
 _MOST_EXTRA_BYTES = 0.03  # For each character. With more, lifting costs what it saves.

@@ -5,8 +5,10 @@ NumPy promises a stable stream only for a bit generator's raw output, so nothing
 
 import numpy as np
 
+from pipeline.base.arithmetic import ceil_div
 
-class Noise:
+
+class RandomStream:
     """A stream of random 64-bit words, named by a few non-negative integers."""
 
     def __init__(self, *name: int, skip: int = 0) -> None:
@@ -16,7 +18,7 @@ class Noise:
         return self._bits.random_raw(shape)
 
     def shorts(self, rows: int, columns: int) -> np.ndarray:
-        return self.words(rows, -(-columns // 4)).view("<u2")[:, :columns]
+        return self.words(rows, ceil_div(columns, 4)).view("<u2")[:, :columns]
 
     def permutation(self, size: int) -> np.ndarray:
         return np.argsort(self.words(size), kind="stable")

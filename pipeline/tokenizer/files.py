@@ -8,8 +8,9 @@ from typing import Any
 
 from pipeline.base import storage
 from pipeline.base.errors import InputError
-from pipeline.base.hub import ReadFile, dump_json, is_hub_name, parse_json, read_hub_file
-from pipeline.dataset.tokenizer import Tokenizer
+from pipeline.base.hub import ReadFile, is_hub_name, read_hub_file
+from pipeline.base.stored_json import dump_json, parse_json
+from pipeline.tokenizer.tokenizer import Tokenizer
 
 BERT_SPECIAL_TOKENS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
 LONGEST_WORD = 100  # WordPiece reads a longer word as unknown.

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from pipeline.base.errors import InputError
-from pipeline.dataset.ascii_shortcut import AsciiShortcut, has_shortcut, is_mostly_ascii
-from pipeline.dataset.tokenizer_backend import VERSION, Backend, Encoded
 from pipeline.sampling.vocabulary import SpecialTokens, Vocabulary
+from pipeline.tokenizer.ascii_shortcut import AsciiShortcut, has_shortcut, is_mostly_ascii
+from pipeline.tokenizer.encoding import VERSION, Backend, Encoded
 
 _SPELLINGS = {
     "pad": ("[PAD]", "<pad>"),

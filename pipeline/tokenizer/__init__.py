@@ -1,0 +1,1 @@
+"""Tokenizers: reading and writing their files, and turning text into ids."""
