@@ -6,6 +6,7 @@ import pytest
 # No cloud client may look for real credentials or a metadata server, in this process or its children.
 os.environ.update(
     NO_GCE_CHECK="true",
+    GCSFS_NO_TELEMETRY="true",
     AWS_EC2_METADATA_DISABLED="true",
     AWS_ACCESS_KEY_ID="testing",
     AWS_SECRET_ACCESS_KEY="testing",
@@ -15,7 +16,7 @@ os.environ.update(
 for name in ("TF_CONFIG", "AIP_MODEL_DIR", "GOOGLE_APPLICATION_CREDENTIALS", "AWS_PROFILE"):
     os.environ.pop(name, None)
 
-from tests import toy  # noqa: E402
+from tests import emulators, toy  # noqa: E402
 
 
 def _from_environment(name, what):
@@ -81,3 +82,13 @@ def train_command(capfd):
 
     yield toy.in_process(main, capfd)
     keras.config.set_dtype_policy("float32")
+
+
+@pytest.fixture(scope="session", params=["gs", "s3"])
+def bucket(request, tmp_path_factory):
+    """An emulated bucket, shared by the session. maskmill reaches it through `bucket.watch`."""
+    scratch = tmp_path_factory.mktemp("bucket")
+    emulator = emulators.gcs_bucket(scratch) if request.param == "gs" else emulators.s3_bucket()
+    with emulator as served, pytest.MonkeyPatch.context() as patch:
+        patch.setenv(served.variable, served.watch.address)
+        yield served

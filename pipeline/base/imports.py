@@ -8,7 +8,8 @@ from typing import Any
 _EXTRA_OF_MODULE = {
     "apache_beam": "pipeline",
     "pyarrow": "pipeline",
-    "boto3": "aws",
+    "s3fs": "aws",
+    "gcsfs": "gcp",
     "dask": "dask",
     "distributed": "dask",
     "google.cloud": "gcp",

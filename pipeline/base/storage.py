@@ -1,78 +1,88 @@
-"""Files on this machine or in a bucket. Only a URL brings in Beam's file systems."""
+"""Files on this machine or in a bucket, for both packages.
+
+A path is local (file:// URLs too), gs:// or s3://. Only FileNotFoundError means that something isn't there:
+every other failure is raised, also by the functions that answer False, None or an empty list.
+"""
 
 import glob
+import io
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO
 
-from pipeline.base.errors import InputError
-from pipeline.base.imports import require
+from pipeline.base.buckets import ObjectStream, client_for
+from pipeline.base.errors import InputError, RunError
 
-_CLIENT_OF_SCHEME = {"gs": "google.cloud.storage", "s3": "boto3"}
-_beam_flags: list[str] = []
-
-
-def use_beam_flags(flags: Sequence[str]) -> None:
-    """Open URLs with these Beam options, such as an S3 endpoint, in a process that Beam didn't start."""
-    _beam_flags[:] = flags
+PARTIAL = ".partial"  # Ends the name of a local file while it is being written.
+_LEAST_FETCH = 1 << 20
+_ABSENT = (FileNotFoundError, NotADirectoryError)
 
 
 def is_url(path: str) -> bool:
-    return "://" in path
+    """Whether the path is in a bucket."""
+    return "://" in _local(path)
+
+
+def _local(path: str) -> str:
+    return path.removeprefix("file://")
 
 
 def absolute(path: str) -> str:
     """A path that means the same to a worker in another folder."""
-    return path if is_url(path) else os.path.abspath(path)
+    return path if is_url(path) else os.path.abspath(_local(path))
 
 
 def join(folder: str, *names: str) -> str:
     return "/".join([folder.rstrip("/"), *names])
 
 
-def _beam(url: str) -> Any:
-    if client := _CLIENT_OF_SCHEME.get(url.partition("://")[0]):
-        require(client)
-    systems = require("apache_beam.io.filesystems").FileSystems
-    if _beam_flags or systems._pipeline_options is None:  # S3 can't do without, and only Dataflow sets them.
-        systems.set_options(require("apache_beam.options.pipeline_options").PipelineOptions(_beam_flags[:]))
-        _beam_flags.clear()
-    try:
-        systems.get_filesystem(url)
-    except ValueError:
-        raise InputError(f"{url}: unknown kind of URL. Use a local path, gs:// or s3://.") from None
-    return systems
-
-
 def open_file(path: str) -> BinaryIO:
     if is_url(path):
-        return _beam(path).open(path, compression_type="uncompressed")
-    return open(path, "rb")
+        return io.BufferedReader(ObjectStream(path, "rb"), _LEAST_FETCH)
+    return open(_local(path), "rb")
 
 
 def read_bytes(path: str) -> bytes:
+    if is_url(path):
+        with client_for(path) as client:
+            return client.cat_file(path)
     with open_file(path) as file:
         return file.read()
 
 
+def read_in(folder: str, name: str) -> bytes | None:
+    try:
+        return read_bytes(join(folder, name))
+    except _ABSENT:
+        return None
+
+
 @contextmanager
-def create(path: str) -> Iterator[BinaryIO]:
-    """Write a file that appears whole or not at all."""
+def create(path: str, flush: bool = True) -> Iterator[Any]:
+    """Write a file that appears whole or not at all. With `flush`, that holds through a power cut too."""
     if is_url(path):
-        # An object appears when it is closed, which also happens after a failure: hence the rename.
-        partial = f"{path}.{uuid.uuid4().hex}.partial"
-        with _beam(path).create(partial, compression_type="uncompressed") as upload:
+        upload = ObjectStream(path, "wb")
+        try:
             yield upload
-        move([partial], [path])
+        except BaseException:
+            with suppress(RunError, OSError):
+                upload.abandon()
+            raise
+        upload.commit()
         return
+    path = _local(path)
     os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
-    partial = f"{path}.{uuid.uuid4().hex}.partial"
+    partial = f"{path}.{uuid.uuid4().hex}{PARTIAL}"
     try:
         with open(partial, "wb") as file:
             yield file
+            if flush:
+                file.flush()
+                os.fsync(file.fileno())
         os.replace(partial, path)
     finally:
         delete([partial])
@@ -83,65 +93,107 @@ def write_bytes(path: str, content: bytes) -> None:
         file.write(content)
 
 
-def exists(path: str) -> bool:
-    return _beam(path).exists(path) if is_url(path) else os.path.exists(path)
-
-
-def read_in(folder: str, name: str) -> bytes | None:
-    path = join(folder, name)
-    return read_bytes(path) if exists(path) else None
-
-
 def size(path: str) -> int:
-    return match_urls(glob.escape(path))[path] if is_url(path) else os.path.getsize(path)
+    if is_url(path):
+        with client_for(path) as client:
+            return client.info(path)["size"]
+    return os.path.getsize(_local(path))
+
+
+def exists(path: str) -> bool:
+    """A file or a folder."""
+    try:
+        size(path)
+    except _ABSENT:
+        return False
+    return True
 
 
 def names_in(folder: str) -> list[str]:
-    """Sorted. A folder that isn't there has none, but any other failure is raised."""
-    if is_url(folder):
-        return sorted(path.rpartition("/")[2] for path in match_urls(join(glob.escape(folder), "*")))
+    """Of files and folders, sorted. A folder that isn't there has none."""
     try:
-        return sorted(os.listdir(folder))
-    except FileNotFoundError:
+        if not is_url(folder):
+            return sorted(os.listdir(_local(folder)))
+        with client_for(folder) as client:
+            keys = [key.rstrip("/") for key in client.ls(folder, detail=False)]
+    except _ABSENT:
         return []
+    inside = join(folder.partition("://")[2], "")
+    return sorted({key.removeprefix(inside) for key in keys if key.startswith(inside)})
+
+
+def object_sizes(url: str) -> dict[str, int]:
+    """The size of each object at or under a URL."""
+    scheme = url.partition("://")[0]
+    with suppress(FileNotFoundError), client_for(url) as client:
+        found = client.find(url, detail=True)
+        return {f"{scheme}://{key}": about["size"] for key, about in found.items() if not key.endswith("/")}
+    return {}
 
 
 def match_urls(pattern: str) -> dict[str, int]:
-    """The size of each object that matches a Beam glob."""
-    found = _beam(pattern).match([pattern])[0].metadata_list
-    return {item.path: item.size_in_bytes for item in found if not item.path.endswith("/")}
+    """The size of each object that matches a glob. fsspec's own `glob` passes over failed listings."""
+    from fsspec.utils import glob_translate
+
+    fixed = re.split(r"[*?[]", pattern)[0]
+    matches = re.compile(glob_translate(re.sub(r"\*\*(?=[^/])", "**/*", pattern).partition("://")[2])).match
+    candidates = object_sizes(pattern if fixed == pattern else fixed.rpartition("/")[0])
+    return {url: size for url, size in candidates.items() if matches(url.partition("://")[2])}
 
 
 def files_under(folder: str) -> list[str]:
+    """At any depth."""
+
+    def raise_unless_absent(error: OSError) -> None:
+        if not isinstance(error, _ABSENT):
+            raise error
+
     if is_url(folder):
-        return list(match_urls(join(glob.escape(folder), "**")))
-    return [os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names]
+        return [url for url in object_sizes(folder) if url.startswith(join(folder, ""))]
+    walk = os.walk(_local(folder), onerror=raise_unless_absent)
+    return [os.path.join(parent, name) for parent, _, names in walk for name in names]
 
 
 def move(sources: Sequence[str], targets: Sequence[str]) -> None:
+    """In a bucket, the copies are made side by side, and the sources are then deleted in batches."""
     if sources and is_url(sources[0]):
-        _beam(sources[0]).rename(list(sources), list(targets))
-    else:
-        for source, target in zip(sources, targets, strict=True):
-            os.replace(source, target)
+        with client_for(sources[0]) as client:
+            client.copy(list(sources), list(targets))
+        delete(sources)
+        return
+    for folder in {os.path.dirname(_local(target)) for target in targets}:
+        os.makedirs(folder or ".", exist_ok=True)
+    for source, target in zip(sources, targets, strict=True):
+        os.replace(_local(source), _local(target))
 
 
 def delete(paths: Sequence[str]) -> None:
     """Delete those of the files that exist."""
-    if paths and is_url(paths[0]):
-        as_patterns = paths[0].startswith("gs://")  # There, and not on S3, Beam takes these for globs.
-        _beam(paths[0]).delete([glob.escape(path) if as_patterns else path for path in paths])
+    if not (paths and is_url(paths[0])):
+        for path in paths:
+            with suppress(FileNotFoundError):
+                os.remove(_local(path))
         return
-    for path in paths:
-        with suppress(FileNotFoundError):
-            os.remove(path)
+    with client_for(paths[0]) as client:
+        # `rm` sends batches, but takes a name with brackets for a glob.
+        for path in filter(glob.has_magic, paths):
+            with suppress(FileNotFoundError):
+                client.rm_file(path)
+        if plain := [path for path in paths if not glob.has_magic(path)]:
+            with suppress(FileNotFoundError):
+                client.rm(plain)
 
 
 def delete_folder(folder: str) -> None:
     if is_url(folder):
         delete(files_under(folder))
     else:
-        shutil.rmtree(folder, ignore_errors=True)
+        shutil.rmtree(_local(folder), ignore_errors=True)
+
+
+def delete_partials(folder: str) -> None:
+    """Clear what killed writes left in a folder that nothing is writing to now."""
+    delete([join(folder, name) for name in names_in(folder) if name.endswith(PARTIAL)])
 
 
 @contextmanager
@@ -153,8 +205,8 @@ def locked(folder: str) -> Iterator[None]:
     import fcntl
 
     try:
-        os.makedirs(folder, exist_ok=True)
-        descriptor = os.open(folder, os.O_RDONLY)
+        os.makedirs(_local(folder), exist_ok=True)
+        descriptor = os.open(_local(folder), os.O_RDONLY)
     except OSError as error:
         raise InputError(f"{folder} can't be the output folder: {error.strerror}. Choose another.") from None
     try:

@@ -46,7 +46,7 @@ def write_shard(folder: str, name: str, blocks: Iterable[np.ndarray], compressio
     """Write blocks of equally long examples."""
     deflate = zlib.compressobj(1, wbits=31) if compression == "gzip" else None
     digest, records, size = hashlib.sha256(), 0, 0
-    with storage.create(storage.join(folder, name)) as file:
+    with storage.create(storage.join(folder, name), flush=False) as file:
 
         def write(content: Any) -> None:
             nonlocal size

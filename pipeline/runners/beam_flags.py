@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NoReturn
 
+from apache_beam.io.aws.clients import client_options
 from apache_beam.options import pipeline_options
 
+from pipeline.base.buckets import Connection
 from pipeline.base.errors import InputError
 
 
@@ -28,3 +30,11 @@ def parse_beam_flags(flags: Sequence[str], own_flags: Sequence[str]) -> Any:
         cure = f"Did you mean {close[0]}?" if close else "See --help."
         raise InputError(f"Neither maskmill nor Beam knows {unknown[0]}. {cure}")
     return pipeline_options.PipelineOptions(list(flags))
+
+
+def connection_of(options: Any) -> Connection:
+    """Beam's --s3_*, --aws_* and --no_auth options."""
+    s3 = client_options.get_client_kwargs(options, pipeline_options.S3Options)
+    s3["api_version"] = options.view_as(pipeline_options.S3Options).s3_api_version
+    given = {name: value for name, value in s3.items() if value is not None}
+    return Connection(given, options.view_as(pipeline_options.GoogleCloudOptions).no_auth)

@@ -22,8 +22,7 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _prepare_worker(beam_flags: Sequence[str], threads: int, warm_up: Callable[[], None] | None) -> None:
-    storage.use_beam_flags(beam_flags)
+def _prepare_worker(threads: int, warm_up: Callable[[], None] | None) -> None:
     use_threads(threads)
     if warm_up:
         warm_up()
@@ -35,7 +34,6 @@ class Launcher:
     ) -> None:
         self._beam_flags = beam_flags
         self._options = self._cluster = None
-        storage.use_beam_flags(beam_flags)
         if beam_flags:
             self._options = require("pipeline.runners.beam_flags").parse_beam_flags(beam_flags, own_flags)
             given = self._options.get_all_options(drop_default=True)
@@ -69,6 +67,6 @@ class Launcher:
         if self._cluster:
             return self._cluster.run(chain, tasks)
         # With fewer tasks than cores, as for one large archive, the tokenizer's threads use the rest.
-        prepare = partial(_prepare_worker, self._beam_flags, max(1, self.workers // tasks), warm_up)
+        prepare = partial(_prepare_worker, max(1, self.workers // tasks), warm_up)
         with closing(WorkerPool(self.workers, prepare)) as pool:
             return require("pipeline.runners.local").run_locally(chain, self._options, pool)

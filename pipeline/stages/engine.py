@@ -5,17 +5,12 @@ from typing import Any
 
 import apache_beam as beam
 
-from pipeline.base import storage
-
 Step = Callable[[Any], Iterable[Any]]
 
 
 class _Run(beam.DoFn):
     def __init__(self, step: Step, beam_flags: Sequence[str]) -> None:
         self._step, self._beam_flags = step, beam_flags
-
-    def setup(self) -> None:
-        storage.use_beam_flags(self._beam_flags)
 
     def process(self, element: Any) -> Iterable[Any]:
         return self._step(element)
