@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 from pipeline.base.options import Options, option
 from pipeline.corpus.decoding import check_encoding
-
-FORMATS = ("text", "jsonl", "json", "parquet", "csv", "tsv", "wikiextractor", "wikitext")
+from pipeline.corpus.readers import FORMATS
 
 
 @dataclass(frozen=True)
@@ -19,6 +18,8 @@ class CorpusOptions(Options):
     text_field: str | None = option(None, "field or column with the text (default: the obvious one)")
     encoding: str | None = option(None, "encoding of files with no byte-order mark (default: utf-8)")
     on_error: str = option("fail", "stop at a bad row, or skip and count it", choices=("fail", "skip"))
+    id_field: str | None = option(None, "field or column with a document's id (default: its file and place)")
+    exclude: tuple[str, ...] = option((), "files and folders to leave out, as in 'test-*'", metavar="GLOB")
 
     def __post_init__(self) -> None:
         super().__post_init__()

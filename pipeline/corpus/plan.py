@@ -1,15 +1,19 @@
 """Sharing a corpus out as tasks, without reading more than a sample of it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from pipeline.base.arithmetic import ceil_div
 from pipeline.base.errors import InputError
-from pipeline.corpus.documents import Problem
+from pipeline.base.terminal import log
+from pipeline.corpus.input_file import open_input
 from pipeline.corpus.layout import Layout, find_layout
-from pipeline.corpus.listing import Listing
+from pipeline.corpus.listing import Listing, list_files
 from pipeline.corpus.options import CorpusOptions
 from pipeline.corpus.problems import BadRow
-from pipeline.corpus.ranges import Range, is_splittable
+from pipeline.corpus.ranges import Range
+from pipeline.corpus.selection import log_selection
+from pipeline.corpus.tally import Problem
 
 _SAMPLED_FILES = 64
 _USUAL_INFLATION = 4
@@ -31,23 +35,28 @@ def _sample_layouts(paths: list[str], options: CorpusOptions) -> dict[str, Layou
     layouts = {}
     for path in paths[:: ceil_div(len(paths), _SAMPLED_FILES)]:
         try:
-            layouts[path] = find_layout(path, options)
+            with open_input(path, options.encoding) as file:
+                layouts[path] = find_layout(file, options)
         except BadRow as bad:
             if options.on_error == "fail":
-                raise Problem(path, 0, bad.line, bad.reason, bad.excerpt).as_error() from None
+                raise Problem(path, 0, bad).as_error() from None
+    if options.id_field and (plain := [path for path in layouts if not layouts[path].reader.has_fields]):
+        log.warning(f"{plain[0]} has no fields for --id-field, so its documents are named by their place.")
     return layouts
 
 
 def _inflation(layout: Layout) -> int:
-    return _USUAL_INFLATION if layout.compression else 2 if layout.format == "parquet" else 1
+    return _USUAL_INFLATION if layout.is_compressed else 2 if layout.reader.has_row_groups else 1
 
 
 def plan_tasks(listing: Listing, options: CorpusOptions, workers: int) -> Plan:
     """Large files are cut into ranges and small ones gathered, so that tasks are alike in size."""
     sizes = {path: size for path, size in listing.sizes.items() if size}
     if not sizes:
-        raise InputError("The corpus is empty: --input holds no file with any content. Check the path.")
-    paths = sorted(sizes, key=lambda path: -sizes[path])  # Long tasks go first.
+        raise InputError(
+            "The corpus is empty: --input holds no file with any content. Check it, and --exclude."
+        )
+    paths = sorted(sizes, key=lambda path: (-sizes[path], path))  # Long tasks go first.
     layouts = _sample_layouts(paths, options)
     usual = sum(map(_inflation, layouts.values())) / len(layouts) if layouts else 1
     inflation = {path: _inflation(layouts[path]) if path in layouts else usual for path in paths}
@@ -58,7 +67,7 @@ def plan_tasks(listing: Listing, options: CorpusOptions, workers: int) -> Plan:
     load = float(target)
     for path in paths:
         size, layout = sizes[path], layouts.get(path)
-        parts = 1 if layout and not is_splittable(layout) else max(1, round(size * inflation[path] / target))
+        parts = 1 if layout and not layout.is_splittable else max(1, round(size * inflation[path] / target))
         for part in range(parts):
             if load >= 0.75 * target or len(tasks[-1]) >= _MOST_FILES_IN_A_TASK:
                 tasks.append([])
@@ -66,3 +75,11 @@ def plan_tasks(listing: Listing, options: CorpusOptions, workers: int) -> Plan:
             tasks[-1].append(Range(path, size, size * part // parts, size * (part + 1) // parts, layout))
             load += size * inflation[path] / parts
     return Plan([tuple(task) for task in tasks], text_bytes)
+
+
+def plan_corpus(
+    inputs: Iterable[str], options: CorpusOptions, workers: int, output: str | None = None
+) -> Plan:
+    listing = list_files(inputs, output, options.exclude)
+    log_selection(listing, options.exclude)
+    return plan_tasks(listing, options, workers)

@@ -1,0 +1,102 @@
+"""A user's file as bytes, text or numbered lines."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from typing import BinaryIO, TextIO
+
+from xopen import xopen
+
+from pipeline.base import storage
+from pipeline.corpus.decoding import MARK_ERRORS, bad_bytes, find_encoding
+from pipeline.corpus.problems import BadRow
+from pipeline.corpus.streams import as_stream, inflated_chunks, stored_chunks
+
+LONGEST_ROW = 32_000_000  # Characters in a row that has to be held whole.
+HEAD = 1 << 18
+BYTE_ORDER_MARK = "\ufeff"
+
+Line = tuple[int, int, str]
+"""A number from 1, an offset in bytes, and text that ends in LF unless the file ends there."""
+
+
+class InputFile:
+    """Reads from `start` to `end`, which may be moved in a file that isn't compressed."""
+
+    def __init__(self, path: str, file: BinaryIO, encoding: str | None) -> None:
+        self.path, self.stored = path, file
+        self.start, self.end = 0, self.size()
+        self.head = self._first_bytes(HEAD)
+        self.encoding = find_encoding(self.head, encoding).removesuffix("-sig")
+        self.keeps_ascii = self.encoding.startswith(("utf-8", "ascii", "iso8859", "cp125", "koi8", "mac-"))
+
+    def size(self) -> int:
+        self.stored.seek(0, io.SEEK_END)
+        return self.stored.tell()
+
+    def binary(self) -> io.BufferedReader:
+        stored = as_stream(stored_chunks(self.stored, self.start, self.end))
+        content = stored if self.start else xopen(stored, "rb", threads=0)
+        self.is_compressed = content is not stored
+        return as_stream(inflated_chunks(content, self.stored)) if self.is_compressed else stored
+
+    def text(self, newline: str | None = None) -> TextIO:
+        return io.TextIOWrapper(self.binary(), self.encoding, MARK_ERRORS, newline)
+
+    def _first_bytes(self, size: int) -> bytes:
+        stream, first = self.binary(), bytearray()
+        with suppress(BadRow):  # Damage is left for the real reading to report, with its line.
+            while chunk := stream.read1(size - len(first)):
+                first += chunk
+        return bytes(first)
+
+    def first_text(self, size: int) -> str:
+        first = self.head if size <= HEAD or len(self.head) < HEAD else self._first_bytes(size)
+        return io.TextIOWrapper(io.BytesIO(first), self.encoding, MARK_ERRORS).read().lstrip(BYTE_ORDER_MARK)
+
+    @cached_property
+    def head_text(self) -> str:
+        """Refuses a binary file."""
+        text = self.first_text(HEAD)
+        if text.count("\0", 0, 4096) > 1:
+            raise BadRow(1, "this is a binary file. Unpack, convert or remove it, or name its --encoding")
+        return text
+
+    def lines(self, longest: int) -> Iterator[Line]:
+        """A line above `longest` characters comes in parts that share a number."""
+        read_line, number, offset = self.text(newline="").readline, 1, self.start
+        encoding = self.encoding if self.keeps_ascii else "utf-8"
+        try:
+            while line := read_line(longest):
+                size, is_whole = len(line), len(line) < longest or line[-1] == "\n"
+                if not line.isascii():
+                    size = len(line.encode(encoding, "replace"))
+                    line = line if offset else line.removeprefix(BYTE_ORDER_MARK)
+                if "\r" in line:
+                    line = line.rstrip("\r\n") + "\n"
+                yield number, offset, line
+                number, offset = number + is_whole, offset + size
+        except BadRow as bad:
+            raise BadRow(number, bad.reason) from None
+
+    def whole_lines(self) -> Iterator[Line | BadRow]:
+        too_long = 0
+        for number, offset, line in self.lines(LONGEST_ROW + 1):
+            if number == too_long:
+                continue
+            if len(line) > LONGEST_ROW:
+                too_long = number
+                yield oversized(number, line)
+            else:  # Files joined with `cat` keep their marks.
+                yield bad_bytes(number, line) or (number, offset, line.lstrip(BYTE_ORDER_MARK))
+
+
+def oversized(number: int, text: str) -> BadRow:
+    return BadRow(number, f"the row is over the limit of {LONGEST_ROW:,} characters. Split it", text)
+
+
+@contextmanager
+def open_input(path: str, encoding: str | None = None) -> Iterator[InputFile]:
+    with storage.open_file(path) as file:
+        yield InputFile(path, file, encoding)

@@ -1,0 +1,46 @@
+"""The <doc> files of wikiextractor."""
+
+import re
+
+from pipeline.corpus.decoding import bad_bytes
+from pipeline.corpus.fields import named_field
+from pipeline.corpus.input_file import InputFile
+from pipeline.corpus.problems import BadRow
+from pipeline.corpus.readers.base import LINE_BREAK, Reader, Rows
+from pipeline.corpus.readers.running_text import LONGEST_LINE, OpenDocument
+
+_UNCLOSED = "this <doc> is never closed, so the file was cut short. Extract it again"
+
+
+class WikiextractorReader(Reader):
+    opening = r"\s*<doc "
+    boundary = LINE_BREAK + rb"(?=<doc )"
+
+    def _id(self, path: str, offset: int, tag: str) -> str:
+        if not self.options.id_field:
+            return f"{path}@{offset}"
+        attributes = dict(re.findall(r'(\w+)="([^"]*)', tag))
+        return attributes[named_field(path, attributes, self.options.id_field, "--id-field")]
+
+    def read(self, file: InputFile) -> Rows:
+        current, opened = OpenDocument(file.path), 0
+        for number, offset, line in file.lines(LONGEST_LINE):
+            if line.startswith(("<doc ", "\ufeff<doc ")):
+                if opened:
+                    current.close()
+                    yield BadRow(opened, _UNCLOSED)
+                tag, _, line = line.partition('">')
+                current.id, opened = self._id(file.path, offset, tag), number
+            if bad := bad_bytes(number, line):
+                yield bad
+            elif not opened:
+                if line.strip():
+                    yield BadRow(number, "text outside a <doc>. Remove it, or use --format text", line)
+            elif "</doc>" in line and line.rstrip().endswith("</doc>"):
+                yield from current.add(line.rpartition("</doc>")[0])
+                yield current.close()
+                opened = 0
+            else:
+                yield from current.add(line)
+        if opened:
+            yield BadRow(opened, _UNCLOSED)
