@@ -5,14 +5,18 @@ from setuptools import find_packages, setup
 # Beam workers install maskmill without extras, so whatever they need besides Beam belongs here.
 BASE = [
     "backports.zstd>=1.0; python_version < '3.14'",
+    "gcsfs>=2026.9",
     "google-crc32c>=1.6",
     "huggingface-hub>=0.34",
+    "msgspec>=0.19",
     "numpy>=2.0",
     "sentencepiece>=0.2.1",
     "tokenizers>=0.23,<2",
     "tqdm>=4.66",
+    "xopen>=2.1",
 ]
 BEAM = ">=2.78,<3"
+JAX = ">=0.10,<1"
 EXTRAS = {
     "pipeline": [f"apache-beam{BEAM}"],
     "trainer": [
@@ -24,10 +28,14 @@ EXTRAS = {
         "tensorflow>=2.22,<3",
     ],
     "gcp": [f"apache-beam[gcp]{BEAM}"],
-    "aws": [f"apache-beam[aws]{BEAM}"],
+    "aws": [f"apache-beam[aws]{BEAM}", "s3fs>=2026.9"],
     "dask": [f"apache-beam[dask]{BEAM}"],
 }
-EXTRAS["all"] = [requirement for extra in EXTRAS.values() for requirement in extra]
+EXTRAS["jax"] = [*EXTRAS["trainer"], f"jax{JAX}"]
+EXTRAS["all"] = sorted({requirement for extra in EXTRAS.values() for requirement in extra})
+# These two are large, and few need them.
+EXTRAS["tpu"] = [*EXTRAS["trainer"], f"jax[tpu]{JAX}"]
+EXTRAS["torch"] = ["torch>=2.6"]
 EXTRAS["dev"] = [
     *EXTRAS["all"],
     "build",
@@ -54,6 +62,6 @@ setup(
     install_requires=BASE,
     extras_require=EXTRAS,
     entry_points={
-        "console_scripts": ["maskmill-data = pipeline.cli:main", "maskmill-train = trainer.task:main"]
+        "console_scripts": ["maskmill-data = pipeline.cli:main", "maskmill-train = trainer.cli:main"]
     },
 )

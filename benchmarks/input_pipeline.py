@@ -3,7 +3,7 @@
 import argparse
 import time
 
-from trainer.pretrain.records import Records
+from trainer.pretraining.shard_reader import ShardReader
 
 BATCH, STEPS = 32, 5000
 
@@ -11,7 +11,7 @@ BATCH, STEPS = 32, 5000
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("dataset")
-    records = Records(parser.parse_args().dataset)
+    records = ShardReader(parser.parse_args().dataset)
     batches = iter(records.training_batches(BATCH, 0, True, 0, 0, BATCH).prefetch(2))
     next(batches)
     started, processor = time.perf_counter(), time.process_time()

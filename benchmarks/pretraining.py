@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks.race import contender, race
 from pipeline import read_batches
 from pipeline.dataset.manifest import read_manifest
-from trainer.bert.config import SIZES
+from trainer.models.sizes import SIZES
 
 BATCH = 32
 

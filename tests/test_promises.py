@@ -35,8 +35,14 @@ SIGNATURES = {
     "trainer.Tagger": "model",
     "trainer.Tagger.tag": "self text",
     "trainer.Tagger.tag_all": "self texts",
+    "trainer.evaluate": "data model flags",
+    "trainer.evaluate_tagger": "data model",
+    "trainer.load_encoder": "model",
+    "trainer.load_pretraining_model": "model",
+    "trainer.pretrain": "data model output flags",
+    "trainer.train_tagger": "train model output",
     "trainer.load_dataset": "dir split batch_size",
-    "trainer.masked_perplexity": "y_true y_pred",
+    "trainer.masked_perplexity": "y_true y_pred from_logits",
 }
 JOB = "input output format documents text-field encoding on-error workers overwrite"
 CONLL = "encoding word-column tag-column tag-names"
@@ -96,21 +102,12 @@ def test_a_missing_extra_names_its_install_line(corpus, vocab, tmp_path):
 
 
 LAYERS = {
-    "pipeline": [
-        "base",
-        "sampling",
-        "tokenizer",
-        "dataset",
-        "corpus",
-        "vocab",
-        "report",
-        "stages",
-        "runners",
-        "job",
-        "cli",
-    ],
-    "trainer": ["types", "registration", "process", "files", "bert", "training", "pretrain", "ner", "task"],
+    "pipeline": "base sampling tokenizer dataset corpus annotations tagging curation vocab report "
+    "steps stages runners job api cli",
+    "trainer": "types registration allocator models backends training common_flags pretraining ner cli task",
 }
+LAYERS = {package: names.split() for package, names in LAYERS.items()}
+FOR_THE_TRAINER = LAYERS["pipeline"][: LAYERS["pipeline"].index("tagging") + 1]
 
 
 @pytest.mark.parametrize("package", LAYERS)
@@ -118,8 +115,8 @@ def test_imports_point_one_way(package):
     for path in (toy.ROOT / package).rglob("[!_]*.py"):
         layer = path.relative_to(toy.ROOT).parts[1].removesuffix(".py")
         allowed = [f"{package}.{name}" for name in LAYERS[package][: LAYERS[package].index(layer) + 1]]
-        allowed += [f"pipeline.{name}" for name in LAYERS["pipeline"][:5] if package == "trainer"]
-        foreign = ("tensorflow", "keras") if package == "pipeline" else ()
+        allowed += [f"pipeline.{name}" for name in FOR_THE_TRAINER if package == "trainer"]
+        foreign = ("tensorflow", "keras", "jax") if package == "pipeline" else ()
         foreign += ("apache_beam",) * (layer not in ("stages", "runners"))
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.Import | ast.ImportFrom):

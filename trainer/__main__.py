@@ -1,4 +1,4 @@
-from trainer.task import main
+from trainer.cli import main
 
 if __name__ == "__main__":
     raise SystemExit(main())

@@ -8,7 +8,8 @@ import importlib.util
 import sys
 from typing import Any
 
-_MODULES = ("trainer.ner.crf", "trainer.pretrain.objective")  # These import nothing that imports Keras.
+# These import nothing else that imports Keras, which may be the very import that is under way.
+_MODULES = ("trainer.ner.crf", "trainer.pretraining.objective", "trainer.pretraining.keras_models")
 
 
 def _register() -> None:
@@ -17,18 +18,24 @@ def _register() -> None:
 
 
 class _AfterKeras:
-    """An import hook that is used once."""
+    """An import hook that stays until Keras has really been loaded, however often it is only looked for."""
+
+    _is_looking = False
 
     def find_spec(self, name: str, *_: Any) -> Any:
-        if name != "keras":
+        if name != "keras" or self._is_looking:
             return None
-        sys.meta_path.remove(self)
-        spec: Any = importlib.util.find_spec(name)
+        self._is_looking = True
+        try:
+            spec: Any = importlib.util.find_spec(name)
+        finally:
+            self._is_looking = False
         if spec:
             load = spec.loader.exec_module
 
             def load_and_register(module: Any) -> None:
                 load(module)
+                sys.meta_path.remove(self)
                 _register()
 
             spec.loader.exec_module = load_and_register

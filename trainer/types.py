@@ -3,3 +3,6 @@
 from typing import Any
 
 Tensor = Any
+Batch = dict[str, Tensor]
+Sums = dict[str, Tensor]  # Float32 scalars that add up over rows and devices.
+Scores = dict[str, Any]

@@ -8,7 +8,7 @@ from unittest.mock import patch
 from benchmarks.race import report
 from trainer.ner.conll import read_tagged
 from trainer.ner.options import ConllOptions
-from trainer.ner.task import FineTuning
+from trainer.ner.tagging_task import FineTuning
 from trainer.task import main
 
 source, path, folder = sys.argv[1:]

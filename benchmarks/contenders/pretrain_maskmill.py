@@ -7,7 +7,7 @@ from unittest.mock import patch
 
 from benchmarks.race import report
 from pipeline.dataset.manifest import read_manifest
-from trainer.task import main
+from trainer.cli import main
 
 dataset, size, steps, folder = sys.argv[1:]
 tokens = int(steps) * 32 * read_manifest(dataset).settings.sequence_length
@@ -22,5 +22,5 @@ def end_turn(*_: Any) -> dict[str, float]:
 
 
 flags = ["--data", dataset, "--model", size, "--output", f"{folder}/run", "--precision", "float32"]
-with patch("trainer.pretrain.task.Pretraining.validate", end_turn):
+with patch("trainer.pretraining.pretraining_task.Pretraining.validate", end_turn):
     main(["pretrain", *flags, "--steps", "1000", "--validate-every", steps])

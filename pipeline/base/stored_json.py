@@ -1,9 +1,13 @@
 """The JSON files that lie beside datasets, models and runs."""
 
 import json
-from typing import Any
+from typing import Any, TypeVar
+
+import msgspec
 
 from pipeline.base.errors import InputError
+
+Schema = TypeVar("Schema")
 
 
 def parse_json(content: bytes, where: str) -> dict[str, Any]:
@@ -18,3 +22,12 @@ def parse_json(content: bytes, where: str) -> dict[str, Any]:
 
 def dump_json(value: Any) -> bytes:
     return (json.dumps(value, indent=2) + "\n").encode()
+
+
+def as_schema(value: Any, schema: type[Schema], where: str) -> Schema:
+    """Check parsed JSON against a dataclass or a `msgspec.Struct`. Keys that it lacks are passed over."""
+    try:
+        return msgspec.convert(value, schema)
+    except (msgspec.ValidationError, RecursionError) as error:
+        reason = str(error).replace("`$.", "`").replace(" - at ", " at the key ")
+        raise InputError(f"{where} is damaged: {reason}. Mend that, or restore the file.") from None

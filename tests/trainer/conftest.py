@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
-from pipeline.tokenizer.files import load_tokenizer
 from tests import toy
+from tests.trainer import small_models
 
 
 @pytest.fixture(scope="session")
@@ -20,16 +20,7 @@ def dataset(tmp_path_factory, vocab):
 @pytest.fixture(scope="session")
 def micro(tmp_path_factory, vocab):
     """A random model that compiles quickly."""
-    from trainer.bert.config import BertConfig
-    from trainer.bert.folder import StoredModel, write_model
-    from trainer.pretrain.run import load_model
-
-    folder, tokenizer = tmp_path_factory.mktemp("micro"), load_tokenizer(str(vocab))
-    config = BertConfig(len(toy.PIECES), 16, 1, 2, 32, max_position_embeddings=32, initializer_range=0.2)
-    write_model(
-        str(folder), config, tokenizer, load_model(StoredModel("new", config, tokenizer)).named_weights(), {}
-    )
-    return folder
+    return small_models.write(tmp_path_factory.mktemp("micro"), "bert", vocab, num_hidden_layers=1)
 
 
 @pytest.fixture

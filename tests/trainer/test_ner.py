@@ -128,7 +128,8 @@ def test_every_word_of_a_long_sentence_is_tagged_and_scored(train_command, run, 
 
 def test_no_illegal_tag_where_windows_join(run):
     model, rng = TaggingModel.load(str(run)), np.random.default_rng(0)
-    model.classifier.set_weights([rng.normal(size=(5, 16)), np.array([0, 0, 2, 0, 2])])
+    model.classifier.weight.assign(rng.normal(size=(5, 16)))
+    model.classifier.bias.assign([0, 0, 2, 0, 2])
     predictor = Predictor(model)
     (emissions,) = predictor.emissions([toy.documents(1, lengths=(600, 600))[0].split()])
     tags = [model.labels[tag] for tag in predictor._decode(emissions[None], [600])[0][0]]

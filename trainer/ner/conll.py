@@ -12,7 +12,6 @@ from typing import Any
 
 from pipeline.base import storage
 from pipeline.base.errors import InputError
-from pipeline.base.imports import require
 from pipeline.corpus.compression import compression_of, inflate
 from pipeline.corpus.decoding import decode, find_encoding, whole_lines
 from pipeline.corpus.json_rows import json_lines
@@ -152,12 +151,9 @@ def _check_tags(sentences: Sequence[Sentence]) -> None:
 
 
 def _read_text(path: str, encoding: str | None) -> str:
-    if storage.is_url(path):
-        content = require("trainer.files").read(path)  # Only a bucket is worth loading TensorFlow for.
-    elif os.path.isdir(path) or not os.access(path, os.R_OK):
+    if not storage.is_url(path) and (os.path.isdir(path) or not os.access(path, os.R_OK)):
         raise InputError(f"{path} is not a file that can be read. Check the path.")
-    else:
-        content = storage.read_bytes(path)
+    content = storage.read_bytes(path)
     if compression := compression_of(content):
         try:
             content = b"".join(inflate(io.BytesIO(content), compression))

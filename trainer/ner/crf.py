@@ -198,9 +198,6 @@ class CRF(keras.Layer):
     def compute_mask(self, inputs: Tensor, previous_mask: Tensor | None) -> None:
         return None
 
-    def named_weights(self) -> dict[str, keras.Variable]:
-        return {name: getattr(self, name) for name in self._allowed}
-
     def get_config(self) -> dict[str, Any]:
         masks = {
             f"allowed_{name}": None if mask.all() else mask.tolist() for name, mask in self._allowed.items()

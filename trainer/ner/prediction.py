@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
+from trainer.backends import position_function
+from trainer.models.weights import named_weights
 from trainer.ner.model import TaggingModel
 from trainer.ner.pieces import Pieces, as_arrays, overlapping_windows, to_pieces
 from trainer.ner.tags import Span, spans_of
@@ -36,9 +38,9 @@ class Predictor:
 
     def __init__(self, model: TaggingModel) -> None:
         self.model = model
-        ids, row = tf.TensorSpec([None, None], tf.int32), tf.TensorSpec([None], tf.int32)
+        row = tf.TensorSpec([None], tf.int32)
         scores = tf.TensorSpec([None, None, len(model.labels)])
-        self._encode = tf.function(lambda i, f: model.emissions(i, f), [ids, row], autograph=False)
+        self._encode = position_function(model.emissions, named_weights(model), model.tokenizer.special.pad)
         self._decode = tf.function(self._best_tags, [scores, row], autograph=False)
 
     def _best_tags(self, emissions: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
@@ -53,7 +55,7 @@ class Predictor:
         arrays = as_arrays(windows, len(windows), length, self.model.tokenizer.special)
         rows, words = np.nonzero(arrays["firsts"])
         scores = self._encode(arrays["ids"], (rows * length + arrays["firsts"][rows, words]).astype(np.int32))
-        return np.split(scores.numpy(), np.cumsum([len(window.firsts) for window in windows[:-1]], dtype=int))
+        return np.split(scores, np.cumsum([len(window.firsts) for window in windows[:-1]], dtype=int))
 
     def emissions(self, sentences: Sequence[Sequence[str]]) -> list[np.ndarray]:
         """Tag scores (words, K) for each sentence."""

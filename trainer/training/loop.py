@@ -2,147 +2,152 @@
 
 import math
 import time
-from collections import Counter
+from collections import Counter, deque
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from typing import Any
 
-import tensorflow as tf
-
 from pipeline.base import storage
 from pipeline.base.errors import InputError, RunError
 from pipeline.base.terminal import log, noting_stops, progress_bar
+from trainer.models.folder import CONFIG
+from trainer.models.tensor_files import SAFETENSORS
+from trainer.models.weights import snapshot
 from trainer.training.checkpoints import Checkpoints
-from trainer.training.folders import RunFolders
-from trainer.training.hardware import Hardware
-from trainer.training.journal import Journal, as_text
-from trainer.training.optimizer import AdamW
-from trainer.training.options import HardwareOptions, TrainingOptions
-from trainer.training.step import make_step
-from trainer.training.task import Scores, Task
+from trainer.training.metrics_log import as_text
+from trainer.training.optimizer import Optimizer
+from trainer.training.run import Run
+from trainer.training.saving import Saver
+from trainer.training.step import training_step
+from trainer.training.trainable import Task
+from trainer.types import Scores, Sums
 
-
-@dataclass(frozen=True)
-class Run:
-    folders: RunFolders
-    hardware: Hardware
-    hardware_options: HardwareOptions
-    options: TrainingOptions
-    sources: dict[str, str]  # Data and model as the user named them. They may move between two starts.
-
-    @property
-    def parts(self) -> int:
-        """How many pieces a batch is worked through in."""
-        return self.hardware.replicas * self.hardware_options.accumulate
-
-    def __post_init__(self) -> None:
-        if self.options.batch_size % self.parts:
-            raise InputError(
-                f"--batch-size {self.options.batch_size} can't be shared among {self.hardware.replicas} "
-                f"devices and --accumulate {self.hardware_options.accumulate}. "
-                f"Use a multiple of {self.parts}."
-            )
+_STEPS_AHEAD = 2  # A step's results are read this much later, when the device has long been busy again.
 
 
 @dataclass
 class _Progress:
-    step: int = 0
+    step: int = 0  # The last whose results have been read.
     scores: Scores = field(default_factory=dict)  # Of the model that is kept.
 
 
 class _Loop:
     def __init__(self, task: Task, run: Run, task_settings: dict[str, Any]) -> None:
-        self.settings = task_settings | asdict(run.options)
-        self.task, self.run, self.is_chief = task, run, run.hardware.is_chief
-        self.checkpoints = Checkpoints(run.folders.checkpoints, run.hardware_options.keep_checkpoints)
-        run.folders.check_settings(self.settings, bool(self.checkpoints.names()))
-        with run.hardware.strategy.scope():
-            self.optimizer = AdamW(task, run.options, scales_loss=run.hardware.precision == "float16")
-        self.progress = _Progress(**self.checkpoints.restore(self.optimizer.state()) or {})
-        if run.hardware.replicas > 1 and not run.hardware.agree_on(self.progress.step):
+        self.task, self.run, self.devices = task, run, run.devices
+        self.record = run.folders.record_for(task_settings | asdict(run.options), run.sources)
+        checkpoints = Checkpoints(
+            run.folders.checkpoints, run.devices.options.keep_checkpoints, self.record.id
+        )
+        with run.devices.scope():
+            scales_loss = run.devices.precision == "float16"
+            self.optimizer = Optimizer(task, run.options, scales_loss, run.devices.counter_dtype)
+        self.progress = _Progress(**checkpoints.restore(self.optimizer.state()) or {})
+        if run.devices.hosts > 1 and not run.devices.agree_on(self.progress.step):
             raise InputError("The workers found different checkpoints. Give all of them one shared --output.")
-        self.journal = Journal(run.folders, self.progress.step) if self.is_chief else None
-        if self.is_chief:
-            run.folders.record(self.settings, run.sources)
+        self.saver = (
+            Saver(task, run.folders, checkpoints, self.progress.step) if run.devices.is_chief else None
+        )
+        if self.saver:
+            run.folders.write_record(self.record)
+        self.totals, self.since = Counter[str](), time.perf_counter()  # Since the last line of the log.
 
     def train(self) -> None:
-        task, run, progress = self.task, self.run, self.progress
-        if progress.step:
-            log.info(f"Resuming {run.folders.root} after step {progress.step:,} of {task.steps:,}.")
-        if progress.step == task.steps:
+        task, devices, start = self.task, self.devices, self.progress.step
+        if start:
+            log.info(f"Resuming {self.run.folders.root} after step {start:,} of {task.steps:,}.")
+        if start == task.steps:
             return
-        log.info(f"Training on {run.hardware.describe()}. The first step compiles, and takes longer.")
-        batches = iter(run.hardware.distribute(partial(task.batches, progress.step), run.options.batch_size))
-        accumulate = run.hardware_options.accumulate
-        step = make_step(task, self.optimizer, run.hardware, run.options, accumulate, batches)
-        log_every, totals, since = min(max(task.steps // 100, 1), 100), Counter[str](), time.perf_counter()
-        bar = progress_bar(total=task.steps, initial=progress.step, unit="step", disable=not self.is_chief)
-        with noting_stops(at_once=False) as signals, bar:
-            while progress.step < task.steps:
-                sums = step(progress.step, bool(signals))
-                self._check_finite(sums)
-                progress.step += 1
-                totals.update(sums)
-                is_last, validates = progress.step == task.steps, progress.step % task.validate_every == 0
-                if is_last or progress.step % log_every == 0:
-                    self._log(totals, sums, time.perf_counter() - since, bar)
-                    totals, since = Counter[str](), time.perf_counter()
-                bar.update()
-                paused = time.perf_counter()
-                if is_last or validates:
-                    self._validate(is_last, bar)
-                if is_last or sums["stop"] or progress.step % run.hardware_options.checkpoint_every == 0:
-                    self._save()
-                since += time.perf_counter() - paused
-                if sums["stop"] and not is_last:
-                    raise RunError(
-                        f"Stopped and saved after step {progress.step:,}. The same command resumes."
-                    )
+        log.info(f"Training on {devices.describe()}. Attention: {devices.attention}.")
+        batches = devices.distribute(partial(task.batches, start), self.run.options.batch_size)
+        step, unread = training_step(task, self.optimizer, devices, self.run.options), deque[Sums]()
+        self.bar = progress_bar(total=task.steps, initial=start, unit="step", disable=not devices.is_chief)
+        with noting_stops(at_once=False) as signals, self.bar:
+            self.since = time.perf_counter()
+            for number in range(start + 1, task.steps + 1):
+                unread.append(step(batches, number - 1, len(signals)))
+                # Several hosts must stop at one step, so they go by the sum that all of them read.
+                stops = len(unread) > _STEPS_AHEAD and self._read(unread.popleft())
+                stops = stops or (bool(signals) and devices.hosts == 1)
+                is_last = number == task.steps
+                validates = is_last or number % task.validate_every == 0
+                saves = is_last or stops or number % devices.options.checkpoint_every == 0
+                if validates or saves:
+                    while unread:  # Nothing is scored or saved past a step that wasn't finite.
+                        stops = self._read(unread.popleft()) or stops
+                    step.settle()
+                    self._pause(validates, saves or stops)
+                if stops and not is_last:
+                    self.wait()
+                    raise RunError(f"Stopped and saved after step {number:,}. The same command resumes.")
 
-    def _check_finite(self, sums: dict[str, float]) -> None:
+    def _read(self, results: Sums) -> bool:
+        """Take in the oldest step's results. Gives whether a host wants to stop."""
+        sums, progress = {name: float(value) for name, value in results.items()}, self.progress
         # In float16 an overflowing gradient is routine: the step is skipped and the loss scale halved.
         if not math.isfinite(sums["loss"] + (0 if self.optimizer.scales_loss else sums["norm"])):
             raise RunError(
-                f"The loss or its gradient is not finite at step {self.progress.step + 1:,}. The checkpoints "
+                f"The loss or its gradient is not finite at step {progress.step + 1:,}. The checkpoints "
                 "are intact. Try --precision float32, or start a run with a lower --learning-rate in a new "
                 f"--output, from {self.run.folders.model} if that has been saved."
             )
+        progress.step += 1
+        self.totals.update(sums)
+        if progress.step == self.task.steps or progress.step % min(max(self.task.steps // 100, 1), 100) == 0:
+            self._log(sums)
+        self.bar.update()
+        return bool(sums["stop"])
 
-    def _log(self, totals: Counter[str], last: dict[str, float], seconds: float, bar: Any) -> None:
-        loss, speed = totals["loss"] / totals["rows"], totals["units"] / seconds
-        bar.set_postfix_str(f"loss {loss:.3f}, {speed:,.0f} {self.task.unit}/s", refresh=False)
-        if self.journal:
-            values = {"loss": loss, "learning_rate": last["rate"], f"{self.task.unit}_per_second": speed}
-            norm = {"gradient_norm": last["norm"]} if math.isfinite(last["norm"]) else {}
-            self.journal.add(self.progress.step, "train", values | norm)
+    def _log(self, last: dict[str, float]) -> None:
+        task, totals, now = self.task, self.totals, time.perf_counter()
+        loss, speed = totals["loss"] / totals["rows"], totals["units"] / (now - self.since)
+        values = {"loss": loss, "learning_rate": last["rate"], f"{task.unit}_per_second": speed}
+        shown = f"loss {loss:.3f}, {speed:,.0f} {task.unit}/s"
+        if math.isfinite(last["norm"]):
+            values["gradient_norm"] = last["norm"]
+        if task.flops_per_unit and (peak := self.devices.peak_flops):
+            values["share_of_peak"] = speed * task.flops_per_unit / peak
+            shown += f", {values['share_of_peak']:.0%} of peak"
+        self.bar.set_postfix_str(shown, refresh=False)
+        if self.saver:
+            self.saver.note(self.progress.step, "train", values)
+        self.totals, self.since = Counter[str](), now
 
-    def _validate(self, is_last: bool, bar: Any) -> None:
+    def _pause(self, validates: bool, saves: bool) -> None:
+        paused = time.perf_counter()
+        # The best model is saved with a checkpoint, or a resumed run could take a worse one for the best.
+        is_best = validates and self._validate()
+        if self.saver and (saves or is_best):
+            state, exports = snapshot(self.optimizer.state()), is_best or not self.task.best_by
+            self.saver.save(state, asdict(self.progress), exports, draws=saves)
+        self.since += time.perf_counter() - paused
+
+    def _validate(self) -> bool:
+        """Gives whether the model is the best so far."""
         task, progress = self.task, self.progress
-        scores = task.validate(is_last)
+        scores = task.validate(progress.step == task.steps)
         is_best = bool(task.best_by and scores[task.best_by] > progress.scores.get(task.best_by, -math.inf))
         if is_best or not task.best_by:
             progress.scores = scores and scores | {"step": progress.step}
-        if self.journal and scores:
-            self.journal.add(progress.step, "validation", scores)
-            shown = ", ".join(
-                f"{name} {as_text(scores[name])}" for name in task.curves if scores[name] is not None
-            )
-            bar.write(f"step {progress.step:,}: {shown}", bar.fp)
-        if self.journal and is_best:
-            task.export(self.run.folders.model)
-            self._save()  # Or a resumed run could take a worse model for the best so far.
+        if self.saver and scores:
+            self.saver.note(progress.step, "validation", scores)
+            shown = (f"{name} {as_text(scores[name])}" for name in task.curves if scores[name] is not None)
+            log.info(f"step {progress.step:,}: {', '.join(shown)}")
+        return is_best
 
-    def _save(self) -> None:
-        if self.journal:
-            if not self.task.best_by:
-                self.task.export(self.run.folders.model)
-            self.checkpoints.save(self.progress.step, self.optimizer.state(), asdict(self.progress))
-            self.journal.draw_curves(self.task.curves)
+    def wait(self) -> None:
+        if self.saver:
+            self.saver.wait()
 
     def finish(self) -> None:
-        if self.journal:
-            self.journal.write_card(self.task.title, self.settings | self.run.sources, self.progress.scores)
+        if not self.saver:
+            return
+        self.wait()
+        folder, scores = self.run.folders.model, self.progress.scores
+        if not all(storage.exists(storage.join(folder, name)) for name in (CONFIG, SAFETENSORS)):
+            self.saver.export_again(scores["step"] if self.task.best_by else self.task.steps)
+        settings = {name: value for name, value in self.record.settings.items() if name != "model_config"}
+        self.saver.metrics.write_card(self.task.title, settings | self.record.sources, scores)
 
 
 def train(task: Task, run: Run, task_settings: dict[str, Any]) -> Scores:
@@ -151,16 +156,12 @@ def train(task: Task, run: Run, task_settings: dict[str, Any]) -> Scores:
     `task_settings` are the task's own flags, with data and model as fingerprints.
     """
     with ExitStack() as stack:
-        if run.hardware.is_chief:
+        if run.devices.is_chief:
             stack.enter_context(storage.locked(run.folders.root))
+        stack.enter_context(run.devices.naming_failures())
         loop = _Loop(task, run, task_settings)
-        try:
-            loop.train()
-        except (tf.errors.UnavailableError, tf.errors.AbortedError) as error:
-            raise RunError(
-                f"Lost touch with a worker. Start them all again to resume. ({error.message})"
-            ) from None
-        except tf.errors.ResourceExhaustedError:
-            raise RunError("The device is out of memory. Run again with a larger --accumulate.") from None
+        if loop.saver:
+            stack.callback(loop.saver.close)
+        loop.train()
         loop.finish()
     return loop.progress.scores

@@ -1,4 +1,4 @@
-"""AdamW with warm-up, linear decay, global clipping and loss scaling, as one function for XLA.
+"""AdamW with warm-up, linear decay, global clipping and loss scaling, as one function to compile.
 
 Keras's AdamW has one learning rate for all weights, clips before the replicas' gradients are summed,
 and can't be compiled inside a replica.
@@ -6,10 +6,14 @@ and can't be compiled inside a replica.
 
 from collections.abc import Sequence
 
-import tensorflow as tf
+import keras
+import numpy as np
+from keras import ops
 
+from trainer.models.layers import variable
+from trainer.models.weights import Weights
 from trainer.training.options import TrainingOptions
-from trainer.training.task import Task
+from trainer.training.trainable import Task
 from trainer.types import Tensor
 
 BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-6
@@ -17,26 +21,24 @@ _FIRST_LOSS_SCALE = 2.0**15
 _STEPS_TO_DOUBLE_SCALE = 2000
 
 
-class AdamW:
-    def __init__(self, task: Task, options: TrainingOptions, scales_loss: bool) -> None:
+class Optimizer:
+    def __init__(self, task: Task, options: TrainingOptions, scales_loss: bool, counter_dtype: str) -> None:
         self._task, self._options, self.scales_loss = task, options, scales_loss
-        self._weights = {name: weight.value for name, weight in task.weights.items()}
-        shapes = {name: tuple(weight.shape) for name, weight in self._weights.items()}
-        shapes |= {name: (len(rows), *shapes[name][1:]) for name, rows in task.active_rows.items()}
+        self.shapes = {
+            name: tuple(weight.shape) for name, weight in task.weights.items()
+        }  # Of the gradients.
+        self.shapes |= {name: (len(rows), *self.shapes[name][1:]) for name, rows in task.active_rows.items()}
+        self._means = {name: variable("zeros", *shape) for name, shape in self.shapes.items()}
+        self._squares = {name: variable("zeros", *shape) for name, shape in self.shapes.items()}
+        self._updates, self._since_overflow = (
+            keras.Variable("zeros", (), counter_dtype, trainable=False) for _ in range(2)
+        )
+        self._scale = keras.Variable(np.float32(_FIRST_LOSS_SCALE), trainable=False)
 
-        def slot(value: Tensor) -> tf.Variable:
-            return tf.Variable(value, trainable=False)
-
-        self._means = {name: slot(tf.zeros(shape)) for name, shape in shapes.items()}
-        self._squares = {name: slot(tf.zeros(shape)) for name, shape in shapes.items()}
-        # TensorFlow keeps int32 variables on the host, where XLA on a GPU can't reach them.
-        self._updates, self._since_overflow = (slot(tf.zeros((), tf.int64)) for _ in range(2))
-        self._scale = slot(_FIRST_LOSS_SCALE)
-
-    def state(self) -> dict[str, tf.Variable]:
+    def state(self) -> Weights:
         """Every variable that training changes."""
         return {
-            **self._weights,
+            **self._task.weights,
             **{f"adam.mean.{name}": mean for name, mean in self._means.items()},
             **{f"adam.square.{name}": square for name, square in self._squares.items()},
             "adam.updates": self._updates,
@@ -45,39 +47,48 @@ class AdamW:
         }
 
     def loss_scale(self) -> Tensor:
-        return tf.identity(self._scale) if self.scales_loss else tf.constant(1.0)
+        return ops.convert_to_tensor(self._scale if self.scales_loss else 1.0, "float32")
 
     def rate(self, step: Tensor) -> Tensor:
         """For the step that follows `step` finished ones. Neither the first nor the last is 0."""
-        done, rising = tf.cast(step, tf.float32), max(1, round(self._options.warmup * self._task.steps))
+        done, rising = ops.cast(step, "float32"), max(1, round(self._options.warmup * self._task.steps))
         falling = (self._task.steps - done) / (self._task.steps - rising + 1)
-        return self._options.learning_rate * tf.minimum((done + 1) / rising, falling)
+        return self._options.learning_rate * ops.minimum((done + 1) / rising, falling)
 
     def apply(self, gradients: Sequence[Tensor], factor: Tensor, step: Tensor) -> Tensor:
         """Update with `factor` times the gradients, unless they aren't finite. Gives their norm."""
-        norm = factor * tf.sqrt(tf.add_n([tf.reduce_sum(tf.square(gradient)) for gradient in gradients]))
-        finite = tf.math.is_finite(norm)
-        factor *= self._options.clip_norm / tf.maximum(norm, self._options.clip_norm)
-        updates = self._updates + tf.cast(finite, tf.int64)
+        norm = factor * ops.sqrt(sum(ops.sum(ops.square(gradient)) for gradient in gradients))
+        finite = ops.isfinite(norm)
+        factor *= self._options.clip_norm / ops.maximum(norm, self._options.clip_norm)
+        updates = self._updates.value + ops.cast(finite, self._updates.dtype)
         self._updates.assign(updates)
-        count, rate = tf.cast(tf.maximum(updates, 1), tf.float32), tf.where(finite, self.rate(step), 0.0)
-        mean_fix, square_fix = 1 / (1 - BETA_1**count), 1 / (1 - BETA_2**count)
-        for (name, weight), gradient in zip(self._weights.items(), gradients, strict=True):
-            mean, square, gradient = self._means[name], self._squares[name], gradient * factor
-            new_mean = tf.where(finite, BETA_1 * mean + (1 - BETA_1) * gradient, mean)
-            new_square = tf.where(finite, BETA_2 * square + (1 - BETA_2) * tf.square(gradient), square)
-            change = new_mean * mean_fix / (tf.sqrt(new_square * square_fix) + EPSILON)
-            mean.assign(new_mean)
-            square.assign(new_square)
-            rows, own_rate = self._task.active_rows.get(name), rate * self._task.rate_factors.get(name, 1.0)
-            if weight.shape.rank > 1:
-                change += self._options.weight_decay * (weight if rows is None else tf.gather(weight, rows))
-            if rows is None:
-                weight.assign(weight - own_rate * change)
-            else:
-                weight.assign(tf.tensor_scatter_nd_sub(weight, rows[:, None], own_rate * change))
+        count, rate = ops.cast(ops.maximum(updates, 1), "float32"), ops.where(finite, self.rate(step), 0.0)
+        for name, gradient in zip(self._task.weights, gradients, strict=True):
+            change = self._adam(name, gradient * factor, finite, count)
+            self._descend(name, change, rate * self._task.rate_factors.get(name, 1.0))
         if self.scales_loss:
-            streak = tf.cast(finite, tf.int64) * ((self._since_overflow + 1) % _STEPS_TO_DOUBLE_SCALE)
-            self._scale.assign(self._scale * tf.where(finite, tf.where(streak == 0, 2.0, 1.0), 0.5))
-            self._since_overflow.assign(streak)
+            self._adjust_scale(finite)
         return norm
+
+    def _adam(self, name: str, gradient: Tensor, finite: Tensor, count: Tensor) -> Tensor:
+        mean, square = self._means[name].value, self._squares[name].value
+        mean = ops.where(finite, BETA_1 * mean + (1 - BETA_1) * gradient, mean)
+        square = ops.where(finite, BETA_2 * square + (1 - BETA_2) * ops.square(gradient), square)
+        self._means[name].assign(mean)
+        self._squares[name].assign(square)
+        mean_fix, square_fix = 1 / (1 - BETA_1**count), 1 / (1 - BETA_2**count)
+        return mean * mean_fix / (ops.sqrt(square * square_fix) + EPSILON)
+
+    def _descend(self, name: str, change: Tensor, rate: Tensor) -> None:
+        weight, rows = self._task.weights[name], self._task.active_rows.get(name)
+        values = weight.value if rows is None else ops.take(weight, rows, axis=0)
+        if len(weight.shape) > 1:
+            change += self._options.weight_decay * values
+        values = values - rate * change
+        weight.assign(values if rows is None else ops.scatter_update(weight.value, rows[:, None], values))
+
+    def _adjust_scale(self, finite: Tensor) -> None:
+        streak = (self._since_overflow.value + 1) % _STEPS_TO_DOUBLE_SCALE
+        streak *= ops.cast(finite, streak.dtype)
+        self._scale.assign(self._scale.value * ops.where(finite, ops.where(streak == 0, 2.0, 1.0), 0.5))
+        self._since_overflow.assign(streak)

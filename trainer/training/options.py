@@ -18,21 +18,3 @@ class TrainingOptions(Options):
         None, "one rate for all dropout (default: the model's)", at_least=0, below=1
     )
     seed: int = option(0, "seed of fresh weights, data order and dropout", at_least=0, below=2**31)
-
-
-@dataclass(frozen=True)
-class HardwareOptions(Options):
-    """These may change when a run is resumed."""
-
-    strategy: str = option(
-        "auto",
-        "auto uses TF_CONFIG's workers, else all local devices",
-        choices=("auto", "single", "mirrored", "multi-worker", "tpu"),
-    )
-    tpu: str = option("local", "the TPU's name or address, for --strategy tpu")
-    precision: str = option(
-        "auto", "of the arithmetic; weights stay float32", choices=("auto", "float32", "bfloat16", "float16")
-    )
-    accumulate: int = option(1, "work through each batch in this many parts, to save memory", at_least=1)
-    checkpoint_every: int = option(1000, "steps between checkpoints", at_least=1)
-    keep_checkpoints: int = option(3, "checkpoints to keep", at_least=2)

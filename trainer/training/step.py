@@ -1,66 +1,58 @@
-"""One training step on all replicas: compiled gradients, their sum, and a compiled update."""
+"""One training step, on any backend: each replica's gradients, their sum, and the update."""
 
-from collections.abc import Callable
-from typing import Any
+import keras
+from keras import ops
 
-import tensorflow as tf
-
-from trainer.bert.dropout import fold
-from trainer.training.hardware import Hardware
-from trainer.training.optimizer import AdamW
+from trainer.backends.contract import Devices, Program
+from trainer.models.dropout import as_seed, fold
+from trainer.training.optimizer import Optimizer
 from trainer.training.options import TrainingOptions
-from trainer.training.task import Sums, Task
-from trainer.types import Tensor
+from trainer.training.trainable import Task
+from trainer.types import Batch, Sums, Tensor
+
+Gradients = tuple[list[Tensor], Sums]
 
 
-def compiled(function: Callable[..., Any]) -> Any:
-    return tf.function(function, jit_compile=True, autograph=False)
-
-
-def make_step(
-    task: Task, optimizer: AdamW, hardware: Hardware, options: TrainingOptions, accumulate: int, batches: Any
-) -> Callable[[int, bool], dict[str, float]]:
-    """`step(steps_done, wants_to_stop)` trains on the next batch, and gives the task's sums, `norm`,
-    `rate` and `stop`. The wish to stop is summed with the gradients, so that all workers stop together.
+def training_step(task: Task, optimizer: Optimizer, devices: Devices, options: TrainingOptions) -> Program:
+    """`step(batches, steps_done, wants_to_stop)` trains on the next batch, and gives the task's sums,
+    `norm`, `rate` and `stop`. The wish to stop is summed with the gradients, so that all hosts stop together.
     """
-    apply = compiled(optimizer.apply)
+    accumulate = devices.options.accumulate
 
-    @compiled
-    def gradients_of(batch: dict[str, Tensor], done: Tensor, part: Tensor) -> tuple[list[Tensor], Sums]:
-        seed = fold(fold(tf.constant(options.seed, tf.uint32), done), part)
-        return task.gradients(batch, seed, optimizer.loss_scale() / options.batch_size)
+    @devices.compiled
+    def own_gradients(batch: Batch, done: Tensor, replica: Tensor) -> Gradients:
+        parts = {
+            name: ops.reshape(rows, (accumulate, -1, *ops.shape(rows)[1:])) for name, rows in batch.items()
+        }
 
-    def on_replica(batch: dict[str, Tensor], done: Tensor, stop: Tensor) -> Sums:
-        context = tf.distribute.get_replica_context()
-        first_part = context.replica_id_in_sync_group * accumulate
-        parts = {name: tf.stack(tf.split(rows, accumulate)) for name, rows in batch.items()}
+        def of_turn(part: Tensor, turn: Tensor) -> tuple[Gradients, Tensor | int]:
+            rows = batch if accumulate == 1 else {name: rows[part] for name, rows in parts.items()}
+            seed = fold(fold(as_seed(options.seed), done), replica * accumulate + part)
 
-        def of_part(number: Tensor) -> tuple[list[Tensor], Sums]:
-            return gradients_of(
-                {name: rows[number] for name, rows in parts.items()}, done, first_part + number
-            )
+            def scaled_loss() -> tuple[Tensor, Sums]:
+                sums = task.loss(rows, seed, turn)
+                return sums["loss"] * (optimizer.loss_scale() / options.batch_size), sums
 
-        total = of_part(tf.constant(0))
-        if accumulate > 1:
-            _, total = tf.while_loop(
-                lambda number, _: number < accumulate,
-                lambda number, so_far: (number + 1, tf.nest.map_structure(tf.add, so_far, of_part(number))),
-                (1, total),
-                parallel_iterations=1,
-            )
-        sums, gradients = hardware.add_up(total[1] | {"stop": stop}, total[0])
+            return devices.gradients(scaled_loss, task.weights, task.active_rows), task.turns(rows)
+
+        def add_turn(part: Tensor, turn: Tensor, total: Gradients) -> tuple[Tensor, Tensor, Gradients]:
+            found, turns = of_turn(part, turn)
+            is_last = ops.cast(turn + 1 >= turns, "int32")
+            return part + is_last, (turn + 1) * (1 - is_last), keras.tree.map_structure(ops.add, total, found)
+
+        zero = ops.convert_to_tensor(0, "int32")
+        if accumulate == 1 and isinstance(task.turns(batch), int):
+            return of_turn(zero, zero)[0]
+        sums = {name: ops.zeros(()) for name in ("loss", "rows", "units")}
+        start = zero, zero, ([ops.zeros(shape) for shape in optimizer.shapes.values()], sums)
+        return ops.while_loop(lambda part, *_: part < accumulate, add_turn, start)[2]
+
+    apply = devices.compiled(optimizer.apply)
+
+    def step(batch: Batch, done: Tensor, stop: Tensor) -> Sums:
+        own, sums = own_gradients(batch, done, devices.replica())
+        sums, gradients = devices.add_up(sums | {"stop": ops.cast(stop, "float32")}, own)
         factor = options.batch_size / sums["rows"] / optimizer.loss_scale()
         return sums | {"norm": apply(gradients, factor, done), "rate": optimizer.rate(done)}
 
-    @tf.function(autograph=False)
-    def on_all(done: Tensor, stop: Tensor) -> Sums:
-        return hardware.run(on_replica, next(batches), done, stop)
-
-    # Matching the arguments anew at every call would add a few percent to a small model's step.
-    traced = on_all.get_concrete_function(tf.TensorSpec([], tf.int32), tf.TensorSpec([], tf.float32))
-
-    def step(done: int, stop: bool) -> dict[str, float]:
-        results = traced(tf.constant(done), tf.constant(float(stop)))
-        return {name: float(value) for name, value in results.items()}
-
-    return step
+    return devices.program(step, optimizer.state(), updates=True)

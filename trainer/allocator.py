@@ -1,0 +1,17 @@
+"""A setting of the whole process, which the command makes and the functions leave to their caller."""
+
+import ctypes
+import os
+import platform
+
+_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
+
+
+def keep_freed_memory() -> None:
+    """Have glibc reuse large blocks. By default it maps each anew, at a page fault for every 4 kB, and on a
+    CPU that costs a training step nearly as much as its arithmetic."""
+    if platform.libc_ver()[0] == "glibc" and not any(name.startswith("MALLOC_") for name in os.environ):
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_MAX, 0)
+        mallopt(_M_TRIM_THRESHOLD, -1)
+        mallopt(_M_ARENA_MAX, 1)  # Other arenas still map blocks over 64 MB.

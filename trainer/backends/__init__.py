@@ -1,0 +1,51 @@
+"""Gradients, compiling and devices, in a folder for each backend. Importing this loads none of them."""
+
+import os
+import sys
+from typing import TYPE_CHECKING, Any
+
+from pipeline.base.errors import InputError
+from pipeline.base.imports import require
+from trainer.backends.options import HardwareOptions
+
+if TYPE_CHECKING:
+    from trainer.backends.contract import Devices
+
+
+def load_keras(wanted: str | None = None) -> str:
+    """Keras fixes its backend when it is imported, so this comes first. Gives the backend's name."""
+    if "keras" not in sys.modules:
+        os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+        os.environ["KERAS_BACKEND"] = wanted or os.environ.get("KERAS_BACKEND", "tensorflow")
+    loaded = require("keras").backend.backend()
+    if loaded not in ((wanted,) if wanted else ("tensorflow", "jax")):
+        raise InputError(
+            f"Keras has been loaded with its {loaded} backend, and can't change it. "
+            f"Start Python again with KERAS_BACKEND={wanted or 'tensorflow'} in the environment."
+        )
+    return loaded
+
+
+def _backend(name: str | None, part: str) -> Any:
+    return require(f"trainer.backends.{load_keras(name)}.{part}")
+
+
+def find_devices(options: HardwareOptions) -> "Devices":
+    """Must come before any other use of the backend's devices."""
+    if options.strategy == "tpu" and options.backend == "tensorflow":
+        raise InputError("This TensorFlow has no TPU kernels. Use --strategy tpu with --backend jax.")
+    return _backend("jax" if options.strategy == "tpu" else options.backend, "devices").find(options)
+
+
+def absent_tpu(topology: str, options: HardwareOptions) -> "Devices":
+    """Devices that can be compiled for, and not run on."""
+    if options.backend == "tensorflow":
+        raise InputError("This TensorFlow has no TPU compiler. Use --compile-for with --backend jax.")
+    # Left to itself, libtpu asks a cloud's metadata server where it is running.
+    os.environ.update(JAX_PLATFORMS="cpu", TPU_SKIP_MDS_QUERY="1", TPU_WORKER_HOSTNAMES="localhost")
+    return _backend("jax", "topology").describe_tpu(topology, options)
+
+
+def position_function(*args: Any) -> Any:
+    """See `contract.PositionFunction`."""
+    return _backend(None, "inference").position_function(*args)

@@ -1,0 +1,1 @@
+"""JAX: one jitted step, sharded over all the devices of all hosts."""

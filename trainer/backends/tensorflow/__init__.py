@@ -1,0 +1,1 @@
+"""TensorFlow: distribution strategies, with XLA around each stretch between two sums."""

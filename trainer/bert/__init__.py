@@ -1,1 +1,0 @@
-"""The BERT encoder, and Hugging Face folders in and out."""

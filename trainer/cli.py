@@ -1,0 +1,22 @@
+"""The `maskmill-train` command. Keras loads only when it is needed."""
+
+import os
+from collections.abc import Sequence
+
+from pipeline.base.command import Parser, exit_status
+from trainer.allocator import keep_freed_memory
+from trainer.ner import commands as ner
+from trainer.pretraining import commands as pretraining
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = Parser(
+        prog="maskmill-train", description="Pre-train an encoder, and fine-tune it to tag entities."
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    pretraining.add_commands(commands)
+    ner.add_commands(commands)
+    args = parser.parse_args(argv)
+    os.environ.pop("KERAS_BACKEND", None)  # A command goes by --backend alone.
+    keep_freed_memory()
+    return exit_status(lambda: args.run(args))

@@ -1,0 +1,52 @@
+"""What the commands of `maskmill-train` have in common."""
+
+import argparse
+import json
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+from pipeline.base.terminal import printable
+from trainer.backends.cluster import find_cluster
+from trainer.backends.options import HardwareOptions
+from trainer.models.sizes import SIZES
+from trainer.training.options import TrainingOptions
+
+_STORED = "a model's folder, or its hub name, which may end in @REVISION"
+
+
+def add_json_flag(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--json", action="store_true", help="print JSON")
+
+
+def add_model_flag(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--model", required=True, help=_STORED)
+
+
+def add_training_flags(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--model", required=True, help=f"{_STORED}; or a size: {', '.join(SIZES)}")
+    command.add_argument("--output", metavar="RUN", help="the run's folder (on Vertex AI: AIP_*)")
+    add_json_flag(command)
+    TrainingOptions.add_flags(command, "optimization")
+    HardwareOptions.add_flags(command, "hardware and checkpoints")
+
+
+def is_chief(args: argparse.Namespace) -> bool:
+    """Whether this is the host that speaks for a finished run."""
+    if args.strategy == "tpu":
+        return sys.modules["jax"].process_index() == 0
+    return find_cluster(args.strategy).number == 0
+
+
+def print_values(values: Mapping[str, Any], as_json: bool = False) -> None:
+    if as_json:
+        print(json.dumps(values, indent=2))
+        return
+    for name, value in values.items():
+        if isinstance(value, dict):
+            value = ", ".join(f"{key} {count:,}" for key, count in value.items())
+        if value is not None:
+            shown = (
+                f"{value:,.4f}" if isinstance(value, float) else f"{value:,}" if type(value) is int else value
+            )
+            print(printable(f"  {name:<24}{shown}"))

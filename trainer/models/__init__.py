@@ -1,0 +1,1 @@
+"""Encoders: what all families share, a file for each family, and Hugging Face folders."""

@@ -1,0 +1,98 @@
+"""The pieces that encoders and heads are built from.
+
+Weights are float32 Keras variables, shaped as PyTorch has them. A layer computes in the type of its
+input, so no model depends on Keras's global dtype policy.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+
+import keras
+from keras import ops
+
+from trainer.models.attention import Layout
+from trainer.models.dropout import Seed
+from trainer.types import Tensor
+
+
+def variable(initializer: str, *shape: int) -> keras.Variable:
+    return keras.Variable(initializer, shape, "float32", autocast=False)
+
+
+def parts_of(owner: object, path: str = "") -> Iterator[tuple[str, object]]:
+    """Every layer and variable under an object, with its path of attributes, as in `blocks.0.query.bias`."""
+    children = enumerate(owner) if isinstance(owner, list) else vars(owner).items()
+    for name, child in children:
+        if isinstance(child, keras.Variable | Layer | keras.Layer | list) and not f"{name}".startswith("_"):
+            yield f"{path}{name}", child
+            if not isinstance(child, keras.Variable):
+                yield from parts_of(child, f"{path}{name}.")
+
+
+def activate(values: Tensor, name: str) -> Tensor:
+    if name == "gelu":  # `ops.gelu` goes through erfc, which is slower.
+        return 0.5 * values * (1 + ops.erf(values * 0.5**0.5))
+    return {"relu": ops.relu, "silu": ops.silu}.get(name, ops.gelu)(values)  # Keras's is the tanh form.
+
+
+class Layer:
+    """Holds variables and other layers as attributes."""
+
+
+class Matrix(Layer):
+    """Starts as zeros. `deviation` is that of the values that it is given if no checkpoint has any."""
+
+    def __init__(self, rows: int, columns: int, deviation: float) -> None:
+        self.weight, self.deviation = variable("zeros", rows, columns), deviation
+
+
+class Table(Matrix):
+    def __call__(self, ids: Tensor) -> Tensor:
+        return ops.take(self.weight, ids, axis=0)
+
+
+class Linear(Matrix):
+    """(N, inputs) to (N, outputs)."""
+
+    def __init__(self, inputs: int, outputs: int, deviation: float, has_bias: bool = True) -> None:
+        super().__init__(outputs, inputs, deviation)
+        self.bias = variable("zeros", outputs) if has_bias else None
+
+    def __call__(self, values: Tensor) -> Tensor:
+        values = ops.matmul(values, ops.transpose(ops.cast(self.weight, values.dtype)))
+        return values if self.bias is None else values + ops.cast(self.bias, values.dtype)
+
+
+class Norm(Layer):
+    """Layer normalization, in float32 whatever the precision."""
+
+    def __init__(self, width: int, epsilon: float, has_bias: bool = True) -> None:
+        self.epsilon, self.weight = epsilon, variable("ones", width)
+        self.bias = variable("zeros", width) if has_bias else None
+
+    def __call__(self, values: Tensor) -> Tensor:
+        exact = ops.cast(values, "float32")
+        centred = exact - ops.mean(exact, -1, keepdims=True)
+        scale = ops.rsqrt(ops.mean(ops.square(centred), -1, keepdims=True) + self.epsilon)
+        scaled = centred * scale * self.weight.value
+        return ops.cast(scaled if self.bias is None else scaled + self.bias.value, values.dtype)
+
+
+class Transform(Layer):
+    def __init__(self, dense: Linear, activation: str, norm: Norm) -> None:
+        self.dense, self.activation, self.norm = dense, activation, norm
+
+    def __call__(self, values: Tensor) -> Tensor:
+        return self.norm(activate(self.dense(values), self.activation))
+
+
+class Block(Layer, ABC):
+    """One layer of an encoder, in two steps, because the second may be wanted for only a few positions."""
+
+    @abstractmethod
+    def attend(self, hidden: Tensor, layout: Layout, seed: Seed) -> Tensor:
+        """From (B * L, H) to what each position gathers from the others."""
+
+    @abstractmethod
+    def update(self, hidden: Tensor, context: Tensor, seed: Seed) -> Tensor:
+        """From any rows of the input and of `attend`'s result to those rows of the output."""

@@ -1,0 +1,69 @@
+"""The flags of `pretrain`, `evaluate` and `fill-mask`, and what they print."""
+
+import argparse
+import json
+import shlex
+from typing import Any
+
+from pipeline.base.command import add_command
+from pipeline.base.options import keywords
+from pipeline.base.terminal import printable
+from trainer.backends import load_keras
+from trainer.common_flags import add_json_flag, add_model_flag, add_training_flags, is_chief, print_values
+from trainer.pretraining import api
+from trainer.pretraining.options import EvaluateOptions, FillMaskOptions, PretrainOptions
+
+
+def _pretrain(args: argparse.Namespace) -> None:
+    results = api.pretrain(args.data, args.model, args.output, **keywords(args, *api.PRETRAIN_OPTIONS))
+    if not is_chief(args):
+        return
+    if args.json or args.compile_for:
+        print_values(results, args.json)
+        return
+    from trainer.training.run_folders import RunFolders
+
+    model = RunFolders.find(args.output).model
+    print(f"Saved {model}")
+    for path, scores in results["datasets"].items():
+        print(f"On {path}:")
+        print_values(scores)
+    print(f"Next:\n  maskmill-train fill-mask --model {shlex.quote(model)} 'It is a [MASK] day.'")
+    print(f"  maskmill-train ner-train --model {shlex.quote(model)} --train FILE --output ner")
+
+
+def _evaluate(args: argparse.Namespace) -> None:
+    print_values(api.evaluate(args.data, args.model, **keywords(args, EvaluateOptions)), args.json)
+
+
+def _fill_mask(args: argparse.Namespace) -> None:
+    options = FillMaskOptions.pick(vars(args))
+    load_keras()
+    from trainer.pretraining.fill_mask import fill_masks
+
+    for text, masks in zip(args.text, fill_masks(args.model, args.text, options.top), strict=True):
+        if args.json:
+            guesses = [[{"token": token, "score": score} for token, score in mask] for mask in masks]
+            print(json.dumps({"text": text, "masks": guesses}, ensure_ascii=False))
+            continue
+        print(printable(text))
+        for mask in masks:
+            print("  " + ", ".join(f"{printable(token)} {score:.3f}" for token, score in mask))
+
+
+def add_commands(commands: Any) -> None:
+    pretrain = add_command(commands, "pretrain", _pretrain, "pre-train a model, or resume a run")
+    evaluate = add_command(commands, "evaluate", _evaluate, "measure a model's perplexity on a dataset")
+    fill_mask = add_command(commands, "fill-mask", _fill_mask, "guess the [MASK] in some texts")
+    for command in (pretrain, evaluate):
+        command.add_argument(
+            "--data", required=True, metavar="DIR", help="a dataset from maskmill-data build"
+        )
+    fill_mask.add_argument("text", nargs="+", metavar="TEXT", help="a text with one [MASK] or more")
+    PretrainOptions.add_flags(pretrain, "pre-training")
+    EvaluateOptions.add_flags(evaluate, "scoring")
+    FillMaskOptions.add_flags(fill_mask, "output")
+    add_training_flags(pretrain)
+    for command in (evaluate, fill_mask):
+        add_model_flag(command)
+        add_json_flag(command)
