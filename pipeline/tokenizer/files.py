@@ -1,120 +1,132 @@
-"""Tokenizers in and out of Hugging Face folders."""
+"""Finding the tokenizer in a Hugging Face folder."""
 
-import json
 import os
-from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 from pipeline.base import storage
 from pipeline.base.errors import InputError
-from pipeline.base.hub import ReadFile, is_hub_name, read_hub_file
-from pipeline.base.stored_json import dump_json, parse_json
+from pipeline.base.hub import Folder, ReadFile, open_folder
+from pipeline.base.stored_json import parse_json
+from pipeline.base.terminal import log
+from pipeline.tokenizer import classes
+from pipeline.tokenizer.added_tokens import with_added_tokens
+from pipeline.tokenizer.classes import Config, TokenizerClass, class_named, model_kind, spelling
+from pipeline.tokenizer.definitions import BERT_SPECIAL_TOKENS as BERT_SPECIAL_TOKENS
+from pipeline.tokenizer.definitions import LONGEST_WORD as LONGEST_WORD
+from pipeline.tokenizer.definitions import Definition, as_bytes, from_merges, from_vocab
+from pipeline.tokenizer.definitions import bert_definition as bert_definition
+from pipeline.tokenizer.saving import tokenizer_files as tokenizer_files
 from pipeline.tokenizer.tokenizer import Tokenizer
 
-BERT_SPECIAL_TOKENS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
-LONGEST_WORD = 100  # WordPiece reads a longer word as unknown.
+_CONFIG = "tokenizer_config.json"
+_OTHER_CURE = "Use another tokenizer, or give a tokenizer.json itself, to have it used as it stands."
 
 
-def bert_definition(
-    pieces: Sequence[str], lowercase: bool, strip_accents: bool | None = None, chinese: bool = True
-) -> bytes:
-    """The tokenizer.json of a BERT WordPiece vocabulary, in the layout that 0.23 and 1.0 both read."""
-    ids = {piece: number for number, piece in enumerate(pieces)}
-    flags = {"single_word": False, "lstrip": False, "rstrip": False, "normalized": False, "special": True}
-    definition = {
-        "version": "1.0",
-        "truncation": None,
-        "padding": None,
-        "added_tokens": [{"id": ids[t], "content": t, **flags} for t in BERT_SPECIAL_TOKENS if t in ids],
-        "normalizer": {
-            "type": "BertNormalizer",
-            "clean_text": True,
-            "handle_chinese_chars": chinese,
-            "strip_accents": strip_accents,
-            "lowercase": lowercase,
-        },
-        "pre_tokenizer": {"type": "BertPreTokenizer"},
-        "post_processor": {
-            "type": "BertProcessing",
-            "sep": ["[SEP]", ids.get("[SEP]", 0)],
-            "cls": ["[CLS]", ids.get("[CLS]", 0)],
-        },
-        "decoder": {"type": "WordPiece", "prefix": "##", "cleanup": True},
-        "model": {
-            "type": "WordPiece",
-            "unk_token": "[UNK]",
-            "continuing_subword_prefix": "##",
-            "max_input_chars_per_word": LONGEST_WORD,
-            "vocab": ids,
-        },
-    }
-    return json.dumps(definition, ensure_ascii=False).encode()
+def _read_json(read: ReadFile, file: str, name: str) -> dict[str, Any]:
+    return parse_json(read(file) or b"{}", f"{file} of {name}")
 
 
-def _from_vocab(content: bytes, read: ReadFile, name: str) -> Tokenizer:
-    try:
-        lines = content.decode("utf-8-sig").rstrip("\r\n").split("\n")
-    except UnicodeDecodeError:
-        raise InputError(f"The vocabulary of {name} is not UTF-8 text. Save it as UTF-8.") from None
-    pieces = [line.rstrip("\r\t ") for line in lines]
-    config = parse_json(read("tokenizer_config.json") or b"{}", f"tokenizer_config.json of {name}")
-    # With no config to say so, capitals in the vocabulary show that it is cased.
-    cased = any("A" <= piece[:1] <= "Z" for piece in pieces)
-    definition = bert_definition(
-        pieces,
-        config.get("do_lower_case", not cased),
-        config.get("strip_accents"),
-        config.get("tokenize_chinese_chars", True),
-    )
-    return Tokenizer(definition, name)
+def _find_class(config: Config, model: Config, name: str) -> TokenizerClass | None:
+    """The one that AutoTokenizer would take, or None where nothing names one."""
+    if model.get("model_type") == "modernbert":
+        return classes.PLAIN
+    named = config.get("tokenizer_class") or model.get("tokenizer_class") or model.get("model_type")
+    if "auto_map" in config:
+        raise InputError(f"The tokenizer of {name} is {named}, which comes with its own code. {_OTHER_CURE}")
+    if named and not class_named(named):
+        raise InputError(f"The tokenizer of {name} is {named}, which maskmill can't reproduce. {_OTHER_CURE}")
+    return class_named(named) if named else None
 
 
-def find_tokenizer(read: ReadFile, name: str) -> Tokenizer | None:
-    """The tokenizer among a folder's files."""
-    if definition := read("tokenizer.json"):
-        return Tokenizer(definition, name)
+def _as_in_transformers(
+    definition: Definition, kind: TokenizerClass | None, config: Config, read: ReadFile, name: str
+) -> tuple[Definition, Config]:
+    """Also gives the config with what the older files add to it."""
+    own, listed = classes.bert_settings(definition), {}
+    if kind is None:  # AutoTokenizer can't open this, so the files speak for themselves.
+        is_bert = own and not config.keys().isdisjoint(own)
+        kind, config = (classes.BERT, own | config) if is_bert else (classes.PLAIN, config)
+    elif kind.kind not in ("", model_kind(definition)):
+        if config:
+            raise InputError(
+                f"{name} has a {model_kind(definition)} vocabulary, which {kind.name} can't use. Mend the "
+                f"tokenizer_class in its {_CONFIG}."
+            )
+        kind = classes.PLAIN
+    elif kind is classes.BERT and not own.get("do_lower_case", True) and "do_lower_case" not in config:
+        reading = (
+            "like transformers, maskmill lowers the case" if config else "transformers would lower the case"
+        )
+        log.warning(f'{name} looks cased, but {reading}. Set "do_lower_case" in its {_CONFIG}.')
+        config = config or own
+    if "added_tokens_decoder" not in config:
+        config = config | _read_json(read, "special_tokens_map.json", name)
+        listed = _read_json(read, "added_tokens.json", name)
+    return with_added_tokens(kind.rebuild(definition, config), config, listed, kind), config
+
+
+def _check_roles(tokenizer: Tokenizer, config: Config) -> None:
+    """A dataset keeps only the tokenizer.json, in which the special tokens are known by their spelling."""
+    for role, number in vars(tokenizer.special).items():
+        if (token := config.get(f"{role}_token")) and spelling(token) != tokenizer.pieces[number]:
+            raise InputError(
+                f"The {role}_token of {tokenizer.name} is {spelling(token)}, but maskmill would take "
+                f"{tokenizer.pieces[number]} for it. {_OTHER_CURE}"
+            )
+
+
+def _read_definition(read: ReadFile, name: str) -> bytes | None:
+    if content := read("tokenizer.json"):
+        return content
     if vocab := read("vocab.txt"):
-        return _from_vocab(vocab, read, name)
+        return from_vocab(vocab, name)
+    if (vocab := read("vocab.json")) and (merges := read("merges.txt")):
+        return from_merges(vocab, merges, name)
+    if read("sentencepiece.bpe.model"):
+        raise InputError(
+            f"{name} has a sentencepiece.bpe.model but no tokenizer.json. To make one, load it with "
+            "transformers' AutoTokenizer and call save_pretrained."
+        )
     return None
 
 
-def _read_in(folder: str, name: str) -> bytes | None:
-    path = storage.join(folder, name)
-    return storage.read_bytes(path) if storage.exists(path) else None
+def find_tokenizer(read: ReadFile, name: str) -> Tokenizer | None:
+    """The tokenizer among a folder's files, made to give the ids that transformers gives."""
+    model, config = _read_json(read, "config.json", name), _read_json(read, _CONFIG, name)
+    try:
+        kind = _find_class(config, model, name) if config else None  # Its name says more than a missing file.
+        if not (content := _read_definition(read, name)):
+            return None
+        if "maskmill_format_version" in model:  # Saved with the very definition that it was trained with.
+            return Tokenizer(content, name)
+        stored = parse_json(content, f"tokenizer.json of {name}")
+        kind = kind or _find_class(config, model, name)
+        definition, config = _as_in_transformers(stored, kind, config, read, name)
+    except InputError:
+        raise
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"The tokenizer files of {name} are malformed ({error!r}). Restore them.") from None
+    tokenizer = Tokenizer(content if definition == stored else as_bytes(definition), name, definition)
+    _check_roles(tokenizer, config)
+    return tokenizer
 
 
 def load_tokenizer(source: str) -> Tokenizer:
     """From a hub name, a folder, a tokenizer.json or a vocab.txt."""
     names_file = source.endswith((".json", ".txt"))
     if os.path.isfile(source) or (names_file and storage.exists(source)):
-        content = storage.read_bytes(source)
+        content, folder = storage.read_bytes(source), Folder(os.path.dirname(source) or ".")
         if source.endswith(".json") or content.lstrip().startswith(b"{"):
             return Tokenizer(content, source)
-        return _from_vocab(content, partial(_read_in, os.path.dirname(source) or "."), source)
-    read = read_hub_file if is_hub_name(source) and not names_file else _read_in
-    if tokenizer := find_tokenizer(partial(read, source), source):
-        return tokenizer
-    raise InputError(
-        f"Found no tokenizer at {source}. Give a tokenizer.json, a vocab.txt, a folder with one of them, or "
-        "the name of a hub model that this machine can reach, such as google-bert/bert-base-uncased."
-    )
-
-
-def tokenizer_files(tokenizer: Tokenizer, max_length: int = 512) -> dict[str, bytes]:
-    """The files, by name, from which both maskmill and transformers load this tokenizer."""
-    files = {"tokenizer.json": tokenizer.definition}
-    config: dict[str, Any] = {
-        f"{role}_token": tokenizer.pieces[i] for role, i in vars(tokenizer.special).items()
-    }
-    config |= {"tokenizer_class": "PreTrainedTokenizerFast", "model_max_length": max_length}
-    normalizer = tokenizer.parsed.get("normalizer") or {}
-    if normalizer.get("type") == "BertNormalizer" and tokenizer.continuation_prefix == "##":
-        config |= {
-            "tokenizer_class": "BertTokenizer",
-            "do_lower_case": normalizer["lowercase"],
-            "strip_accents": normalizer.get("strip_accents"),
-            "tokenize_chinese_chars": normalizer["handle_chinese_chars"],
-        }
-        files["vocab.txt"] = "".join(f"{piece}\n" for piece in tokenizer.pieces).encode()
-    return files | {"tokenizer_config.json": dump_json(config)}
+        chosen = {"vocab.txt": content, "tokenizer.json": None, "config.json": None}
+        tokenizer = find_tokenizer(lambda file: chosen[file] if file in chosen else folder.read(file), source)
+    else:
+        folder = Folder(source) if names_file else open_folder(source, "tokenizer")
+        tokenizer = find_tokenizer(folder.read, source)
+    if tokenizer is None:
+        raise InputError(
+            f"Found no tokenizer at {source}. Give a tokenizer.json, a vocab.txt, a folder with one of them, "
+            "or the name of a hub model, such as google-bert/bert-base-uncased."
+        )
+    tokenizer.revision = folder.revision
+    return tokenizer

@@ -1,17 +1,19 @@
 """A tokenizer: its special tokens, its pieces, and text to ids."""
 
 import json
-import re
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from pipeline.base.errors import InputError
 from pipeline.sampling.vocabulary import SpecialTokens, Vocabulary
 from pipeline.tokenizer.ascii_shortcut import AsciiShortcut, has_shortcut, is_mostly_ascii
+from pipeline.tokenizer.classes import model_kind
+from pipeline.tokenizer.definitions import Definition
 from pipeline.tokenizer.encoding import VERSION, Backend, Encoded
+from pipeline.tokenizer.word_starts import find_word_starts
 
 _SPELLINGS = {
     "pad": ("[PAD]", "<pad>"),
@@ -21,6 +23,10 @@ _SPELLINGS = {
     "mask": ("[MASK]", "<mask>"),
 }
 
+# Byte-level BPE spells a printable byte as itself, and the others, in order, as the characters from 256 on.
+_UNPRINTABLE = [*range(33), *range(127, 161), 173]
+_BYTE_OF_CHARACTER = dict(enumerate(_UNPRINTABLE, 256))
+
 
 class Tokenizer:
     """Wraps the content of a tokenizer.json.
@@ -28,9 +34,13 @@ class Tokenizer:
     That content is kept and stored as it came, because what 1.0 serializes can't be read by 0.23.
     """
 
-    def __init__(self, definition: bytes, name: str) -> None:
+    revision: str | None = None  # The hub's commit, where it came from there.
+
+    def __init__(self, definition: bytes, name: str, parsed: Definition | None = None) -> None:
         self.definition = definition
         self.name = name
+        if parsed:
+            self.parsed = parsed
         try:
             self._backend = Backend(definition.decode("utf-8-sig"))
         except Exception as error:  # 0.23 raises the base class.
@@ -51,7 +61,7 @@ class Tokenizer:
         )
 
     @cached_property
-    def parsed(self) -> dict[str, Any]:
+    def parsed(self) -> Definition:
         return json.loads(self.definition)
 
     @cached_property
@@ -62,6 +72,14 @@ class Tokenizer:
             pieces[number] = piece
         return pieces
 
+    def text_of(self, number: int) -> str:
+        """A piece for people to read, without the space before it. Part of a character shows as in \\xe2."""
+        text = self.pieces[number]
+        if "ByteLevel" in str(self.parsed.get("pre_tokenizer")):
+            with suppress(UnicodeEncodeError):  # An added token is spelt plainly.
+                text = text.translate(_BYTE_OF_CHARACTER).encode("latin-1").decode(errors="backslashreplace")
+        return text.lstrip(" ▁") or text
+
     @cached_property
     def continuation_prefix(self) -> str:
         return self.parsed["model"].get("continuing_subword_prefix") or ""
@@ -69,15 +87,7 @@ class Tokenizer:
     @cached_property
     def word_starts(self) -> np.ndarray | None:
         """(V,) bool, or None when this tokenizer's pieces don't show where words begin."""
-        if prefix := self.continuation_prefix:
-            return np.array([not piece.startswith(prefix) for piece in self.pieces])
-        if self.parsed["model"].get("type") == "WordLevel":
-            return np.ones(len(self.pieces), bool)
-        for marker in "Ġ▁":  # Byte-level BPE and SentencePiece mark the space before a word.
-            if sum(piece.startswith(marker) for piece in self.pieces) > len(self.pieces) / 20:
-                starts = re.compile(rf"{marker}|\W|Ċ")
-                return np.array([bool(starts.match(piece)) for piece in self.pieces])
-        return None
+        return find_word_starts(self.parsed, self.pieces)
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -99,10 +109,34 @@ class Tokenizer:
     def _shortcut(self) -> AsciiShortcut | None:
         return AsciiShortcut(self.parsed) if has_shortcut(self.parsed) else None
 
+    @cached_property
+    def _matched_specials(self) -> set[str]:
+        """The special tokens that the model itself would find in text, as Unigram does with any piece."""
+        if model_kind(self.parsed) != "Unigram":
+            return set()
+        return {self.pieces[number] for number in np.flatnonzero(~self.vocabulary.is_ordinary)} - {""}
+
+    @cached_property
+    def _without_specials(self) -> Backend:
+        hidden, model = self._matched_specials, self.parsed["model"]
+        vocab = [
+            (f"\U0010ffff{piece}" if piece in hidden else piece, score) for piece, score in model["vocab"]
+        ]
+        added = [
+            token
+            for token in self.parsed["added_tokens"]
+            if token["id"] >= len(vocab) or not token["special"]
+        ]
+        return Backend(json.dumps(self.parsed | {"added_tokens": added, "model": model | {"vocab": vocab}}))
+
+    def _encoder_for(self, texts: Sequence[str]) -> Backend | AsciiShortcut:
+        if any(piece in text for piece in self._matched_specials for text in texts):
+            return self._without_specials
+        return self._shortcut if is_mostly_ascii(texts) and self._shortcut else self._backend
+
     def encode(self, texts: Sequence[str]) -> Encoded:
         """No special token is added or matched."""
-        encoder = self._shortcut if is_mostly_ascii(texts) and self._shortcut else self._backend
-        ids, lengths = encoder.encode(texts)
+        ids, lengths = self._encoder_for(texts).encode(texts)
         return self._as_text.take(ids), lengths
 
     def encode_each(self, texts: Sequence[str]) -> list[np.ndarray]:

@@ -7,8 +7,9 @@ import sys
 import pytest
 
 from pipeline.tokenizer.ascii_shortcut import AsciiShortcut
+from pipeline.tokenizer.definitions import bert_definition
 from pipeline.tokenizer.encoding import Backend
-from pipeline.tokenizer.files import bert_definition, load_tokenizer
+from pipeline.tokenizer.files import load_tokenizer
 from pipeline.tokenizer.tokenizer import Tokenizer
 from tests import toy
 
