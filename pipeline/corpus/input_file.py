@@ -1,9 +1,11 @@
 """A user's file as bytes, text or numbered lines."""
 
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import pairwise
 from typing import BinaryIO, TextIO
 
 from xopen import xopen
@@ -19,6 +21,19 @@ BYTE_ORDER_MARK = "\ufeff"
 
 Line = tuple[int, int, str]
 """A number from 1, an offset in bytes, and text that ends in LF unless the file ends there."""
+
+
+def _runs(stream: TextIO, longest: int, marks: str) -> Iterator[str]:
+    """Most of the time of reading running text would go on a step of Python for each line."""
+    while block := stream.read(longest // 16):
+        block += stream.readline(longest - len(block.rpartition("\n")[2]))
+        if "\r" in block or bad_bytes(0, block):
+            yield from io.StringIO(block, newline="")
+            continue
+        edges = {0, len(block)}
+        for at in (0, len(block) - 1, *(match.end() for match in re.finditer(marks, block))):
+            edges |= {block.rfind("\n", 0, at) + 1, block.find("\n", at) + 1}
+        yield from (block[start:end] for start, end in pairwise(sorted(edges)))
 
 
 class InputFile:
@@ -63,12 +78,18 @@ class InputFile:
             raise BadRow(1, "this is a binary file. Unpack, convert or remove it, or name its --encoding")
         return text
 
-    def lines(self, longest: int) -> Iterator[Line]:
-        """A line above `longest` characters comes in parts that share a number."""
-        read_line, number, offset = self.text(newline="").readline, 1, self.start
+    def lines(self, longest: int, marks: str | None = None) -> Iterator[Line]:
+        """A line above `longest` characters comes in parts that share a number.
+
+        Given `marks`, a regular expression, good lines in which no match ends may come several at a time.
+        """
+        stream, number, offset = self.text(newline=""), 1, self.start
         encoding = self.encoding if self.keeps_ascii else "utf-8"
+        marks = None if self.is_compressed else marks  # A block with damage in it would be lost whole.
         try:
-            while line := read_line(longest):
+            for line in (
+                _runs(stream, longest, marks) if marks else iter(partial(stream.readline, longest), "")
+            ):
                 size, is_whole = len(line), len(line) < longest or line[-1] == "\n"
                 if not line.isascii():
                     size = len(line.encode(encoding, "replace"))
@@ -76,7 +97,7 @@ class InputFile:
                 if "\r" in line:
                     line = line.rstrip("\r\n") + "\n"
                 yield number, offset, line
-                number, offset = number + is_whole, offset + size
+                number, offset = number + (line.count("\n") if marks else is_whole), offset + size
         except BadRow as bad:
             raise BadRow(number, bad.reason) from None
 

@@ -16,6 +16,7 @@ from pipeline.tokenizer.encoding import Backend, Encoded
 
 _MARK = b"\x01"  # The normalizer deletes it, so no text has it as a token.
 _MOST_EXTRA_BYTES = 0.03  # For each character. With more, lifting costs what it saves.
+SHORTCUT_PAYS_AFTER = 20  # Characters of text for each piece of the vocabulary, which it loads twice more.
 
 
 def has_shortcut(definition: dict[str, Any]) -> bool:

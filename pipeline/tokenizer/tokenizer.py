@@ -9,7 +9,12 @@ import numpy as np
 
 from pipeline.base.errors import InputError
 from pipeline.sampling.vocabulary import SpecialTokens, Vocabulary
-from pipeline.tokenizer.ascii_shortcut import AsciiShortcut, has_shortcut, is_mostly_ascii
+from pipeline.tokenizer.ascii_shortcut import (
+    SHORTCUT_PAYS_AFTER,
+    AsciiShortcut,
+    has_shortcut,
+    is_mostly_ascii,
+)
 from pipeline.tokenizer.classes import model_kind
 from pipeline.tokenizer.definitions import Definition
 from pipeline.tokenizer.encoding import VERSION, Backend, Encoded
@@ -39,6 +44,7 @@ class Tokenizer:
     def __init__(self, definition: bytes, name: str, parsed: Definition | None = None) -> None:
         self.definition = definition
         self.name = name
+        self._ascii_characters = 0
         if parsed:
             self.parsed = parsed
         try:
@@ -132,7 +138,12 @@ class Tokenizer:
     def _encoder_for(self, texts: Sequence[str]) -> Backend | AsciiShortcut:
         if any(piece in text for piece in self._matched_specials for text in texts):
             return self._without_specials
-        return self._shortcut if is_mostly_ascii(texts) and self._shortcut else self._backend
+        if not is_mostly_ascii(texts):
+            return self._backend
+        self._ascii_characters += sum(map(len, texts))
+        return (
+            self._ascii_characters > SHORTCUT_PAYS_AFTER * len(self._ids) and self._shortcut
+        ) or self._backend
 
     def encode(self, texts: Sequence[str]) -> Encoded:
         """No special token is added or matched."""

@@ -38,10 +38,10 @@ class OpenDocument:
         return last
 
 
-def gather(file: InputFile, ends_document: Callable[[str], object]) -> Rows:
+def gather(file: InputFile, ends_document: Callable[[str], object], marks: str | None) -> Rows:
     """A document runs from its first line with text, until a line for which `ends_document` holds."""
     current, previous = OpenDocument(file.path), 0
-    for number, offset, line in file.lines(LONGEST_LINE):
+    for number, offset, line in file.lines(LONGEST_LINE, marks):
         if current.id and number != previous and ends_document(line):
             yield current.close()
         previous = number

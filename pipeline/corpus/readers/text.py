@@ -10,13 +10,14 @@ from pipeline.corpus.readers.base import LINE_BREAK, Reader, Rows
 from pipeline.corpus.readers.running_text import gather
 
 _BLANK_LINE_SEARCH = 4 << 20
+_BEFORE_BLANK_LINE = r"\n(?=[^\S\n]*\n)"
 _BOUNDARIES = {"line": LINE_BREAK, "blank-line": LINE_BREAK + rb"[ \t]{0,100}" + LINE_BREAK}
 _ENDS: dict[str, Callable[[str], bool]] = {"line": bool, "blank-line": str.isspace, "file": lambda _: False}
 _XML = re.compile(r"\s*(<\?xml |<!DOCTYPE |(<!--.*?-->\s*)*+<[\w:.-]+(\s[^<>]*)?>.*?(</[\w:.-]+|/)>)", re.S)
 
 
 def _has_blank_line(text: str) -> bool:
-    return bool(re.search(r"\n[^\S\n]*\n", text.strip()))
+    return bool(re.search(_BEFORE_BLANK_LINE, text.strip()))
 
 
 def _is_hard_wrapped(head: str) -> bool:
@@ -45,4 +46,4 @@ class TextReader(Reader):
             self.counts = {"files_cut_at_line_ends": 1, "hard_wrapped_files": int(_is_hard_wrapped(head))}
 
     def read(self, file: InputFile) -> Rows:
-        return gather(file, _ENDS[self.documents])
+        return gather(file, _ENDS[self.documents], None if self.documents == "line" else _BEFORE_BLANK_LINE)

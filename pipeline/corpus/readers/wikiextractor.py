@@ -24,7 +24,7 @@ class WikiextractorReader(Reader):
 
     def read(self, file: InputFile) -> Rows:
         current, opened = OpenDocument(file.path), 0
-        for number, offset, line in file.lines(LONGEST_LINE):
+        for number, offset, line in file.lines(LONGEST_LINE, marks="</?doc"):
             if line.startswith(("<doc ", "\ufeff<doc ")):
                 if opened:
                     current.close()
@@ -34,9 +34,10 @@ class WikiextractorReader(Reader):
             if bad := bad_bytes(number, line):
                 yield bad
             elif not opened:
-                if line.strip():
-                    yield BadRow(number, "text outside a <doc>. Remove it, or use --format text", line)
-            elif "</doc>" in line and line.rstrip().endswith("</doc>"):
+                for at, text in enumerate(line.split("\n"), number):
+                    if text.strip():
+                        yield BadRow(at, "text outside a <doc>. Remove it, or use --format text", text)
+            elif line.rstrip().endswith("</doc>"):
                 yield from current.add(line.rpartition("</doc>")[0])
                 yield current.close()
                 opened = 0

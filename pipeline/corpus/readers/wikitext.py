@@ -20,4 +20,4 @@ class WikitextReader(Reader):
         return options.documents == "auto" and super().recognizes(file, options)
 
     def read(self, file: InputFile) -> Rows:
-        return gather(file, re.compile(_TITLE).match)
+        return gather(file, re.compile(_TITLE).match, marks=r"\n\ufeff? ?= ")

@@ -92,3 +92,30 @@ def test_a_file_that_changes_is_refused(file, when, change):
         return
     with pytest.raises(InputError, match=f"{path} changed"):
         list(documents)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_reading_in_runs_gives_what_reading_line_by_line_gives(file, monkeypatch, seed):
+    """A compressed file is read line by line."""
+    monkeypatch.setattr("pipeline.corpus.readers.running_text.LONGEST_LINE", 640)
+    monkeypatch.setattr("pipeline.corpus.readers.wikiextractor.LONGEST_LINE", 640)
+    rng = random.Random(seed)
+    lines = [
+        "",
+        "",
+        " ",
+        "\xa0",
+        "é a",
+        "a doc",
+        "b" * 50,
+        " = T = ",
+        '<doc id="1">',
+        "</doc>",
+        "a</doc> ",
+    ] * 5
+    lines += ["\0", "c " * 400, "d\r", '<doc id="2">a</doc>', "a <doc b"]
+    content = "first\n" * 700 + "\n".join(rng.choices(lines, k=300))
+    flags = {"format": ["text", "wikitext", "wikiextractor"][seed % 3], "on_error": "skip"}
+    found, tally = documents_of(file(content), **flags)
+    expected, expected_tally = documents_of(file(gzip.compress(content.encode())), **flags)
+    assert found and found == expected and tally.counts == expected_tally.counts
