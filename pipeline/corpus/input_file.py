@@ -42,6 +42,7 @@ class InputFile:
     def __init__(self, path: str, file: BinaryIO, encoding: str | None) -> None:
         self.path, self.stored = path, file
         self.start, self.end = 0, self.size()
+        self.head, self.is_compressed = b"", False
         self.head = self._first_bytes(HEAD)
         self.encoding = find_encoding(self.head, encoding).removesuffix("-sig")
         self.keeps_ascii = self.encoding.startswith(("utf-8", "ascii", "iso8859", "cp125", "koi8", "mac-"))
@@ -50,7 +51,9 @@ class InputFile:
         self.stored.seek(0, io.SEEK_END)
         return self.stored.tell()
 
-    def binary(self) -> io.BufferedReader:
+    def binary(self) -> io.BufferedReader | io.BytesIO:
+        if self.end <= len(self.head) and not self.is_compressed:  # A small file is read only once.
+            return io.BytesIO(self.head[self.start : self.end])
         stored = as_stream(stored_chunks(self.stored, self.start, self.end))
         content = stored if self.start else xopen(stored, "rb", threads=0)
         self.is_compressed = content is not stored
@@ -67,7 +70,7 @@ class InputFile:
         return bytes(first)
 
     def first_text(self, size: int) -> str:
-        first = self.head if size <= HEAD or len(self.head) < HEAD else self._first_bytes(size)
+        first = self.head if size == HEAD else self._first_bytes(size)
         return io.TextIOWrapper(io.BytesIO(first), self.encoding, MARK_ERRORS).read().lstrip(BYTE_ORDER_MARK)
 
     @cached_property

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from pipeline.corpus.input_file import InputFile
+from pipeline.corpus.input_file import HEAD, InputFile
 from pipeline.corpus.options import CorpusOptions
 from pipeline.corpus.problems import BadRow
 from pipeline.corpus.readers.base import LINE_BREAK, Reader, Rows
@@ -39,8 +39,9 @@ class TextReader(Reader):
             )
             raise BadRow(1, f"this is XML. {cure}, or read markup and all with --format text")
         if self.documents == "auto":
-            has_blank_line = _has_blank_line(head) or _has_blank_line(file.first_text(_BLANK_LINE_SEARCH))
-            self.documents = "blank-line" if has_blank_line else "line"
+            if len(file.head) == HEAD and not _has_blank_line(head):
+                head = file.first_text(_BLANK_LINE_SEARCH)
+            self.documents = "blank-line" if _has_blank_line(head) else "line"
         self.boundary, self.note = _BOUNDARIES.get(self.documents), f"--documents {self.documents}"
         if self.boundary:
             self.counts = {"files_cut_at_line_ends": 1, "hard_wrapped_files": int(_is_hard_wrapped(head))}
