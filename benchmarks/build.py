@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import psutil
 
-from benchmarks.corpus import read_documents
+from benchmarks.corpus import read_texts
 from benchmarks.race import ROOT, contender
 from pipeline.tokenizer.files import load_tokenizer
 
@@ -75,7 +75,7 @@ def main() -> None:
     parser.add_argument("--google-megabytes", type=float, default=8)
     args = parser.parse_args()
 
-    documents, tokenizer = read_documents(args.corpus), load_tokenizer(args.tokenizer)
+    documents, tokenizer = read_texts(args.corpus), load_tokenizer(args.tokenizer)
     size = (args.copies or 1) * sum(len(text.encode()) for text in documents) / 1e6
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.build import measure, write_copies
-from benchmarks.corpus import read_documents
+from benchmarks.corpus import read_texts
 from benchmarks.race import contender
 from pipeline.tokenizer.files import load_tokenizer
 
@@ -23,7 +23,7 @@ def main() -> None:
     )
     args = parser.parse_args()
 
-    documents = read_documents(args.corpus)
+    documents = read_texts(args.corpus)
     held_out = documents[::10]
     del documents[::10]
     with tempfile.TemporaryDirectory() as name:

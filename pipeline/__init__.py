@@ -6,17 +6,20 @@ from pipeline.base.errors import InputError
 from pipeline.base.imports import lazy_names
 
 if TYPE_CHECKING:
+    from pipeline.api import build, learn_vocabulary
     from pipeline.dataset.reader import read_batches
     from pipeline.sampling.generator import BatchGeneratorForBERT
-    from pipeline.stages.records import MakeRecords
+    from pipeline.stages.make_records import MakeRecords
 
-__all__ = ["BatchGeneratorForBERT", "InputError", "MakeRecords", "read_batches"]
+__all__ = ["BatchGeneratorForBERT", "InputError", "MakeRecords", "build", "learn_vocabulary", "read_batches"]
 
 __getattr__ = lazy_names(
     __name__,
     {
         "BatchGeneratorForBERT": "sampling.generator",
-        "MakeRecords": "stages.records",
+        "MakeRecords": "stages.make_records",
+        "build": "api",
+        "learn_vocabulary": "api",
         "read_batches": "dataset.reader",
     },
 )

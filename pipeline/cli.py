@@ -1,83 +1,72 @@
 """The `maskmill-data` command: its flags, and what it prints."""
 
 import argparse
+import atexit
+import gc
 import json
 import shlex
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Any
 
+from pipeline import api
 from pipeline.base import storage
 from pipeline.base.command import Parser, add_command, exit_status
 from pipeline.base.errors import InputError
-from pipeline.base.options import Options, flag, option
-from pipeline.base.terminal import log
+from pipeline.base.options import Options, keywords, option
+from pipeline.base.terminal import log, noting_stops
 from pipeline.corpus.options import CorpusOptions
-from pipeline.dataset.manifest import read_manifest
+from pipeline.curation.options import CurationOptions
+from pipeline.dataset.manifest import Manifest, read_manifest
 from pipeline.dataset.settings import Settings
 from pipeline.report import advice, summary
+from pipeline.runners.choice import RunOptions
 from pipeline.vocab.options import VocabOptions
-
-if TYPE_CHECKING:
-    from pipeline.job import Job
-
-
-@dataclass(frozen=True)
-class JobOptions(Options):
-    workers: int | None = option(None, "processes of a local run (default: one for each core)", at_least=1)
-    overwrite: bool = option(False, "replace what maskmill wrote to --output before")
 
 
 @dataclass(frozen=True)
 class InspectOptions(Options):
     examples: int = option(3, "rows to show", at_least=0)
-    json: bool = option(False, "print JSON")
 
 
-def _job(args: argparse.Namespace) -> "Job":
-    from pipeline.job import Job
-    from pipeline.runners.launch import Launcher
-
-    options, corpus = JobOptions.pick(vars(args)), CorpusOptions.pick(vars(args))
-    own_flags = list(map(flag, vars(args)))
-    launcher = Launcher(args.beam_flags, own_flags, options.workers, [*args.input, args.output])
-    return Job(args.input, storage.absolute(args.output), options.overwrite, corpus, launcher)
+def _run_job(
+    args: argparse.Namespace, job: Callable[..., dict[str, Any]], **flags: Any
+) -> dict[str, Any] | None:
+    """Gives the job's result if it is still to be described."""
+    if args.beam_flags:
+        flags["beam_flags"] = args.beam_flags
+    with noting_stops(at_once=True) as stops:
+        try:
+            result = job(args.input, args.output, **flags)
+        except Exception:
+            if stops:  # Whatever a library made of the interruption on its way up.
+                raise KeyboardInterrupt from None
+            raise
+    if args.json:
+        print(json.dumps(result, indent=2))
+    elif result.get("dry_run"):
+        print("The job is valid. As this is a dry run, nothing was submitted or written.")
+    else:
+        return result
+    return None
 
 
 def _build(args: argparse.Namespace) -> None:
-    started, settings, job = time.monotonic(), Settings.pick(vars(args)), _job(args)
-    job.build(settings, args.tokenizer)
-    if job.launcher.is_dry_run:
-        print("The job is valid. As this is a dry run, nothing was submitted or written.")
-        return
-    manifest, folder = read_manifest(job.output), shlex.quote(args.output)
-    print(f"Built {args.output} in {time.monotonic() - started:.1f} s")
-    print(summary.as_lines(summary.dataset_facts(manifest)), flush=True)
-    for warning in advice.warnings_for(manifest):
-        log.warning(warning)
-    print(f"Next:\n  maskmill-data inspect {folder}")
-    print(f"  maskmill-train pretrain --data {folder} --output run --model tiny")
+    started, folder = time.monotonic(), shlex.quote(args.output)
+    if stored := _run_job(args, api.build, tokenizer=args.tokenizer, **keywords(args, *api.BUILD_OPTIONS)):
+        print(f"Built {args.output} in {time.monotonic() - started:.1f} s")
+        print(summary.as_lines(summary.dataset_facts(Manifest.from_stored(stored, args.output))))
+        print(f"Next:\n  maskmill-data inspect {folder}")
+        print(f"  maskmill-train pretrain --data {folder} --output run --model tiny")
 
 
 def _vocab(args: argparse.Namespace) -> None:
-    from pipeline.stages.learn import REPORT
-
-    options, job = VocabOptions.pick(vars(args)), _job(args)
-    job.learn_vocabulary(options)
-    if job.launcher.is_dry_run:
-        return
-    stats = json.loads(storage.read_bytes(storage.join(job.output, REPORT)))
-    print(f"Learned {stats['pieces']:,} pieces into {args.output}")
-    print(summary.as_lines(summary.corpus_facts(stats)), flush=True)
-    for warning in advice.skipped_warnings(stats, REPORT):
-        log.warning(warning)
-    if stats["pieces"] < options.size:
-        log.warning(
-            f"The corpus has too few different words for {options.size:,} pieces. Add text, or lower --size."
-        )
-    inputs, folder = shlex.join(args.input), shlex.quote(args.output)
-    print(f"Next:\n  maskmill-data build --input {inputs} --output data --tokenizer {folder}")
+    if stats := _run_job(args, api.learn_vocabulary, **keywords(args, *api.VOCAB_OPTIONS)):
+        print(f"Learned {stats['pieces']:,} pieces into {args.output}")
+        print(summary.as_lines(summary.corpus_facts(stats)))
+        inputs, folder = shlex.join(args.input), shlex.quote(args.output)
+        print(f"Next:\n  maskmill-data build --input {inputs} --output data --tokenizer {folder}")
 
 
 def _inspect(args: argparse.Namespace) -> None:
@@ -89,7 +78,7 @@ def _inspect(args: argparse.Namespace) -> None:
     for warning in advice.warnings_for(found.manifest):
         log.warning(warning)
     if args.html:
-        storage.write_bytes(args.html, render_page(found).encode())
+        storage.write_bytes(args.html, render_page(found).encode(errors="replace"))
 
 
 def _verify(args: argparse.Namespace) -> None:
@@ -100,7 +89,7 @@ def _verify(args: argparse.Namespace) -> None:
         listed = "".join(f"\n  {line}" for line in damage)
         raise InputError(f"{args.dir} is damaged. Copy these files again, or rebuild the dataset:{listed}")
     records = sum(map(manifest.records, manifest.splits))
-    print(f"{args.dir} is whole: {len(manifest.files()) - 1:,} shards, {records:,} records.")
+    print(f"{args.dir} is whole: {len(manifest.all_shards()):,} shards, {records:,} records.")
 
 
 def _parser() -> Parser:
@@ -124,10 +113,11 @@ def _parser() -> Parser:
         "--tokenizer", required=True, help="a hub name, a folder, a tokenizer.json or a vocab.txt"
     )
     Settings.add_flags(build, "rows")
+    CurationOptions.add_flags(build, "cleaning")
     VocabOptions.add_flags(vocab, "vocabulary")
     for job in (build, vocab):
         CorpusOptions.add_flags(job, "reading")
-        JobOptions.add_flags(job, "running")
+        RunOptions.add_flags(job, "running")
 
     inspect = add_command(commands, "inspect", _inspect, "show a dataset's counts, rates and some rows")
     verify = add_command(commands, "verify", _verify, "check every shard and record of a dataset")
@@ -135,6 +125,8 @@ def _parser() -> Parser:
         reader.add_argument("dir", metavar="DIR", help="the dataset")
     inspect.add_argument("--html", metavar="FILE", help="also write a page with histograms")
     InspectOptions.add_flags(inspect, "output")
+    for command in (build, vocab, inspect):
+        command.add_argument("--json", action="store_true", help="print the result as JSON")
     return parser
 
 
@@ -144,4 +136,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if others and "beam_flags" not in args:
         parser.error(f"unrecognized arguments: {' '.join(others)}")
     args.beam_flags = others
+    if argv is None:  # This process is the command's own.
+        gc.disable()  # Collections would walk Beam's modules again and again as they load, and once at exit.
+        atexit.register(gc.freeze)
     return exit_status(lambda: args.run(args))

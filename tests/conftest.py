@@ -55,12 +55,12 @@ def corpus(tmp_path_factory):
 
 @pytest.fixture
 def build(tmp_path, vocab):
-    """Builds documents or files into a new folder, running the job's steps without Beam."""
+    """Builds documents or files into a new folder, running the job's steps in this process."""
     folders = (tmp_path / f"dataset{number}" for number in range(10_000))
 
     def run(source, **flags):
         output = next(folders)
-        if isinstance(source, list):
+        if isinstance(source, list) and not isinstance(source[0], Path):
             source = toy.write_jsonl(output.with_suffix(".jsonl"), source)
         return toy.build_directly(source, output, flags.pop("tokenizer", vocab), **flags)
 

@@ -7,22 +7,16 @@ import socket
 import subprocess
 import sys
 import time
-from collections import defaultdict
-from dataclasses import asdict
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import numpy as np
 
+import pipeline
 from pipeline import read_batches
-from pipeline.corpus.listing import list_files
-from pipeline.corpus.options import CorpusOptions
-from pipeline.corpus.plan import plan_tasks
-from pipeline.dataset.settings import Settings
-from pipeline.dataset.staging import Staging
-from pipeline.stages.build import Build
-from pipeline.stages.routing import Routing
-from pipeline.tokenizer.files import load_tokenizer
+from pipeline.dataset.manifest import read_manifest
+from pipeline.report.advice import warnings_for
 
 ROOT = Path(__file__).parents[1]
 TINY, BASE = "google/bert_uncased_L-2_H-128_A-2", "google-bert/bert-base-uncased"
@@ -41,6 +35,7 @@ PIECES = [
     *(f"##{c}" for c in LETTERS),
 ]
 ID = {piece: number for number, piece in enumerate(PIECES)}
+SMALL = "--sequence-length", 32, "--shards", 2
 
 TWO_DEVICES = """
 import sys, tensorflow as tf
@@ -75,29 +70,45 @@ def write_jsonl(path, texts):
     return path
 
 
+class InlinePool:
+    """In place of the worker processes."""
+
+    map = staticmethod(map)
+
+    def start(self, size, prepare):
+        pass
+
+    def close(self):
+        pass
+
+
+def inline():
+    """Local jobs run their steps in this process, which spares a test the workers' start."""
+    return patch("pipeline.runners.machine.WorkerPool", InlinePool)
+
+
 def build_directly(source, output, tokenizer, fan_out=256, **flags):
-    corpus, settings = CorpusOptions.pick(flags), Settings.pick({"sequence_length": 32, "shards": 2} | flags)
-    staging = Staging(str(output), overwrite=False)
-    staging.claim(load_tokenizer(str(tokenizer)).definition)
-    routing = Routing(**asdict(Routing.of(settings)) | {"fan_out": fan_out})
-    build = Build(settings, staging, routing, sources=asdict(corpus))
-
-    def grouped(keyed):
-        groups = defaultdict(list)
-        for key, value in keyed:
-            groups[key].append(value)
-        return groups.items()
-
-    tasks = plan_tasks(list_files([str(source)]), corpus, 1).tasks
-    blocks = [block for task in tasks for block in build.read_files(task)]
-    for span in routing.spans[1:]:
-        blocks = [block for group in grouped(blocks) for block in build.regroup(span, group)]
-    build.publish((0, [report for group in grouped(blocks) for report in build.write(group)]))
+    with inline(), patch("pipeline.steps.route.FAN_OUT", fan_out):
+        pipeline.build(
+            source, output, tokenizer, **{"sequence_length": 32, "shards": 2, "workers": 1} | flags
+        )
     return output
+
+
+def dropped(folder):
+    return [
+        json.loads(line)
+        for file in sorted(Path(folder).glob("dropped/*"))
+        for line in file.read_text().splitlines()
+    ]
 
 
 def manifest(folder):
     return json.loads((Path(folder) / "manifest.json").read_text())
+
+
+def warnings(folder):
+    return " ".join(warnings_for(read_manifest(str(folder))))
 
 
 def checksums(folder):

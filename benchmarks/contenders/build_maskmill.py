@@ -5,26 +5,27 @@ import time
 from typing import Any
 from unittest.mock import patch
 
-if __name__ == "__main__":  # Worker processes import this module too.
-    from pipeline import job
-    from pipeline.base.imports import require
-    from pipeline.cli import main
+from pipeline import api
+from pipeline.cli import main
+from pipeline.runners import machine
 
-    marks: list[float] = []
-    plan = job.Job._plan
+marks: list[float] = []
 
-    def timed_plan(self: job.Job) -> Any:
+
+def marked(function: Any) -> Any:
+    def call(*args: Any) -> Any:
         marks.append(time.perf_counter())
-        result = plan(self)
+        result = function(*args)
         marks.append(time.perf_counter())
         return result
 
-    def timed_import(name: str) -> Any:
-        module = require(name)
-        marks.append(time.perf_counter())
-        return module
+    return call
 
-    with patch.object(job.Job, "_plan", timed_plan), patch("pipeline.runners.launch.require", timed_import):
-        status = main(sys.argv[1:])
-    print(marks[1] - marks[0] + time.perf_counter() - marks[2])
-    sys.exit(status)
+
+with (
+    patch.object(api, "plan_corpus", marked(api.plan_corpus)),
+    patch.object(machine, "require", marked(machine.require)),
+):
+    status = main()
+print(marks[1] - marks[0] + time.perf_counter() - marks[-1])
+sys.exit(status)

@@ -1,4 +1,4 @@
-"""The two failures that are reported in one message, with no traceback."""
+"""The failures that are reported in one message, with no traceback."""
 
 
 class InputError(ValueError):
@@ -7,3 +7,7 @@ class InputError(ValueError):
 
 class RunError(RuntimeError):
     """An understood failure that is not the user's mistake, such as a dead worker."""
+
+
+class LostJob(RunError):
+    """A job on a cluster can't be followed any more, and may still be running."""

@@ -16,6 +16,7 @@ from typing import Any, BinaryIO
 
 from pipeline.base.buckets import ObjectStream, client_for
 from pipeline.base.errors import InputError, RunError
+from pipeline.base.lease import LEASES, lease
 
 PARTIAL = ".partial"  # Ends the name of a local file while it is being written.
 _LEAST_FETCH = 1 << 20
@@ -119,7 +120,7 @@ def names_in(folder: str) -> list[str]:
     except _ABSENT:
         return []
     inside = join(folder.partition("://")[2], "")
-    return sorted({key.removeprefix(inside) for key in keys if key.startswith(inside)})
+    return sorted({key.removeprefix(inside) for key in keys if key.startswith(inside)} - {LEASES})
 
 
 def object_sizes(url: str) -> dict[str, int]:
@@ -191,33 +192,43 @@ def delete_folder(folder: str) -> None:
         shutil.rmtree(_local(folder), ignore_errors=True)
 
 
+def delete_if_empty(folder: str) -> None:
+    if not is_url(folder):  # A bucket has no empty folders.
+        with suppress(OSError):
+            os.rmdir(_local(folder))
+
+
 def delete_partials(folder: str) -> None:
     """Clear what killed writes left in a folder that nothing is writing to now."""
     delete([join(folder, name) for name in names_in(folder) if name.endswith(PARTIAL)])
 
 
 @contextmanager
-def locked(folder: str) -> Iterator[None]:
-    """Create a local output folder and keep other maskmill commands out. A kill frees the lock."""
-    if is_url(folder):
-        yield
-        return
+def _flock(folder: str) -> Iterator[bool]:
     import fcntl
 
     try:
-        os.makedirs(_local(folder), exist_ok=True)
-        descriptor = os.open(_local(folder), os.O_RDONLY)
+        os.makedirs(folder, exist_ok=True)
+        descriptor = os.open(folder, os.O_RDONLY)
     except OSError as error:
         raise InputError(f"{folder} can't be the output folder: {error.strerror}. Choose another.") from None
+    is_ours = True
     try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(
-                f"Another maskmill command is writing to {folder}. Wait for it, or choose another --output."
-            ) from None
-        except OSError:
-            pass  # Some network file systems have no locks.
-        yield
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:  # Some network file systems have no locks.
+        is_ours = not isinstance(error, BlockingIOError)
+    try:
+        yield is_ours
     finally:
         os.close(descriptor)
+
+
+@contextmanager
+def locked(folder: str) -> Iterator[None]:
+    """Create an output folder and keep other maskmill commands out. A kill frees the lock."""
+    with lease(folder) if is_url(folder) else _flock(_local(folder)) as is_ours:
+        if not is_ours:
+            raise InputError(
+                f"Another maskmill command is writing to {folder}. Wait for it, or choose another --output."
+            )
+        yield

@@ -42,6 +42,17 @@ def as_command() -> Iterator[None]:
         _is_command.reset(token)
 
 
+@contextmanager
+def keeping_root_logger() -> Iterator[None]:
+    """Beam calls `logging.basicConfig`, which is the program's to call. Any handler makes it do nothing."""
+    root, handler = logging.getLogger(), logging.NullHandler()
+    root.addHandler(handler)
+    try:
+        yield
+    finally:
+        root.removeHandler(handler)
+
+
 def progress_bar(disable: bool = False, **kwargs: Any) -> Any:
     """A tqdm bar that redraws rarely when it goes to a log file."""
     from tqdm import tqdm

@@ -1,32 +1,29 @@
 """manifest.json, the file that makes a dataset exist."""
 
-from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from pipeline.base import storage
 from pipeline.base.errors import InputError
-from pipeline.base.stored_json import dump_json, parse_json
+from pipeline.base.stored_json import as_schema, dump_json, parse_json
 from pipeline.base.versions import check_format_version
+from pipeline.dataset.schema import Dropped, Shard, StoredManifest
 from pipeline.dataset.settings import Settings
 from pipeline.sampling.vocabulary import SpecialTokens
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 TOKENIZER = "tokenizer.json"
+DROPPED_FOLDER = "dropped"
 SPLITS = ("train", "validation")
-
-
-@dataclass(frozen=True)
-class Shard:
-    path: str
-    records: int
-    bytes: int
-    sha256: str
 
 
 def shard_name(split: str, number: int, count: int) -> str:
     return f"{split}-{number:05d}-of-{count:05d}.tfrecord"
+
+
+def dropped_name(number: int, count: int) -> str:
+    return f"{DROPPED_FOLDER}/{number:05d}-of-{count:05d}.jsonl"
 
 
 @dataclass(frozen=True)
@@ -38,6 +35,7 @@ class Manifest:
     stats: dict[str, Any]
     splits: dict[str, list[Shard]]
     tokenizer_sha256: str | None = None
+    dropped: Dropped = field(default_factory=Dropped)
     build_id: str | None = None
 
     def records(self, split: str) -> int:
@@ -51,9 +49,12 @@ class Manifest:
             raise InputError(f"The dataset has no {split!r} rows. Use the split {filled}{cure}.")
         return [shard for shard in self.splits[split] if shard.records]
 
+    def all_shards(self) -> list[Shard]:
+        return [shard for shards in self.splits.values() for shard in shards]
+
     def files(self) -> list[str]:
         """Every file of the dataset but the manifest."""
-        return [TOKENIZER, *(shard.path for shards in self.splits.values() for shard in shards)]
+        return [TOKENIZER, *(file.path for file in (*self.all_shards(), *self.dropped.files))]
 
     def to_json(self) -> bytes:
         splits = {
@@ -72,46 +73,49 @@ class Manifest:
                 "settings": asdict(self.settings) | self.sources,
                 "stats": self.stats,
                 "splits": splits,
+                "dropped": asdict(self.dropped),
             }
         )
 
     @staticmethod
     def from_json(content: bytes, where: str) -> "Manifest":
-        stored = parse_json(content, where)
-        try:
-            check_format_version(stored["format_version"], FORMAT_VERSION, where)
-            settings = Settings.pick(stored["settings"] | stored)
-            manifest = Manifest(
-                settings,
-                {name: value for name, value in stored["settings"].items() if name not in vars(settings)},
-                stored["vocab_size"],
-                SpecialTokens(**stored["special_tokens"]),
-                stored["stats"],
-                {
-                    name: [Shard(s["path"], s["records"], s["bytes"], s["sha256"]) for s in split["shards"]]
-                    for name, split in stored["splits"].items()
-                },
-                stored.get("tokenizer_sha256"),
-                stored.get("build_id"),
-            )
-        except (KeyError, TypeError, AttributeError) as error:
+        return Manifest.from_stored(parse_json(content, where), where)
+
+    @staticmethod
+    def from_stored(parsed: dict[str, Any], where: str) -> "Manifest":
+        if "format_version" not in parsed:
             raise InputError(
-                f"{where} is not a whole maskmill manifest ({error!r}). Name another folder, or restore it."
-            ) from None
-        for path in manifest.files():  # --overwrite deletes these.
-            if path.startswith("/") or ".." in path.split("/"):
-                raise InputError(f"{where} lists {path}, which is outside the dataset. Restore the file.")
-        return manifest
+                f"{where} has no format_version, so it is no maskmill manifest. Name another folder."
+            )
+        check_format_version(parsed["format_version"], FORMAT_VERSION, where)
+        stored = as_schema(parsed, StoredManifest, where)
+        layout = {"sequence_length": stored.sequence_length, "compression": stored.compression}
+        try:
+            settings = Settings.pick(stored.settings | layout)
+        except InputError as error:
+            raise InputError(f"{where} is damaged: {error} Mend that, or restore the file.") from None
+        if not all(0 <= id < stored.vocab_size for id in vars(stored.special_tokens).values()):
+            raise InputError(
+                f"{where} is damaged: its special_tokens lie outside vocab_size. Restore the file."
+            )
+        if not any(shard.records for split in stored.splits.values() for shard in split.shards):
+            raise InputError(f"{where} is damaged: its splits list no records. Restore the file.")
+        return Manifest(
+            settings,
+            {name: value for name, value in stored.settings.items() if name not in vars(settings)},
+            stored.vocab_size,
+            stored.special_tokens,
+            parsed["stats"],
+            {name: split.shards for name, split in stored.splits.items()},
+            stored.tokenizer_sha256,
+            stored.dropped,
+            stored.build_id,
+        )
 
 
-def read_manifest(
-    folder: str,
-    exists: Callable[[str], bool] = storage.exists,
-    read: Callable[[str], bytes] = storage.read_bytes,
-) -> Manifest:
-    path = storage.join(folder, MANIFEST)
-    if not exists(path):
+def read_manifest(folder: str) -> Manifest:
+    if (content := storage.read_in(folder, MANIFEST)) is None:
         raise InputError(
             f"{folder} is not a finished dataset: it has no {MANIFEST}. Make one with `maskmill-data build`."
         )
-    return Manifest.from_json(read(path), path)
+    return Manifest.from_json(content, storage.join(folder, MANIFEST))

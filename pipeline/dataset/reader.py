@@ -6,9 +6,18 @@ from itertools import chain, islice
 
 from pipeline.base.errors import InputError
 from pipeline.dataset.example import decode_examples
-from pipeline.dataset.manifest import Manifest, read_manifest
+from pipeline.dataset.manifest import MANIFEST, Manifest, read_manifest
 from pipeline.dataset.tfrecord import read_shard
 from pipeline.sampling.rows import Batch, Rows
+
+
+def _decode(records: list[bytes], manifest: Manifest, folder: str) -> Rows:
+    try:
+        return decode_examples(records, manifest.settings.sequence_length)
+    except ValueError:
+        raise InputError(
+            f"The rows of {folder} don't have the sequence_length of its {MANIFEST}. Restore that file."
+        ) from None
 
 
 def read_rows(folder: str, manifest: Manifest, split: str, batch_size: int) -> Iterator[Rows]:
@@ -17,7 +26,7 @@ def read_rows(folder: str, manifest: Manifest, split: str, batch_size: int) -> I
     settings = manifest.settings
     records = chain.from_iterable(read_shard(folder, s, settings.compression) for s in manifest.shards(split))
     batches = iter(lambda: list(islice(records, batch_size)), [])
-    return (decode_examples(batch, settings.sequence_length) for batch in batches)
+    return (_decode(batch, manifest, folder) for batch in batches)
 
 
 def read_batches(dir: str | os.PathLike[str], split: str = "train", batch_size: int = 32) -> Iterator[Batch]:

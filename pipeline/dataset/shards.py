@@ -32,7 +32,7 @@ def make_examples(
     """Blocks of serialized examples, in shuffled order. Adds what it did to `counts`."""
     seams = None
     if settings.pack:
-        windows = windows.take(_canonical_order(windows)[stream.permutation(len(windows))])
+        windows = windows[_canonical_order(windows)[stream.permutation(len(windows))]]
         windows, seams = pack(windows, settings.window, settings.shortest_window)
     order = _canonical_order(windows)
     order = order[windows.lengths[order] >= settings.shortest_window]

@@ -12,7 +12,7 @@ import numpy as np
 
 from pipeline.base import storage
 from pipeline.base.errors import InputError
-from pipeline.dataset.manifest import Shard
+from pipeline.dataset.schema import Shard
 
 
 class DamagedShard(InputError):

@@ -1,5 +1,6 @@
 """Warnings about what spoils training, each with its cure."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,16 +8,47 @@ from pipeline.dataset.manifest import SPLITS, Manifest
 
 _MANY_UNKNOWN = 0.02
 _MOSTLY_PADDING = 0.4
+_MANY_DUPLICATES = 0.01
+_MANY_REPEATED = 0.1
+_LEAST_EVIDENCE = 5  # Sampled 13-grams.
+_CURE_OF_REASON = {
+    "empty": "Check --input and --text-field",
+    "min_tokens": "Lower --min-tokens",
+    "max_tokens_per_char": "Raise --max-tokens-per-char",
+    "contaminated": "Check --decontaminate",
+    "repeated_lines": "Raise --drop-repeated-lines",
+}
 
 
 def padding_share(manifest: Manifest) -> float:
     settings, rows = manifest.settings, sum(map(manifest.records, SPLITS))
     room = rows * settings.window
-    return (room - manifest.stats.get("tokens_written", room)) / (rows * settings.sequence_length)
+    return (room - manifest.stats.get("tokens_written", room)) / max(1, rows * settings.sequence_length)
 
 
 def unknown_rate(manifest: Manifest) -> float:
     return manifest.stats["unknown_tokens"] / max(1, manifest.stats["tokens"])
+
+
+def why_empty(stats: dict[str, Any]) -> str:
+    """For a build that has no row to write."""
+    if stats["documents"]:
+        return (
+            f"The corpus is empty of rows: none of its {stats['documents']:,} documents has the two tokens "
+            "that a row needs. Join them with --pack, or read longer documents with --documents."
+        )
+    causes = [
+        f"{count:,} documents were dropped as {reason}. {_CURE_OF_REASON[reason]}."
+        for reason, count in Counter(stats["dropped_documents"]).most_common()
+        if reason in _CURE_OF_REASON
+    ]
+    if stats["skipped"]:
+        causes.append(
+            f"{stats['skipped']:,} bad rows or files were skipped. Check --format and --text-field."
+        )
+    if stats["dropped_documents"].keys() - {"empty"}:
+        return f"No document is left for a row. {' '.join(causes)}"
+    return f"The corpus is empty. {' '.join(causes) or 'Check --input, --text-field and --documents.'}"
 
 
 def skipped_warnings(stats: dict[str, Any], kept_in: str) -> Iterator[str]:
@@ -32,7 +64,7 @@ def _document_warnings(manifest: Manifest) -> Iterator[str]:
     stats, padding = manifest.stats, padding_share(manifest)
     cut_files = stats.get("files_cut_at_line_ends", 0)
     if manifest.sources.get("documents") == "auto" and cut_files:
-        each = stats["tokens"] / stats["documents"]
+        each = stats["tokens"] / max(1, stats["documents"])
         if stats.get("hard_wrapped_files"):
             yield (
                 f"{stats['hard_wrapped_files']:,} files look hard-wrapped, like a book, and were cut into "
@@ -58,7 +90,7 @@ def _pair_warnings(manifest: Manifest) -> Iterator[str]:
             "The corpus is a single document, so a false B comes from a distant place in it. If it holds "
             "several, part them with blank lines or set --documents."
         )
-    elif from_same > 0.05 * negatives:
+    elif negatives and from_same > 0.05 * negatives:
         yield (
             f"{from_same / negatives:.0%} of the false B parts come from a distant place in A's own "
             "document, for want of others. Add documents, or cut them smaller with --documents."
@@ -70,6 +102,38 @@ def _pair_warnings(manifest: Manifest) -> Iterator[str]:
         )
 
 
+def _repetition_warnings(manifest: Manifest) -> Iterator[str]:
+    stats, dedup = manifest.stats, manifest.sources.get("dedup")
+    if (copies := stats.get("duplicate_documents", 0)) > _MANY_DUPLICATES * stats["documents"]:
+        yield (
+            f"{copies:,} of the {stats['documents']:,} documents are copies of others, and are trained on "
+            "again. Drop them with --dedup exact, or near copies too with --dedup near."
+        )
+    if not (sample := stats.get("sampled_ngrams")):
+        return
+    cure = "Remove menus and footers with --drop-repeated-lines."
+    if dedup != "near":
+        cure = "Drop near copies with --dedup near, and menus and footers with --drop-repeated-lines."
+    leaked = sample["validation_in_train"] / max(1, sample["validation"])
+    repeated = sample["repeated"] / max(1, sample["total"])
+    if leaked > _MANY_REPEATED and sample["validation_in_train"] >= _LEAST_EVIDENCE:
+        yield (
+            f"About {leaked:.0%} of the validation text is also in the training text, so its perplexity will "
+            f"look better than it is. {cure}"
+        )
+    elif (
+        repeated > _MANY_REPEATED + copies / max(1, stats["documents"])
+        and sample["repeated"] >= _LEAST_EVIDENCE
+    ):
+        yield f"About {repeated:.0%} of the text repeats other documents. {cure}"
+
+
+def vocabulary_warnings(stats: dict[str, Any], size: int) -> Iterator[str]:
+    yield from skipped_warnings(stats, "corpus_stats.json")
+    if stats["pieces"] < size:
+        yield f"The corpus has too few different words for {size:,} pieces. Add text, or lower --size."
+
+
 def warnings_for(manifest: Manifest) -> Iterator[str]:
     yield from skipped_warnings(manifest.stats, "manifest.json")
     if unknown_rate(manifest) > _MANY_UNKNOWN:
@@ -78,6 +142,7 @@ def warnings_for(manifest: Manifest) -> Iterator[str]:
             "one, or learn one from the corpus with `maskmill-data vocab`."
         )
     yield from _document_warnings(manifest)
+    yield from _repetition_warnings(manifest)
     if not manifest.settings.no_next_sentence:
         yield from _pair_warnings(manifest)
     if not manifest.records("validation"):

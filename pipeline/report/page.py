@@ -5,8 +5,9 @@ from html import escape
 import numpy as np
 
 from pipeline.base.arithmetic import ceil_div
+from pipeline.dataset.schema import DroppedDocument
 from pipeline.report.advice import warnings_for
-from pipeline.report.survey import Example, Survey, Token
+from pipeline.report.survey import ShownRow, Survey, Token
 
 _STYLE = """
 body { font: 15px/1.6 system-ui, sans-serif; color: #1c2430; background: #fff; max-width: 62rem;
@@ -54,9 +55,21 @@ def _token(token: Token) -> str:
     return text if token.joins_previous else f" {text}"
 
 
-def _example(example: Example) -> str:
+def _example(example: ShownRow) -> str:
     label = f"<small>has_next {example.has_next:d}, {example.padding} padding</small>"
     return f'<div class="row">{label}<div dir="auto">{"".join(map(_token, example.tokens))}</div></div>'
+
+
+def _dropped(examples: list[DroppedDocument]) -> str:
+    def show(document: DroppedDocument) -> str:
+        twin = "" if document.kept is None else f" of {document.kept}"
+        label = escape(f"{document.id}: {document.reason}{twin}")
+        return (
+            f'<div class="row"><small>{label}</small><div dir="auto">{escape(document.opening)}</div></div>'
+        )
+
+    heading = "<h2>Dropped documents</h2><p>How the first few of each reason begin.</p>"
+    return heading + "".join(map(show, examples)) if examples else ""
 
 
 def render_page(survey: Survey) -> str:
@@ -73,5 +86,5 @@ def render_page(survey: Survey) -> str:
 <h2>Examples</h2>
 <p>The original text. A selected token was <mark class="masked">masked</mark>,
 <mark class="random">replaced → by a random one</mark> or <mark class="kept">kept</mark>.</p>
-{"".join(map(_example, survey.examples))}</body></html>
+{"".join(map(_example, survey.examples))}{_dropped(survey.manifest.dropped.examples)}</body></html>
 """

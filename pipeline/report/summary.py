@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from pipeline.base.terminal import printable
 from pipeline.dataset.manifest import SPLITS, Manifest
 from pipeline.report.advice import padding_share, unknown_rate
 
@@ -21,6 +22,13 @@ def corpus_facts(stats: dict[str, Any]) -> Facts:
 
 def dataset_facts(manifest: Manifest) -> Facts:
     stats, facts = manifest.stats, corpus_facts(manifest.stats)
+    if reasons := stats.get("dropped_documents"):
+        listed = ", ".join(f"{count:,} {reason}" for reason, count in reasons.items())
+        facts.append(
+            ("dropped", f"{_count(sum(reasons.values()), 'document')}, listed in dropped/: {listed}")
+        )
+    if "dropped_lines" in stats:
+        facts.append(("removed", _count(stats["dropped_lines"], "repeated line")))
     detail = f"{unknown_rate(manifest):.2%} unknown, {stats['tokens_dropped']:,} dropped"
     facts.append(("tokens", f"{stats['tokens']:,} ({detail})"))
     for split in SPLITS:
@@ -33,4 +41,4 @@ def dataset_facts(manifest: Manifest) -> Facts:
 
 
 def as_lines(facts: Iterable[tuple[str, str]]) -> str:
-    return "\n".join(f"  {label:<12}{value}" for label, value in facts)
+    return printable("\n".join(f"  {label:<12}{value}" for label, value in facts))

@@ -1,12 +1,13 @@
 """Measuring a dataset from its records, for `inspect`."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from pipeline.base import storage
+from pipeline.base.terminal import printable
 from pipeline.dataset.manifest import SPLITS, TOKENIZER, Manifest, read_manifest
 from pipeline.dataset.reader import read_rows
 from pipeline.report.advice import padding_share, unknown_rate, warnings_for
@@ -27,7 +28,7 @@ class Token:
 
 
 @dataclass(frozen=True)
-class Example:
+class ShownRow:
     has_next: bool
     tokens: list[Token]
     padding: int
@@ -38,7 +39,7 @@ class Example:
             return text if token.joins_previous else f" {text}"
 
         text = "".join(map(spell, self.tokens)).strip()
-        return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+        return printable(text).replace("\n", "\\n")
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Survey:
     sampled_rows: int
     rates: dict[str, float]
     histograms: dict[str, np.ndarray]  # How many rows have each value.
-    examples: list[Example]
+    examples: list[ShownRow]
 
     def facts(self) -> Facts:
         rates = self.rates
@@ -78,24 +79,22 @@ class Survey:
             "unknown_rate": unknown_rate(manifest),
             "sampled_rows": self.sampled_rows,
             **self.rates,
+            "dropped_examples": [asdict(document) for document in manifest.dropped.examples],
             "warnings": list(warnings_for(manifest)),
             "examples": [{"has_next": int(e.has_next), "text": e.as_text()} for e in self.examples],
         }
 
 
-def _example(rows: Rows, row: int, length: int, tokenizer: Tokenizer) -> Example:
-    prefix, tokens = tokenizer.continuation_prefix, []
+def _example(rows: Rows, row: int, length: int, tokenizer: Tokenizer) -> ShownRow:
+    prefix, vocabulary, tokens = tokenizer.continuation_prefix, tokenizer.vocabulary, []
     for at in range(length):
         original, shown = rows.original[row, at], rows.masked[row, at]
-        piece, after_text = (
-            tokenizer.pieces[original],
-            tokenizer.vocabulary.is_ordinary[rows.original[row, at - 1]],
-        )
-        joins = bool(prefix and piece.startswith(prefix) and after_text)
+        in_text = vocabulary.is_ordinary[rows.original[row, [at - 1, at]]].all()
+        joins = bool(in_text and not vocabulary.starts_word[original])
         fate = {tokenizer.special.mask: "masked", original: "kept"}.get(shown, "random")
-        text = piece.removeprefix(prefix) if joins else piece
-        tokens.append(Token(text, tokenizer.pieces[shown], fate if rows.selected[row, at] else None, joins))
-    return Example(bool(rows.has_next[row]), tokens, rows.original.shape[1] - length)
+        text = tokenizer.text_of(original).removeprefix(prefix if joins else "")
+        tokens.append(Token(text, tokenizer.text_of(shown), fate if rows.selected[row, at] else None, joins))
+    return ShownRow(bool(rows.has_next[row]), tokens, rows.original.shape[1] - length)
 
 
 def survey(folder: str, examples: int) -> Survey:

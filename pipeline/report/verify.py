@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from pipeline.base import storage
 from pipeline.base.terminal import progress_bar
-from pipeline.dataset.manifest import TOKENIZER, Manifest, Shard
+from pipeline.dataset.manifest import TOKENIZER, Manifest
+from pipeline.dataset.schema import Shard
 from pipeline.dataset.tfrecord import DamagedShard, read_shard
 
 
@@ -28,12 +29,15 @@ def _shard_damage(folder: str, shard: Shard, compression: str) -> str | None:
 
 def find_damage(folder: str, manifest: Manifest) -> Iterator[str]:
     """A line for each damaged file."""
-    tokenizer = storage.join(folder, TOKENIZER)
-    if not storage.exists(tokenizer):
-        yield f"{TOKENIZER}: missing"
-    elif manifest.tokenizer_sha256 not in (None, _sha256(tokenizer)):
-        yield f"{TOKENIZER}: its SHA-256 differs"
-    shards = [shard for shards in manifest.splits.values() for shard in shards]
+    sums = {TOKENIZER: manifest.tokenizer_sha256} | {
+        file.path: file.sha256 for file in manifest.dropped.files
+    }
+    for name, sha256 in sums.items():
+        if not storage.exists(path := storage.join(folder, name)):
+            yield f"{name}: missing"
+        elif sha256 not in (None, _sha256(path)):
+            yield f"{name}: its SHA-256 differs"
+    shards = manifest.all_shards()
     for shard in progress_bar(iterable=shards, desc="Verify", unit="shard", leave=False, delay=1):
         if damage := _shard_damage(folder, shard, manifest.settings.compression):
             yield f"{shard.path}: {damage}"

@@ -1,15 +1,15 @@
-"""Beam's options, parsed as strictly as maskmill's own."""
+"""Beam's options, as flags or as keywords, parsed as strictly as maskmill's own."""
 
 import difflib
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NoReturn
 
-from apache_beam.io.aws.clients import client_options
 from apache_beam.options import pipeline_options
 
-from pipeline.base.buckets import Connection
 from pipeline.base.errors import InputError
+from pipeline.base.options import flag
 
 
 class _Parser(pipeline_options._BeamArgumentParser):
@@ -17,24 +17,37 @@ class _Parser(pipeline_options._BeamArgumentParser):
         raise InputError(f"{message}. See Beam's pipeline options.")
 
 
-def parse_beam_flags(flags: Sequence[str], own_flags: Sequence[str]) -> Any:
-    """Beam alone would pass over a flag that it doesn't know, a misspelt one of ours included."""
-    if any("dask" in flag.lower() for flag in flags):
+def _unknown(name: str, known: Sequence[str]) -> InputError:
+    close = difflib.get_close_matches(name.partition("=")[0], known, 1)
+    cure = f"Did you mean {close[0]}?" if close else "See --help."
+    return InputError(f"Neither maskmill nor Beam knows {name}. {cure}")
+
+
+def _as_flags(name: str, value: Any, actions: Mapping[str, Any]) -> list[str]:
+    if value is None or value is False:
+        return [f"--no_{name}"] if value is False and f"--no_{name}" in actions else []
+    if actions[f"--{name}"].nargs == 0:
+        return [f"--{name}"]
+    values = value if isinstance(value, list | tuple) else [value]
+    return [f"--{name}={json.dumps(each) if isinstance(each, dict) else each}" for each in values]
+
+
+def parse_beam_options(keywords: Mapping[str, Any], own_names: Sequence[str]) -> Any:
+    """The keyword `beam_flags` holds options as a command line has them.
+
+    Beam alone would pass over an option that it doesn't know, a misspelt one of ours included.
+    """
+    if "dask" in str(keywords).lower():
         with suppress(ImportError):
             import apache_beam.runners.dask.dask_runner  # noqa: F401  It declares the --dask_* options.
     parser = _Parser(allow_abbrev=False, add_help=False, conflict_handler="resolve")
     for kind in pipeline_options.PipelineOptions.__subclasses__():
         kind._add_argparse_args(parser)
+    flags = list(keywords.get("beam_flags", ()))
+    for name in sorted(keywords.keys() - {"beam_flags"}):
+        if f"--{name}" not in parser._option_string_actions:
+            raise _unknown(name, own_names)
+        flags += _as_flags(name, keywords[name], parser._option_string_actions)
     if unknown := parser.parse_known_args(flags)[1]:
-        close = difflib.get_close_matches(unknown[0].partition("=")[0], own_flags, 1)
-        cure = f"Did you mean {close[0]}?" if close else "See --help."
-        raise InputError(f"Neither maskmill nor Beam knows {unknown[0]}. {cure}")
-    return pipeline_options.PipelineOptions(list(flags))
-
-
-def connection_of(options: Any) -> Connection:
-    """Beam's --s3_*, --aws_* and --no_auth options."""
-    s3 = client_options.get_client_kwargs(options, pipeline_options.S3Options)
-    s3["api_version"] = options.view_as(pipeline_options.S3Options).s3_api_version
-    given = {name: value for name, value in s3.items() if value is not None}
-    return Connection(given, options.view_as(pipeline_options.GoogleCloudOptions).no_auth)
+        raise _unknown(unknown[0], list(map(flag, own_names)))
+    return pipeline_options.PipelineOptions(flags)

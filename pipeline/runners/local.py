@@ -1,77 +1,70 @@
-"""Running a Beam job on all the cores of this machine.
+"""A Beam runner for maskmill's jobs on one machine.
 
-Beam's `FnApiRunner` runs in memory, where it opens no port and downloads nothing, and its DoFns hand
-their work to a pool of processes. Beam's own `multi_processing` mode listens on every interface, hangs
-when a worker dies, can't rebalance, and imports Beam anew in each worker.
+Beam's own local runners hold a shuffle in memory at six times its size. With several processes they listen
+on every interface, hang when a worker dies, can't rebalance, and import Beam anew in each worker. This one
+takes a chain of `Create`, `Step` and `GroupStep`, fuses the steps between shuffles, and shuffles on disk.
 """
 
-import gc
-import logging
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import apache_beam as beam
 from apache_beam.options.pipeline_options import DirectOptions, PipelineOptions
-from apache_beam.runners.portability.fn_api_runner import FnApiRunner
-from apache_beam.transforms.window import GlobalWindows
+from apache_beam.runners.runner import PipelineResult, PipelineRunner, PipelineState
 
+from pipeline.base.buckets import Connection
 from pipeline.base.terminal import progress_bar
-from pipeline.runners.pool import WorkerPool
-from pipeline.stages.engine import Engine, Step, group
+from pipeline.runners.spill import Spilled, SpillStore, run_bundle
+from pipeline.stages.primitives import GroupStep, Step
+from pipeline.steps.parcels import StepFunction
 
-_pools: dict[int, WorkerPool] = {}  # A DoFn is pickled even in memory, so it holds only a key.
-
-
-class _RunInPool(beam.DoFn):
-    """Gathers its elements, which are only ranges and references, and runs them all at the end."""
-
-    def __init__(self, pool: int, label: str, step: Step) -> None:
-        self._pool, self._label, self._step = pool, label, step
-
-    def start_bundle(self) -> None:
-        self._elements: list[Any] = []
-
-    def process(self, element: Any) -> None:
-        self._elements.append(element)
-
-    def finish_bundle(self) -> Iterator[Any]:
-        results = _pools[self._pool].run(self._step, self._elements)
-        count = len(self._elements)
-        for outputs in progress_bar(
-            iterable=results, total=count, desc=self._label, unit="part", disable=count < 2
-        ):
-            yield from map(GlobalWindows.windowed_value, outputs)
+Map = Callable[[Callable[[Any], Any], Sequence[Any]], Iterator[Any]]
 
 
-class _PoolEngine(Engine):
-    def __init__(self, pool: int) -> None:
-        self._pool = pool
-
-    def start(self, pipeline: beam.Pipeline, tasks: Sequence[Any], spread: bool = False) -> beam.PCollection:
-        return super().start(pipeline, tasks, spread)  # The pool does the spreading.
-
-    def each(self, elements: beam.PCollection, label: str, step: Step) -> beam.PCollection:
-        return elements | label >> beam.ParDo(_RunInPool(self._pool, label, step)).with_output_types(Any)
-
-    def each_group(self, keyed: beam.PCollection, label: str, step: Step) -> beam.PCollection:
-        groups = group(keyed, label) | f"{label}: list" >> beam.MapTuple(lambda k, values: (k, list(values)))
-        return self.each(groups, label, step)
+@dataclass
+class _FusedSteps:
+    label: str
+    tasks: Sequence[Any] | None  # Without tasks, they work on the parcels for the stage `label`.
+    functions: list[StepFunction] = field(default_factory=list)
 
 
-def run_locally(
-    chain: Callable[[beam.Pipeline, Engine], Any], options: PipelineOptions | None, pool: WorkerPool
-) -> None:
-    options = options or PipelineOptions([])
-    direct = options.view_as(DirectOptions)
-    direct.direct_num_workers, direct.direct_running_mode = 1, "in_memory"
-    logging.getLogger("apache_beam").setLevel(logging.CRITICAL)  # Failures are raised; once is enough.
-    gc.freeze()  # Spares every later collection, and the exit, a walk through all of Beam's modules.
-    _pools[id(pool)] = pool
-    try:
-        pipeline = beam.Pipeline(FnApiRunner(), options)
-        chain(pipeline, _PoolEngine(id(pool)))
-        pipeline.run().wait_until_finish()
-    except Exception as error:
-        raise pool.failure or error from None  # Beam turns the worker's exception into text.
-    finally:
-        del _pools[id(pool)]
+class LocalRunner(PipelineRunner):
+    def __init__(self, map: Map, store: SpillStore, connection: Connection) -> None:
+        self._map, self._store, self._connection = map, store, connection
+        self._chain: list[_FusedSteps] = []
+
+    def apply(self, transform: beam.PTransform, input: Any, options: PipelineOptions) -> Any:
+        if isinstance(transform, beam.Create):
+            self._chain.append(_FusedSteps("Read", transform.values))
+        elif isinstance(transform, GroupStep):
+            self._chain.append(_FusedSteps(transform.stage, None, [transform.function]))
+        elif isinstance(transform, Step):
+            self._chain[-1].functions.append(transform.function)
+        else:
+            return super().apply(transform, input, options)
+        return beam.PCollection(input.pipeline)
+
+    def run_pipeline(self, pipeline: beam.Pipeline, options: PipelineOptions) -> PipelineResult:
+        repeats = options.view_as(DirectOptions).direct_runner_bundle_repeat
+        waiting: dict[str, dict[int, list[Spilled]]] = defaultdict(lambda: defaultdict(list))
+        for steps in self._chain:
+            groups = [self._store.group(places) for _, places in sorted(waiting.pop(steps.label, {}).items())]
+            elements = steps.tasks or groups
+            work = partial(run_bundle, steps.functions, self._store, self._connection)
+            for _ in range(repeats):
+                list(self._map(work, elements))
+            for places in progress_bar(
+                iterable=self._map(work, elements),
+                total=len(elements),
+                desc=steps.label,
+                unit="part",
+                disable=len(elements) < 2,
+                delay=0 if steps.tasks else 0.5,
+            ):
+                for place in places:
+                    waiting[place.stage][place.part].append(place)
+            self._store.clear(steps.label)
+        return PipelineResult(PipelineState.DONE)

@@ -1,36 +1,46 @@
-"""Worker processes that can neither hang the command nor outlive it.
+"""Worker processes that can neither hang their job nor outlive it.
 
 Each has a pipe of its own, whose closing tells of its death at any moment. The standard pools share one
-queue among workers, and wait for ever on a message that a killed worker left half written.
+queue among workers, wait for ever on a message that a killed worker left half written, and run the user's
+script again in each worker.
 """
 
-import multiprocessing
 import os
-import signal
+import subprocess
+import sys
 import threading
 import traceback
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from multiprocessing import resource_tracker
-from multiprocessing.connection import Connection, wait
+from multiprocessing.connection import Connection, Pipe, wait
+from pathlib import Path
 from typing import Any
 
 from pipeline.base.errors import RunError
 
+_WORKER = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve(int(sys.argv[1]))"
+_DIED = (
+    "A worker process died, perhaps for lack of memory. Nothing was published. Run the command again, with "
+    "fewer --workers or more --shards if memory is short."
+)
 
-def _serve(pipe: Connection, prepare: Callable[[], None]) -> None:
+
+def serve(descriptor: int) -> None:
+    """The life of a worker."""
+
     def exit_with_parent() -> None:
-        multiprocessing.parent_process().join()  # type: ignore[union-attr]
+        os.read(sys.stdin.fileno(), 1)
         os._exit(1)
 
     threading.Thread(target=exit_with_parent, daemon=True).start()
+    pipe = Connection(descriptor)
     with suppress(Exception):  # If it matters, the first step fails the same way, and is heard.
-        prepare()
+        pipe.recv()()
     try:
         while True:
-            step, element = pipe.recv()
+            function, element = pipe.recv()
             try:
-                pipe.send(list(step(element)))
+                pipe.send(function(element))
             except Exception as error:
                 error.add_note(f"In the worker:\n{traceback.format_exc()}")
                 pipe.send(error)
@@ -39,41 +49,38 @@ def _serve(pipe: Connection, prepare: Callable[[], None]) -> None:
 
 
 class WorkerPool:
-    """The workers start at once and run `prepare`, so that they get ready while Beam is being imported."""
+    def __init__(self) -> None:
+        self._workers: dict[Any, subprocess.Popen[bytes]] = {}
 
-    def __init__(self, size: int, prepare: Callable[[], None]) -> None:
-        self.failure: BaseException | None = None
-        self._workers: dict[Any, Any] = {}
-        context = multiprocessing.get_context("spawn")
-        resource_tracker.ensure_running()  # Starting it later would undo the next line.
-        # Workers inherit this, and so leave Ctrl-C to the command, which ends them.
-        blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-        try:
-            for _ in range(size):
-                ours, theirs = context.Pipe()
-                self._workers[ours] = context.Process(target=_serve, args=(theirs, prepare), daemon=True)
-                self._workers[ours].start()
-                theirs.close()
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
+    def start(self, size: int, prepare: Callable[[], None]) -> None:
+        """Doesn't wait for the workers to run `prepare`, so they get ready while Beam is being imported."""
+        # The package's own folder is there in case the program has left the folder that it started in.
+        paths = [*map(os.path.abspath, sys.path), str(Path(__file__).parents[2])]
+        for _ in range(size):
+            ours, theirs = Pipe()
+            with theirs:
+                self._workers[ours] = subprocess.Popen(
+                    [sys.executable, "-c", _WORKER, str(theirs.fileno()), *paths],
+                    stdin=subprocess.PIPE,
+                    pass_fds=[theirs.fileno()],
+                    process_group=0,  # Leaves Ctrl-C to this process, which ends the workers.
+                    env={"OPENBLAS_NUM_THREADS": "1"} | os.environ,
+                )
+            ours.send(prepare)
 
-    def run(self, step: Callable[[Any], Iterable[Any]], elements: Sequence[Any]) -> Iterator[list[Any]]:
-        """The outputs for each element, as they are ready. A free worker takes the next element."""
+    def map(self, function: Callable[[Any], Any], elements: Sequence[Any]) -> Iterator[Any]:
+        """The result for each element, as they are ready. A free worker takes the next element."""
         waiting, idle, busy = list(reversed(elements)), list(self._workers), 0
         while waiting or busy:
             try:
                 while waiting and idle:
-                    idle.pop().send((step, waiting.pop()))
+                    idle.pop().send((function, waiting.pop()))
                     busy += 1
                 pipe: Any = wait(list(self._workers))[0]
                 result = pipe.recv()
             except (EOFError, OSError):
-                result = RunError(
-                    "A worker process died, perhaps for lack of memory. Nothing was published. Run the "
-                    "command again, with fewer --workers or more --shards if memory is short."
-                )
-            if isinstance(result, BaseException):
-                self.failure = result
+                raise RunError(_DIED) from None
+            if isinstance(result, Exception):
                 raise result
             idle.append(pipe)
             busy -= 1
@@ -82,5 +89,6 @@ class WorkerPool:
     def close(self) -> None:
         for process in self._workers.values():
             process.kill()
-        for process in self._workers.values():
-            process.join()
+        for pipe, process in self._workers.items():
+            process.communicate()
+            pipe.close()

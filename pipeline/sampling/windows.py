@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -28,16 +29,24 @@ class Windows:
     def lengths(self) -> np.ndarray:
         return self.index["length"].astype(np.int64)
 
+    @cached_property
+    def _offsets(self) -> np.ndarray:
+        return np.concatenate([[0], np.cumsum(self.lengths)])
+
     @property
     def starts(self) -> np.ndarray:
-        return np.cumsum(self.lengths) - self.lengths
+        return self._offsets[:-1]
 
     @staticmethod
     def concatenate(parts: Sequence["Windows"]) -> "Windows":
         return Windows(np.concatenate([p.tokens for p in parts]), np.concatenate([p.index for p in parts]))
 
-    def take(self, chosen: np.ndarray) -> "Windows":
-        """The windows that an array of indices or a mask picks."""
+    def __getitem__(self, chosen: np.ndarray | slice) -> "Windows":
+        """The windows that an array of indices, a mask or `start:stop` picks."""
+        if isinstance(chosen, slice):
+            return Windows(
+                self.tokens[self._offsets[chosen.start] : self._offsets[chosen.stop]], self.index[chosen]
+            )
         starts, lengths = self.starts[chosen], self.lengths[chosen]
         width = int(lengths.max(initial=0))
         if 4 * lengths.sum() > width * len(lengths):  # Mostly full: copying whole rows is quickest.
@@ -46,12 +55,6 @@ class Windows:
             shifts = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
             tokens = self.tokens[np.arange(len(shifts)) + shifts]
         return Windows(tokens, self.index[chosen])
-
-    def split(self, counts: np.ndarray) -> list["Windows"]:
-        """Consecutive parts with these numbers of windows."""
-        edges = np.concatenate([[0], np.cumsum(counts)])
-        offsets = np.append(self.starts, len(self.tokens))
-        return [Windows(self.tokens[offsets[a] : offsets[b]], self.index[a:b]) for a, b in pairwise(edges)]
 
     def keyed(self, seed: int, pass_number: int) -> "Windows":
         """With shuffle keys that follow from the content alone, not from where it was read."""
@@ -99,14 +102,19 @@ def _window_lengths(lengths: np.ndarray, width: int, shortest: int) -> tuple[np.
     return sizes, counts
 
 
+def document_hashes(tokens: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """(N,) uint64, for documents that are stored end to end."""
+    edges = pairwise([0, *np.cumsum(lengths).tolist()])
+    hashes = b"".join([hashlib.blake2b(tokens[a:b].data, digest_size=8).digest() for a, b in edges])
+    return np.frombuffer(hashes, "<u8")
+
+
 def cut(tokens: np.ndarray, lengths: np.ndarray, width: int, shortest: int) -> Windows:
     """Cut documents, stored end to end, into windows of up to `width` tokens. No token is left out."""
     lengths = lengths[lengths > 0]
-    edges = pairwise([0, *np.cumsum(lengths).tolist()])
-    hashes = b"".join([hashlib.blake2b(tokens[a:b].data, digest_size=8).digest() for a, b in edges])
     sizes, counts = _window_lengths(lengths, width, shortest)
     index = np.zeros(len(sizes), _INDEX)
-    index["document"] = np.repeat(np.frombuffer(hashes, "<u8"), counts)
+    index["document"] = np.repeat(document_hashes(tokens, lengths), counts)
     index["position"] = np.arange(len(sizes)) - np.repeat(np.cumsum(counts) - counts, counts)
     index["length"] = sizes
     return Windows(tokens, index)
@@ -118,7 +126,7 @@ def pack(windows: Windows, width: int, shortest: int) -> tuple[Windows, Windows]
     Also gives the seams: windows of the same shape that are True where one text was joined to another.
     """
     is_short = windows.lengths < width
-    full, short = windows.take(~is_short), windows.take(is_short)
+    full, short = windows[~is_short], windows[is_short]
     seams = np.zeros(len(windows.tokens), bool)
     if len(short):
         seams[len(full.tokens) + short.starts] = True

@@ -1,1 +1,1 @@
-"""The Beam transforms, and the plain functions that do their work."""
+"""The jobs, as named Beam transforms."""

@@ -13,7 +13,7 @@ import numpy as np
 import sentencepiece
 
 from pipeline.base.arithmetic import ceil_div
-from pipeline.tokenizer.files import BERT_SPECIAL_TOKENS, bert_definition
+from pipeline.tokenizer.definitions import BERT_SPECIAL_TOKENS, bert_definition
 from pipeline.tokenizer.tokenizer import Tokenizer
 from pipeline.vocab.words import stands_alone
 

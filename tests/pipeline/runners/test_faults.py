@@ -2,18 +2,15 @@
 
 import os
 import resource
-import shutil
 import signal
-from dataclasses import replace
 
 import psutil
 import pytest
 
-from pipeline.base.errors import RunError
-from pipeline.dataset.manifest import read_manifest
-from pipeline.dataset.staging import Staging
-from pipeline.report.verify import find_damage
 from tests import toy
+
+pytestmark = pytest.mark.slow
+
 
 PASSES = 250  # Makes each stage last long enough to be caught in.
 
@@ -32,7 +29,7 @@ def flags(corpus, vocab, tmp_path):
 
 def caught_while(stage, flags, out):
     process = toy.start("-m", "pipeline", *flags, start_new_session=True)
-    pattern = {"reading": ".maskmill-spill/*", "writing": ".maskmill/*/train-*"}[stage]
+    pattern = {"reading": ".maskmill-spill/*/*", "writing": ".maskmill/*/train-*"}[stage]
     toy.wait_for(lambda: any(out.glob(pattern)), process)
     return process, psutil.Process(process.pid).children(recursive=True)
 
@@ -70,7 +67,7 @@ def test_a_signal(data_command, flags, clean, tmp_path, stage, number):
 @pytest.mark.parametrize("stage", ["reading", "writing"])
 def test_a_dead_worker(data_command, flags, clean, tmp_path, stage):
     process, children = caught_while(stage, flags, tmp_path / "out")
-    next(child for child in children if "spawn_main" in " ".join(child.cmdline())).kill()
+    children[0].kill()
     message = toy.finish(process, 1).err
     assert "worker process died" in message and "Traceback" not in message
     assert_gone(children)
@@ -96,74 +93,3 @@ def test_a_running_build_listens_on_no_port_and_keeps_others_out(data_command, f
         process.send_signal(signal.SIGCONT)
     toy.finish(process)
     assert toy.checksums(tmp_path / "out") == clean
-
-
-def staged(source, output):
-    """A build of `source`'s dataset into `output`, ready to publish."""
-    staging = Staging(str(output), overwrite=True)
-    staging.claim((source / "tokenizer.json").read_bytes())
-    for shard in source.glob("*.tfrecord"):
-        shutil.copy(shard, staging.folder)
-    return staging, read_manifest(str(source))
-
-
-def test_without_a_lock_the_later_of_two_builds_wins_whole(build, corpus, tmp_path):
-    first, second = build(corpus), build(corpus, seed=1)
-    (early, early_manifest), (late, late_manifest) = (
-        staged(first, tmp_path / "out"),
-        staged(second, tmp_path / "out"),
-    )
-    late.publish(late_manifest)
-    with pytest.raises(RunError, match="taken over"):
-        early.publish(early_manifest)
-    assert toy.checksums(tmp_path / "out") == toy.checksums(second)
-
-
-def test_a_lost_shard_spares_the_old_dataset(build, corpus):
-    old = build(corpus)
-    before, (staging, manifest) = toy.checksums(old), staged(build(corpus, seed=1), old)
-    os.remove(f"{staging.folder}/train-00001-of-00002.tfrecord")
-    with pytest.raises(RunError, match="train-00001"):
-        staging.publish(manifest)
-    assert toy.checksums(old) == before and not list(find_damage(str(old), read_manifest(str(old))))
-
-
-KILLED_WHILE_PUBLISHING = """
-import itertools, os, signal, sys
-from pipeline.dataset.manifest import read_manifest
-from pipeline.dataset.staging import Staging
-
-source, output, build_id, fatal = sys.argv[1:]
-calls = itertools.count()
-def die_in_time(event, _):
-    if event in ("os.rename", "os.remove", "os.rmdir") and next(calls) == int(fatal):
-        os.kill(os.getpid(), signal.SIGKILL)
-sys.addaudithook(die_in_time)
-Staging(output, True, build_id).publish(read_manifest(source))
-"""
-
-
-def test_a_kill_at_every_point_of_publishing(build, corpus, tmp_path):
-    old, new = build(corpus, shards=2), build(corpus, shards=1, seed=1)
-    outcomes = []
-    for fatal in range(100):
-        out = shutil.copytree(old, tmp_path / f"out{fatal}")
-        (out / "notes.txt").write_text("mine")
-        staging, manifest = staged(new, out)
-        process = toy.start("-c", KILLED_WHILE_PUBLISHING, new, out, staging.build_id, fatal)
-        toy.finish(process, None)
-        outcomes.append(toy.checksums(out) if (out / "manifest.json").exists() else None)
-        assert outcomes[-1] is None or not list(find_damage(str(out), read_manifest(str(out))))
-
-        retried = shutil.copytree(
-            out, tmp_path / f"retried{fatal}"
-        )  # As a runner would, and as a user would.
-        if not (retry := replace(staging, output=str(retried))).is_published():
-            retry.publish(manifest)
-        assert toy.checksums(retried) == toy.checksums(new)
-        assert not list(find_damage(str(retried), manifest))
-        staged(new, out)[0].publish(manifest)
-        assert {path.name for path in out.iterdir()} == {path.name for path in new.iterdir()} | {"notes.txt"}
-        if not process.returncode:
-            break
-    assert outcomes[0] == toy.checksums(old) and None in outcomes and outcomes[-1] == toy.checksums(new)

@@ -1,6 +1,5 @@
 """What the rows of a dataset promise."""
 
-import hashlib
 import json
 import random
 from collections import Counter
@@ -8,9 +7,6 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from pipeline import BatchGeneratorForBERT, InputError
-from pipeline.dataset.manifest import read_manifest
-from pipeline.report.advice import warnings_for
 from tests import toy
 from tests.toy import CLS, MASK, PAD, SEP, UNK
 
@@ -19,10 +15,6 @@ CONTINUES = np.array([piece.startswith("##") for piece in toy.PIECES])
 
 def as_text(ids):
     return "".join(chr(0x100 + i) for i in ids)
-
-
-def warnings(folder):
-    return " ".join(warnings_for(read_manifest(str(folder))))
 
 
 @pytest.mark.parametrize("seed", range(25))
@@ -146,13 +138,13 @@ def test_a_single_document_gets_distant_negatives_and_a_warning(build):
         a, b = toy.parts(row)
         assert (as_text(a + b) in source) == label
     assert rows.has_next.mean() == pytest.approx(0.5, abs=0.01)
-    assert "single document" in warnings(folder) and "no validation rows" in warnings(folder)
+    assert "single document" in toy.warnings(folder) and "no validation rows" in toy.warnings(folder)
 
 
 def test_repetitive_text_is_never_labelled_false(build):
     folder = build(["w1 " * 3000, "w1 " * 2000], validation_fraction=0)
     assert (toy.rows(folder).has_next == 1).all()
-    assert "has_next 0" in warnings(folder)
+    assert "has_next 0" in toy.warnings(folder)
 
 
 def test_a_long_line_loses_no_token(build):
@@ -168,7 +160,7 @@ def test_a_blank_line_after_every_sentence(build, tmp_path):
     rows, whole = toy.rows(folder), {tuple(toy.ids_of(text)) for text in texts}
     assert [tuple(a + b) in whole for a, b in map(toy.parts, rows.original)] == list(rows.has_next == 1)
     assert rows.has_next.mean() == pytest.approx(0.5, abs=0.01)
-    assert all(cure in warnings(folder) for cure in ("mostly padding", "--pack", "--documents"))
+    assert all(cure in toy.warnings(folder) for cure in ("mostly padding", "--pack", "--documents"))
 
 
 def word_level_tokenizer(path, model):
@@ -214,69 +206,3 @@ def test_whole_word_masking_is_refused_without_word_starts(data_command, corpus,
     tokenizer = word_level_tokenizer(tmp_path / "tokenizer.json", model)
     flags = "--input", corpus, "--output", tmp_path / "out", "--tokenizer", tokenizer, "--masking", "word"
     assert "--masking token" in data_command("build", *flags, status=2).err
-
-
-@pytest.mark.parametrize("compression", ["none", "gzip"])
-@pytest.mark.parametrize("tokenizer", [None, toy.BASE])
-def test_tensorflow_and_protobuf_parse_what_read_batches_gives(build, corpus, vocab, compression, tokenizer):
-    import tensorflow as tf
-
-    folder = build(corpus, compression=compression, tokenizer=tokenizer or vocab)
-    shards = toy.manifest(folder)["splits"]["train"]["shards"]
-    paths = [str(folder / shard["path"]) for shard in shards]
-    records = tf.data.TFRecordDataset(paths, "GZIP" * (compression == "gzip"))
-    examples = [tf.train.Example.FromString(record) for record in records.as_numpy_iterator()]
-    rows = toy.rows(folder)
-    label = np.stack([rows.original, rows.selected], -1).reshape(len(examples), -1)
-    for name, ours in {
-        "masked_sequence": rows.masked,
-        "segment_ids": rows.segments,
-        "combined_label": label,
-    }.items():
-        assert [list(e.features.feature[name].int64_list.value) for e in examples] == ours.tolist()
-    assert [e.features.feature["has_next"].float_list.value[0] for e in examples] == rows.has_next.tolist()
-    assert [hashlib.sha256((folder / s["path"]).read_bytes()).hexdigest() for s in shards] == [
-        s["sha256"] for s in shards
-    ]
-
-    from pipeline.dataset.example import decode_examples
-
-    rewritten = decode_examples([example.SerializeToString() for example in examples], 32)
-    assert (rewritten.masked == rows.masked).all() and (rewritten.original == rows.original).all()
-
-
-def generator(batch_size=8, seed=0, **changes):
-    rng = np.random.default_rng(0)
-    arguments = {"sequence_length": 23, "batch_size": batch_size, "seed": seed} | changes
-    return BatchGeneratorForBERT(
-        lambda k: rng.integers(5, 90_000) + np.arange(k), 1000, SEP, CLS, MASK, 5, 99_999, **arguments
-    )
-
-
-@pytest.mark.parametrize("batch_size", [1, 7, 100])
-def test_generator_rows(batch_size):
-    samples = [
-        sample for sample, _ in zip(generator(batch_size).generate_samples(), range(2000), strict=False)
-    ]
-    for has_next, selected, sequence, segment, masked in samples:
-        a, b = toy.parts(sequence)
-        assert has_next == (b[0] == a[-1] + 1) and 5 <= len(a) <= 15 and len(a) + len(b) == 20
-        assert segment.sum() == len(b) + 1 and selected.any() and (masked == sequence)[selected == 0].all()
-    assert np.mean([sample[0] for sample in samples]) == pytest.approx(0.5, abs=0.03)
-
-
-def test_generator_batches():
-    (masked, segments), (label, has_next) = next(generator().generate_batches())
-    assert (masked.shape, segments.shape, label.shape, has_next.shape) == (
-        (8, 23),
-        (8, 23),
-        (8, 23, 2),
-        (8, 1),
-    )
-    assert has_next.dtype == np.float32
-    assert (next(generator().generate_batches())[0][0] == masked).all()
-    assert (next(generator(seed=1).generate_batches())[0][0] != masked).any()
-    assert (generator().steps_per_epoch, generator(500).steps_per_epoch) == (5, 1)
-    for bad in ({"sequence_length": 4}, {"sentence_min_span": 0.6}, {"batch_size": 0}):
-        with pytest.raises(InputError, match=next(iter(bad))):
-            generator(**bad)

@@ -1,0 +1,104 @@
+"""The jobs as functions: check everything, run, and clean up whatever happens.
+
+Keyword arguments are a command's flags, with underscores. Beam's options are among them, such as
+`runner="DaskRunner"`; `beam_flags` also takes those as a list, as a command line has them.
+"""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, nullcontext
+from dataclasses import asdict, fields, replace
+from functools import partial
+from typing import Any
+
+from pipeline.base import storage
+from pipeline.base.imports import require
+from pipeline.base.options import Options, Path, Paths, as_paths
+from pipeline.base.terminal import log
+from pipeline.corpus.options import CorpusOptions
+from pipeline.corpus.plan import plan_corpus
+from pipeline.curation.options import CurationOptions
+from pipeline.dataset.manifest import MANIFEST, Manifest
+from pipeline.dataset.settings import Settings
+from pipeline.dataset.staging import Staging
+from pipeline.report import advice
+from pipeline.runners.choice import RunOptions, choose_site
+from pipeline.steps.recipe import Recipe
+from pipeline.steps.tokenizing import warm_up
+from pipeline.vocab.folder import CORPUS_STATS, check_vocabulary_folder
+from pipeline.vocab.options import VocabOptions
+
+BUILD_OPTIONS = (Settings, CurationOptions, CorpusOptions, RunOptions)
+VOCAB_OPTIONS = (VocabOptions, CorpusOptions, RunOptions)
+
+
+def _parse(flags: Mapping[str, Any], kinds: tuple[type[Options], ...], paths: list[str]) -> list[Any]:
+    """One instance of each class, and then the machine or the cluster that the other keywords name."""
+    own = [field.name for kind in kinds for field in fields(kind)]
+    for_beam = {name: value for name, value in flags.items() if name not in own}
+    options = [kind.pick(flags) for kind in kinds]
+    return [*options, choose_site(RunOptions.pick(flags).workers, for_beam, own, paths)]
+
+
+@contextmanager
+def _holding(output: str) -> Iterator[None]:
+    """Keeps other jobs out of a folder, and leaves no new one behind that is empty."""
+    is_new = not storage.exists(output)
+    try:
+        with storage.locked(output):
+            yield
+    finally:
+        if is_new:
+            storage.delete_if_empty(output)
+
+
+def build(input: Paths, output: Path, tokenizer: Path, **flags: Any) -> dict[str, Any]:
+    """Tokenize, clean, pair, mask and shard a corpus, as `maskmill-data build` does. Gives the manifest.
+
+    manifest = build("articles/", "data", "google-bert/bert-base-uncased", dedup="near", pack=True)
+    """
+    inputs, output = as_paths(input), storage.absolute(os.fspath(output))
+    settings, curation, reading, running, site = _parse(flags, BUILD_OPTIONS, [*inputs, output])
+    with site.connection.in_use():
+        staging = Staging(output, running.overwrite)
+        staging.check()
+        plan = plan_corpus(inputs, reading, site.workers, output)
+        recipe = Recipe.prepare(os.fspath(tokenizer), settings, curation, reading, plan.text_bytes)
+        recipe = replace(recipe, sources={"input": inputs, **recipe.sources, **asdict(reading)})
+        with ExitStack() as stack:
+            if not site.is_dry_run:
+                stack.enter_context(_holding(output))
+                stack.enter_context(staging.claimed(recipe.worker_files))
+            with site.pipeline(output, len(plan.tasks), partial(warm_up, staging)) as pipeline:
+                jobs = require("pipeline.stages.jobs")
+                pipeline | jobs.ReadCorpus(plan.tasks, reading) | jobs.BuildDataset(recipe, staging)
+        if site.is_dry_run:
+            return {"dry_run": True}
+        content = storage.read_bytes(storage.join(output, MANIFEST))
+    for warning in advice.warnings_for(Manifest.from_json(content, output)):
+        log.warning(warning)
+    return json.loads(content)
+
+
+def learn_vocabulary(input: Paths, output: Path, **flags: Any) -> dict[str, Any]:
+    """Learn a WordPiece vocabulary, as `maskmill-data vocab` does. Gives what `corpus_stats.json` holds.
+
+    learn_vocabulary("articles/", "vocabulary", size=16000, cased=True)
+    """
+    inputs, output = as_paths(input), storage.absolute(os.fspath(output))
+    options, reading, running, site = _parse(flags, VOCAB_OPTIONS, [*inputs, output])
+    with site.connection.in_use():
+        check_vocabulary_folder(output, running.overwrite)
+        plan = plan_corpus(inputs, reading, site.workers, output)
+        with (
+            nullcontext() if site.is_dry_run else _holding(output),
+            site.pipeline(output, len(plan.tasks)) as pipeline,
+        ):
+            pipeline | require("pipeline.stages.jobs").LearnVocabulary(plan.tasks, reading, options, output)
+        if site.is_dry_run:
+            return {"dry_run": True}
+        stats = json.loads(storage.read_bytes(storage.join(output, CORPUS_STATS)))
+    for warning in advice.vocabulary_warnings(stats, options.size):
+        log.warning(warning)
+    return stats

@@ -1,0 +1,1 @@
+"""Finding duplicates, repeated lines, junk and test text, in NumPy."""

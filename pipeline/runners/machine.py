@@ -1,0 +1,64 @@
+"""Running a job on the cores of this machine."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from pipeline.base import storage
+from pipeline.base.buckets import Connection
+from pipeline.base.imports import require
+from pipeline.base.terminal import keeping_root_logger
+from pipeline.runners.pool import WorkerPool
+from pipeline.runners.spill import SpillStore
+from pipeline.tokenizer.encoding import use_threads
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _prepare_worker(threads: int, connection: Connection, warm_up: Callable[[], None] | None) -> None:
+    use_threads(threads)
+    if warm_up:
+        with connection.in_use():
+            warm_up()
+
+
+@contextmanager
+def _spill_store(output: str) -> Iterator[SpillStore]:
+    """In a folder that the next run for this output finds, and clears."""
+    folder = storage.join(output, ".maskmill-spill")
+    if storage.is_url(output):
+        name = hashlib.sha256(f"{os.getuid()} {output}".encode()).hexdigest()[:16]
+        folder = os.path.join(tempfile.gettempdir(), f"maskmill-spill-{name}")
+    storage.delete_folder(folder)
+    os.mkdir(folder, 0o700)  # Spilled parcels are pickles, so nobody else may write there.
+    try:
+        yield SpillStore(folder)
+    finally:
+        storage.delete_folder(folder)
+
+
+@dataclass(frozen=True)
+class Machine:
+    workers: int
+    options: Any = None  # Beam's, if any were given.
+    connection: Connection = field(default_factory=Connection)
+    is_dry_run = False
+
+    @contextmanager
+    def pipeline(self, output: str, tasks: int, warm_up: Callable[[], None] | None = None) -> Iterator[Any]:
+        """A Beam pipeline to add a job to, which runs when the block ends. Workers first run `warm_up`."""
+        with _spill_store(output) as store, closing(WorkerPool()) as pool, keeping_root_logger():
+            # With fewer tasks than cores, as for one large archive, the tokenizer's threads use the rest.
+            threads = max(1, self.workers // tasks)
+            pool.start(self.workers, partial(_prepare_worker, threads, self.connection, warm_up))
+            runner = require("pipeline.runners.local").LocalRunner(pool.map, store, self.connection)
+            pipeline = require("apache_beam").Pipeline(runner, self.options)
+            yield pipeline
+            pipeline.run(test_runner_api=False)

@@ -1,0 +1,1 @@
+"""What workers do, as plain functions that need no Beam. `stages` chains them into jobs."""

@@ -1,0 +1,60 @@
+"""How a step hands something to a later stage.
+
+A job is one chain, with no side inputs, tagged outputs or metrics, because Beam's Dask runner gets those
+wrong. So whatever has to skip ahead, such as a count for the manifest, is addressed to the stage that wants
+it, and the steps in between never see it.
+"""
+
+import pickle
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+FINAL_STAGE = "Publish"
+_PORTION_BYTES = 8 << 20
+
+StepFunction = Callable[[Any], Iterable[Any]]
+
+
+class Parcel(NamedTuple):
+    stage: str
+    part: int  # The stage runs once for each part that has parcels.
+    topic: str
+    content: Any
+
+    def packed(self) -> bytes:
+        return pickle.dumps(self.content, pickle.HIGHEST_PROTOCOL)
+
+
+def report(topic: str, content: Any) -> Parcel:
+    """For the last stage of a job, which has one part."""
+    return Parcel(FINAL_STAGE, 0, topic, content)
+
+
+@dataclass(frozen=True)
+class Group:
+    """The parcels for one part of a stage. They come in any order, and may be gone through again."""
+
+    part: int
+    packed: Callable[[str], Iterable[bytes]]  # By topic.
+
+    def __getitem__(self, topic: str) -> Iterator[Any]:
+        return map(pickle.loads, self.packed(topic))
+
+    def portions(self, topic: str) -> Iterator[list[Any]]:
+        """A few megabytes at a time."""
+        held, size = [], 0
+        for packed in self.packed(topic):
+            held.append(pickle.loads(packed))
+            size += len(packed)
+            if size >= _PORTION_BYTES:
+                yield held
+                held, size = [], 0
+        if held:
+            yield held
+
+
+def run_step(function: StepFunction, elements: Iterable[Any]) -> Iterator[Any]:
+    """Parcels pass by."""
+    for element in elements:
+        yield from [element] if isinstance(element, Parcel) else function(element)

@@ -1,0 +1,59 @@
+"""The last step of a build: adding up what the others reported, and writing the manifest."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+
+from pipeline.base.errors import InputError
+from pipeline.corpus.tally import Tally
+from pipeline.curation.repetition import repetition_stats
+from pipeline.dataset.manifest import SPLITS, Manifest
+from pipeline.dataset.schema import Dropped, Shard
+from pipeline.dataset.settings import Settings
+from pipeline.dataset.staging import Staging
+from pipeline.report.advice import why_empty
+from pipeline.steps.dropping import first_examples
+from pipeline.steps.parcels import Group
+from pipeline.steps.tokenizing import staged_tokenizer
+
+
+def _stats(group: Group) -> dict[str, Any]:
+    reasons = sum(group["dropped counts"], Counter[str]())
+    return Tally.merge(group["tally"]).as_stats() | {
+        "empty_documents": reasons["empty"],
+        "dropped_documents": dict(sorted(reasons.items())),
+        "sampled_ngrams": repetition_stats(group["sample"]),
+    }
+
+
+def _dropped(group: Group) -> Dropped:
+    examples = sorted(chain.from_iterable(group["dropped examples"]), key=lambda d: (d.reason, d.id))
+    return Dropped(sorted(group["dropped file"], key=lambda file: file.path), first_examples(examples))
+
+
+def _refuse_empty(stats: dict[str, Any], splits: dict[str, list[Shard]]) -> None:
+    if not any(splits.values()):
+        raise InputError(why_empty(stats))
+    if not splits["train"]:
+        raise InputError(
+            f"All {stats['documents']:,} documents fell in the validation split. "
+            "Lower --validation-fraction, to 0 if need be."
+        )
+
+
+def publish(settings: Settings, sources: dict[str, Any], staging: Staging, group: Group) -> Iterator[str]:
+    """Gives the path of the dataset."""
+    if staging.is_published():  # The runner is trying again after all went well.
+        staging.discard()
+    else:
+        stats, tokenizer = _stats(group), staged_tokenizer(staging)
+        splits = {split: [shard for _, shard in sorted(group[split])] for split in SPLITS}
+        _refuse_empty(stats, splits)
+        size, digest = tokenizer.vocabulary.size, hashlib.sha256(tokenizer.definition).hexdigest()
+        manifest = Manifest(
+            settings, sources, size, tokenizer.special, stats, splits, digest, _dropped(group)
+        )
+        staging.publish(manifest)
+    yield staging.output

@@ -1,0 +1,63 @@
+"""The steps of learning a vocabulary: counting words, adding the counts up, and learning pieces."""
+
+import heapq
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+
+from pipeline.base.errors import InputError
+from pipeline.corpus.document import in_batches
+from pipeline.corpus.options import CorpusOptions
+from pipeline.corpus.plan import Task
+from pipeline.corpus.reading import read_documents
+from pipeline.corpus.tally import Tally
+from pipeline.steps.parcels import Group, Parcel, report
+from pipeline.steps.route import Route
+from pipeline.vocab.folder import write_vocabulary
+from pipeline.vocab.options import VocabOptions
+from pipeline.vocab.pieces import learn_pieces
+from pipeline.vocab.words import count_words
+
+ADDING = Route("Add up", 64)
+_MOST_WORDS = 2_000_000  # Rarer words than the commonest this many don't sway a vocabulary.
+_MOST_CHUNKS_HELD = 1_000_000
+
+
+def count(options: VocabOptions, reading: CorpusOptions, task: Task) -> Iterator[Parcel]:
+    tally = Tally()
+    chunks: Counter[str] = Counter()
+    for batch in in_batches(read_documents(task, reading, tally), 1 << 19):
+        tally.counts["documents"] += len(batch)
+        chunks.update(" ".join([document.text for document in batch]).split())
+        if len(chunks) > _MOST_CHUNKS_HELD:
+            yield from _send(count_words(chunks, options.cased))
+            chunks.clear()
+    yield from _send(count_words(chunks, options.cased))
+    yield report("tally", tally)
+
+
+def _send(words: Counter[str]) -> Iterator[Parcel]:
+    parts: list[dict[str, int]] = [{} for _ in range(ADDING.parts)]
+    for word, times in words.items():
+        parts[zlib.crc32(word.encode()) % ADDING.parts][word] = times
+    return (Parcel(ADDING.stage, number, "words", part) for number, part in enumerate(parts) if part)
+
+
+def _total(group: Group) -> Counter[str]:
+    total: Counter[str] = Counter()
+    for words in group["words"]:
+        total.update(words)
+    return total
+
+
+def add_up(group: Group) -> Iterator[Parcel]:
+    common = heapq.nlargest(_MOST_WORDS // ADDING.parts, _total(group).items(), key=lambda item: item[::-1])
+    yield report("words", dict(common))
+
+
+def learn(options: VocabOptions, output: str, group: Group) -> Iterator[str]:
+    if not (words := _total(group)):
+        raise InputError("The corpus is empty: it has no words. Check --input and --text-field.")
+    pieces = learn_pieces(words, options.size, options.cased)
+    write_vocabulary(output, pieces, options.cased, Tally.merge(group["tally"]).as_stats())
+    yield output

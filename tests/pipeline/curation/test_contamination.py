@@ -1,0 +1,61 @@
+"""`--decontaminate`."""
+
+import pytest
+
+from pipeline import InputError
+from pipeline.corpus.document import Document
+from pipeline.curation.contamination import ForbiddenRuns
+from tests import toy
+
+
+def words(first, count):
+    return " ".join(toy.WORDS[first : first + count])
+
+
+@pytest.mark.parametrize(
+    ("test", "text", "shares"),
+    [
+        (words(0, 40), f"a b {words(9, 13)} c", True),
+        (words(0, 40), f"a b {words(9, 12)} c", False),
+        (words(0, 13), words(0, 13).upper().replace(" ", ",\n"), True),
+        (words(0, 8), f"a {words(0, 8)}", True),
+        (words(0, 9), f"a {words(0, 8)}", False),
+        (words(0, 7), words(0, 7), False),
+        (words(0, 13), words(0, 13).replace("w12", "w21"), False),
+        ("Mr . O ' Neil ( of Köln ) did n't go home", "Mr. O'Neil (of KÖLN) didn't go home.", True),
+        (
+            "きのう ミナト さん が ソラマチ へ 行っ た 。",
+            "そして、きのうミナトさんがソラマチへ行った。",
+            True,
+        ),
+        ("?!", "...", False),
+    ],
+)
+def test_what_is_shared(test, text, shares):
+    forbidden = ForbiddenRuns.from_bytes(ForbiddenRuns.of([Document("", test)]).to_bytes())
+    assert forbidden.found_in([Document("", each) for each in ("x", text, "y")]).tolist() == [
+        False,
+        shares,
+        False,
+    ]
+
+
+def test_a_run_does_not_cross_documents():
+    halves, whole = [Document("", words(0, 7)), Document("", words(7, 7))], [Document("", words(0, 14))]
+    assert not ForbiddenRuns.of(whole).found_in(halves).any()
+    assert not ForbiddenRuns.of(halves).found_in(whole).any()
+
+
+def test_a_build_drops_what_a_test_corpus_shares(build, tmp_path):
+    texts = toy.documents(50, lengths=(30, 60))
+    test = toy.write_jsonl(tmp_path / "test.jsonl", [" ".join(text.split()[5:18]) for text in texts[:4]])
+    folder = build(texts, decontaminate=test)
+    assert toy.checksums(folder) == toy.checksums(build(texts[4:]))
+    assert toy.manifest(folder)["stats"]["dropped_documents"] == {"contaminated": 4}
+
+
+def test_useless_test_files_are_refused(build, corpus, tmp_path):
+    with pytest.raises(InputError, match=r"--decontaminate .*absent matches no file"):
+        build(corpus, decontaminate=tmp_path / "absent")
+    with pytest.raises(InputError, match="no text of 8 words"):
+        build(corpus, decontaminate=toy.write_jsonl(tmp_path / "short.jsonl", ["w1 w2"]))
