@@ -45,7 +45,7 @@ def main() -> None:
             peer = f"{folder}/batches.npz", *SIZES[size], manifest.vocab_size
             commands = {
                 "maskmill": contender(
-                    sys.executable, "pretrain_maskmill", args.dataset, size, args.steps, folder
+                    sys.executable, "pretrain_maskmill", args.dataset, size, args.steps, folder, "tensorflow"
                 ),
                 "keras-hub, XLA": contender(args.keras_hub, "pretrain_keras_hub", *peer),
                 "transformers": contender(

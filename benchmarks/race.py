@@ -12,7 +12,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-_MARK = "RATES "
+_MARK, _REMARK = "RATES ", "REMARK "
 # Every contender gets the allocator settings that maskmill gives itself.
 _ALLOCATOR = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**62), "MALLOC_ARENA_MAX": "1"}
 
@@ -26,12 +26,19 @@ def report(**rates: float) -> None:
         os._exit(0)
 
 
+def say(remark: str) -> None:
+    """In a contender: have the benchmark print this."""
+    print(_REMARK + remark, flush=True)
+
+
 def contender(python: str | Path, module: str, *args: object) -> list[str]:
     return [os.path.abspath(python), "-m", f"benchmarks.contenders.{module}", *map(str, args)]
 
 
 def _hear(name: str, process: subprocess.Popen[str]) -> Rates:
     for line in process.stdout or []:
+        if line.startswith(_REMARK):
+            print(f"{name}: {line.removeprefix(_REMARK)}", end="")
         if line.startswith(_MARK):
             return json.loads(line.removeprefix(_MARK))
     raise SystemExit(f"{name} failed. Run it alone to see why: {process.args!r}")

@@ -67,6 +67,7 @@ class Program(Protocol):
 
 class Devices(ABC):
     counter_dtype: str
+    steps_ahead = 2  # A step's results are read this much later, when the device has long been busy again.
     attention = "plain"  # The kernel's name, once `execution` has chosen it.
 
     def __init__(

@@ -1,14 +1,16 @@
 """An encoder with its pre-training heads."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from keras import ops
 
 from trainer.models.config import EncoderConfig
 from trainer.models.encoder import PLAIN, Encoder, Execution
-from trainer.models.folder import StoredModel
 from trainer.models.layers import Layer, Linear, variable
 from trainer.types import Tensor
+
+if TYPE_CHECKING:  # The step runs where no tokenizer is installed.
+    from trainer.models.folder import StoredModel
 
 
 class TokenOutput(Layer):
@@ -28,7 +30,7 @@ class PretrainingModel:
 
     @staticmethod
     def load(
-        stored: StoredModel, execution: Execution = PLAIN, dropout: float | None = None, seed: int = 0
+        stored: "StoredModel", execution: Execution = PLAIN, dropout: float | None = None, seed: int = 0
     ) -> "PretrainingModel":
         model = PretrainingModel(stored.config.with_dropout(dropout), stored.tokenizer.special.pad, execution)
         stored.load_into(model, seed)

@@ -78,7 +78,7 @@ def token_loss(
                 ops.sum(losses * their_weights),
                 _spread(ops.cast(ops.matmul(narrow, matrix), "float32"), rows, room),
                 ops.cast(ops.matmul(ops.transpose(narrow), some), "float32"),
-                ops.sum(of_logits, 0),
+                ops.matmul(ops.ones((1, room.chunk)), of_logits)[0],  # On a CPU, far quicker than a sum.
             )
 
         zeros = tuple(ops.zeros(tuple(shape)) for shape in ((), values.shape, embeddings.shape, bias.shape))

@@ -23,7 +23,6 @@ from trainer.training.step import training_step
 from trainer.training.trainable import Task
 from trainer.types import Scores, Sums
 
-_STEPS_AHEAD = 2  # A step's results are read this much later, when the device has long been busy again.
 
 
 @dataclass
@@ -67,7 +66,7 @@ class _Loop:
             for number in range(start + 1, task.steps + 1):
                 unread.append(step(batches, number - 1, len(signals)))
                 # Several hosts must stop at one step, so they go by the sum that all of them read.
-                stops = len(unread) > _STEPS_AHEAD and self._read(unread.popleft())
+                stops = len(unread) > devices.steps_ahead and self._read(unread.popleft())
                 stops = stops or (bool(signals) and devices.hosts == 1)
                 is_last = number == task.steps
                 validates = is_last or number % task.validate_every == 0

@@ -48,6 +48,8 @@ class TensorFlowDevices(Devices):
         precision = best_precision(False, [gpu.get("compute_capability", (0, 0)) for gpu in gpus])
         super().__init__(options, kind, precision, strategy.num_replicas_in_sync, hosts, is_chief)
         self._strategy = strategy
+        if not gpus:
+            self.steps_ahead = 0  # On a CPU, a call returns when it is done.
 
     def scope(self) -> AbstractContextManager[Any]:
         return self._strategy.scope()

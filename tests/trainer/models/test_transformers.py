@@ -1,0 +1,130 @@
+"""Agreement with transformers, which runs in an environment of its own."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from pipeline.tokenizer.files import load_tokenizer
+from tests import toy
+from tests.trainer import small_models
+from trainer.models.folder import read_model, write_model
+from trainer.models.weights import named_weights, snapshot
+from trainer.ner.model import TaggingModel
+from trainer.pretraining.model import PretrainingModel
+
+pytestmark = pytest.mark.slow
+
+LENGTHS = np.array([[40], [9], [5]])
+REAL = np.arange(40) < LENGTHS
+IDS = np.random.default_rng(0).integers(5, 200, REAL.shape) * REAL
+SEGMENTS = (np.arange(40) > LENGTHS // 2) * REAL * 1
+
+
+@pytest.fixture(scope="module")
+def peer(peer_python, tmp_path_factory):
+    """Gives what transformers makes of a folder. Its own models are in `peer.folder`."""
+    folder = tmp_path_factory.mktemp("peer")
+    np.savez(folder / "batch.npz", input_ids=IDS, token_type_ids=SEGMENTS, attention_mask=REAL * 1)
+    script = Path(__file__).with_name("transformers_side.py")
+    process = toy.start(script, folder, len(toy.PIECES), python=peer_python, stdin=subprocess.PIPE, stderr=None)
+
+    def ask(family, head, source, text=None):
+        print(json.dumps([family, head, str(source), text]), file=process.stdin, flush=True)
+        return json.loads(process.stdout.readline())
+
+    ask.folder = folder
+    assert process.stdout.readline() == "saved\n"
+    yield ask
+    toy.finish(process)
+
+
+def assert_same_logits(model, report):
+    hidden, (tokens, *pairs) = model.encoder(IDS, SEGMENTS), map(np.array, report["outputs"])
+    np.testing.assert_allclose(np.asarray(model.token_logits(hidden))[REAL], tokens[REAL], rtol=0, atol=1e-4)
+    assert len(pairs) == model.config.predicts_next_sentence and report["odd"] == []
+    for theirs in pairs:
+        np.testing.assert_allclose(model.next_sentence_logits(hidden[:, 0]), theirs, rtol=0, atol=1e-4)
+
+
+def save(model, tokenizer, folder):
+    write_model(str(folder), model.config, tokenizer, snapshot(named_weights(model)), model.head_config())
+    return folder
+
+
+@pytest.mark.parametrize("family", small_models.FAMILIES)
+def test_a_pre_trained_model_in_and_out(peer, vocab, tmp_path, caplog, family):
+    caplog.set_level("INFO", "maskmill")
+    theirs = peer.folder / f"{family}-lm"
+    stored = read_model(str(theirs), load_tokenizer(str(vocab)))
+    model = PretrainingModel.load(stored)
+    assert not caplog.text  # No weight is fresh, and none unused.
+    assert_same_logits(model, peer(family, "lm", theirs))
+    report = peer(family, "lm", save(model, stored.tokenizer, tmp_path), "w1ab w2")
+    assert_same_logits(model, report)
+    assert report["ids"] == [toy.CLS, *toy.ids_of("w1ab w2"), toy.SEP]
+
+
+@pytest.mark.parametrize("family", small_models.FAMILIES)
+def test_a_tagger_in_and_out(peer, vocab, tmp_path, family):
+    theirs = shutil.copytree(peer.folder / f"{family}-tagger", tmp_path / "theirs")
+    shutil.copy(vocab, theirs)
+    (theirs / "tokenizer_config.json").write_text('{"tokenizer_class": "BertTokenizer"}')
+    public = TaggingModel.load(str(theirs))
+    ours = TaggingModel(public.config, public.tokenizer, ["O", "B-X", "I-X"], True, 40)
+    read_model(str(theirs)).load_into(ours)
+    ours.save(str(tmp_path / "ours"), snapshot(named_weights(ours)))
+    for source, odd in ((theirs, []), (tmp_path / "ours", ["crf.end", "crf.start", "crf.transitions"])):
+        report = peer(family, "tagger", source)
+        expected = np.array(report["outputs"][0])[REAL]
+        np.testing.assert_allclose(public.emissions(IDS, np.flatnonzero(REAL)), expected, rtol=0, atol=1e-4)
+        assert report["odd"] == odd
+
+
+def test_a_public_model_and_a_learned_vocabulary(peer, data_command, tmp_path):
+    text = "Café कुछ w1ab, 雪!"
+    corpus = toy.write_jsonl(tmp_path / "corpus", [*toy.documents(50), text])
+    data_command("vocab", "--input", corpus, "--output", tmp_path / "vocab", "--size", 300)
+    public = read_model(toy.TINY)
+    fresh = small_models.stored("bert", tmp_path / "vocab", max_position_embeddings=40)
+    for stored, source in ((public, toy.TINY), (public, None), (fresh, None)):
+        model, tokenizer = PretrainingModel.load(stored), stored.tokenizer
+        report = peer("bert", "lm", source or save(model, tokenizer, tmp_path / stored.source), text)
+        assert_same_logits(model, report)
+        assert report["ids"] == [tokenizer.special.cls, *tokenizer.encode([text])[0], tokenizer.special.sep]
+
+
+PICKLED = """
+import json, pathlib, sys, torch
+from pipeline import InputError
+from trainer.models.tensor_files import read_tensors
+
+class Code:
+    def __reduce__(self):
+        return pathlib.Path.touch, (pathlib.Path(sys.argv[1], "ran"),)
+
+def read(name):
+    path = pathlib.Path(sys.argv[1], name)
+    return path.read_bytes() if path.exists() else None
+
+values = torch.tensor([[1.5, -2], [3, 0.25]])
+torch.save({"a": values.bfloat16().T, "ids": torch.arange(3)}, f"{sys.argv[1]}/pytorch_model.bin")
+print(json.dumps({name: tensor.tolist() for name, tensor in read_tensors(read, "it").items()}))
+torch.save({"a": Code()}, f"{sys.argv[1]}/pytorch_model.bin")
+try:
+    read_tensors(read, "it")
+except InputError as error:
+    print(error)
+from safetensors.torch import save_file
+save_file({"a": values.bfloat16()}, f"{sys.argv[1]}/model.safetensors")
+print(read_tensors(read, "it")["a"].tolist())
+"""
+
+
+def test_pickled_weights_load_and_their_code_never_runs(peer_python, tmp_path):
+    loaded, refused, preferred = toy.run("-c", PICKLED, tmp_path, python=peer_python).out.splitlines()
+    assert json.loads(loaded) == {"a": [[1.5, 3], [-2, 0.25]]} and json.loads(preferred) == [[1.5, -2], [3, 0.25]]
+    assert "never runs code" in refused and not (tmp_path / "ran").exists()
