@@ -4,7 +4,6 @@ from setuptools import find_packages, setup
 
 # Beam workers install maskmill without extras, so whatever they need besides Beam belongs here.
 BASE = [
-    "backports.zstd>=1.0; python_version < '3.14'",
     "gcsfs>=2026.9",
     "google-crc32c>=1.6",
     "huggingface-hub>=0.34",
@@ -16,7 +15,7 @@ BASE = [
     "xopen>=2.1",
 ]
 BEAM = ">=2.78,<3"
-JAX = ">=0.10,<1"
+JAX = ">=0.10,<0.11"  # The TPU kernel and the topologies are experimental, and change between releases.
 EXTRAS = {
     "pipeline": [f"apache-beam{BEAM}"],
     "trainer": [

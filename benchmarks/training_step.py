@@ -41,7 +41,9 @@ def main() -> None:
             print(f"{family}, batch {job['shape']}, {job['precision']}")
             for name, rate in rates.items():
                 ratio, wait = rates["maskmill"]["tokens"] / rate["tokens"], first[name]["seconds"]
-                print(f"  {name:<14}{rate['tokens']:10,.0f} tokens/s, maskmill is {ratio:.2f}x; first turn {wait:.0f} s")
+                print(
+                    f"  {name:<14}{rate['tokens']:10,.0f} tokens/s, maskmill is {ratio:.2f}x; first turn {wait:.0f} s"
+                )
 
 
 if __name__ == "__main__":

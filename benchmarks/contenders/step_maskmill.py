@@ -33,7 +33,9 @@ def main(job: dict[str, Any]) -> None:
     for name, values in fresh_matrices(model, list(weights), 0).items():
         weights[name].assign(values)
     loss = MaskedLmLoss(model, MASK_RATE, penalty_weight=0.0, has_pairs=False)
-    task: Any = SimpleNamespace(**vars(Task) | {"weights": weights, "steps": 1000, "loss": loss, "turns": loss.turns})
+    task: Any = SimpleNamespace(
+        **vars(Task) | {"weights": weights, "steps": 1000, "loss": loss, "turns": loss.turns}
+    )
     options = TrainingOptions(job["shape"][0], learning_rate=1e-4)
     step = training_step(task, Optimizer(task, options, False, devices.counter_dtype), devices, options)
 

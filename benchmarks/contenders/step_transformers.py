@@ -16,7 +16,9 @@ has_flash = device == "cuda" and transformers.utils.is_flash_attn_2_available()
 attention = "flash_attention_2" if has_flash else "sdpa"
 # With sparse_prediction, ModernBERT scores only the selected positions, as maskmill does.
 config = transformers.AutoConfig.for_model(**job["config"], sparse_prediction=True)
-model = transformers.AutoModelForMaskedLM.from_config(config, attn_implementation=attention).to(device).train()
+model = (
+    transformers.AutoModelForMaskedLM.from_config(config, attn_implementation=attention).to(device).train()
+)
 forward = torch.compile(model) if device == "cuda" else model
 optimizer = torch.optim.AdamW(model.parameters(), 1e-4, fused=True)
 ids, selected = (torch.from_numpy(part).to(device) for part in masked_batch(job["shape"], config.vocab_size))

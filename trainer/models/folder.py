@@ -4,18 +4,18 @@ import re
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import safetensors.numpy
 
 from pipeline.base import storage
 from pipeline.base.errors import InputError
-from pipeline.base.hub import is_hub_name, read_hub_file
+from pipeline.base.hub import open_folder
 from pipeline.base.stored_json import dump_json, parse_json
 from pipeline.base.terminal import log
 from pipeline.base.versions import check_format_version
-from pipeline.tokenizer.files import find_tokenizer, tokenizer_files
+from pipeline.tokenizer.files import find_tokenizer
+from pipeline.tokenizer.saving import tokenizer_files
 from pipeline.tokenizer.tokenizer import Tokenizer
 from trainer.models.config import EncoderConfig
 from trainer.models.families import parse_config
@@ -113,9 +113,8 @@ def read_model(source: str, spare_tokenizer: Tokenizer | None = None) -> StoredM
     """From a folder, a run's folder or a hub name. `spare_tokenizer` serves a model that has none."""
     in_run = storage.join(source, "model")
     is_run = not storage.exists(storage.join(source, CONFIG)) and storage.exists(storage.join(in_run, CONFIG))
-    on_hub = is_hub_name(source) and source not in SIZES
-    read = partial(read_hub_file if on_hub else storage.read_in, in_run if is_run else source)
-    if (content := read(CONFIG)) is None:
+    folder = open_folder(f"./{source}" if source in SIZES else in_run if is_run else source)
+    if (content := folder.read(CONFIG)) is None:
         raise InputError(
             f"Found no model at {source}. Give a folder with {CONFIG} and {SAFETENSORS}, or the name of a "
             f"hub model. To train a new one, give a size: {', '.join(SIZES)}."
@@ -124,7 +123,7 @@ def read_model(source: str, spare_tokenizer: Tokenizer | None = None) -> StoredM
     stored = parse_json(content, where)
     check_format_version(stored.get(VERSION_KEY, 1), FORMAT_VERSION, source)
     config = parse_config(stored, where)
-    tokenizer = find_tokenizer(read, source) or spare_tokenizer
+    tokenizer = find_tokenizer(folder.read, source) or spare_tokenizer
     if tokenizer is None:
         raise InputError(f"{source} has no tokenizer. Copy its tokenizer.json or vocab.txt into the folder.")
     if len(tokenizer.pieces) > config.vocab_size:
@@ -133,8 +132,10 @@ def read_model(source: str, spare_tokenizer: Tokenizer | None = None) -> StoredM
             f"tokenizer of {tokenizer.name} has {len(tokenizer.pieces):,} tokens. "
             "Use the model's own tokenizer."
         )
-    tensors = {_usual_name(name, config): values for name, values in read_tensors(read, source).items()}
-    return StoredModel(source, config, tokenizer, tensors, stored)
+    tensors = {
+        _usual_name(name, config): values for name, values in read_tensors(folder.read, source).items()
+    }
+    return StoredModel(source, config, tokenizer, tensors, stored, folder.revision)
 
 
 def write_model(
@@ -144,7 +145,7 @@ def write_model(
     special = tokenizer.special
     ids = {"pad": special.pad, "bos": special.cls, "eos": special.sep, "cls": special.cls, "sep": special.sep}
     stored = {f"{role}_token_id": number for role, number in ids.items()} | config.as_json()
-    contents = tokenizer_files(tokenizer, config.max_length)
+    contents = tokenizer_files(tokenizer, config.max_length, segments=config.segment_rows > 1)
     contents[SAFETENSORS] = safetensors.numpy.save(tensors, {"format": "pt"})
     contents[CONFIG] = dump_json({VERSION_KEY: 1, **stored, **head})  # Last: it makes this a model.
     for name, content in contents.items():

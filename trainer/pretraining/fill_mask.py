@@ -43,4 +43,4 @@ def fill_masks(model_source: str, texts: Sequence[str], top: int) -> Iterator[li
     for ids in rows:
         hidden = model.encoder(ids, at=np.flatnonzero(ids[0] == tokenizer.special.mask))
         chances = np.asarray(ops.softmax(model.token_logits(hidden)))[:, : len(tokenizer.pieces)]
-        yield [[(tokenizer.pieces[i], float(row[i])) for i in np.argsort(-row)[:top]] for row in chances]
+        yield [[(tokenizer.text_of(i), float(row[i])) for i in np.argsort(-row)[:top]] for row in chances]

@@ -24,7 +24,6 @@ from trainer.training.trainable import Task
 from trainer.types import Scores, Sums
 
 
-
 @dataclass
 class _Progress:
     step: int = 0  # The last whose results have been read.

@@ -41,7 +41,10 @@ def test_segments_count_only_where_the_model_has_two(encoder):
 
 
 def test_roberta_has_two_positions_fewer_than_its_table(vocab):
-    assert small_models.stored("roberta", vocab, pad_token_id=1, max_position_embeddings=514).config.max_length == 512
+    assert (
+        small_models.stored("roberta", vocab, pad_token_id=1, max_position_embeddings=514).config.max_length
+        == 512
+    )
 
 
 def test_long_rows_in_bands_give_what_one_band_does(vocab, monkeypatch):

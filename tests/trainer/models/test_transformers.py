@@ -30,7 +30,9 @@ def peer(peer_python, tmp_path_factory):
     folder = tmp_path_factory.mktemp("peer")
     np.savez(folder / "batch.npz", input_ids=IDS, token_type_ids=SEGMENTS, attention_mask=REAL * 1)
     script = Path(__file__).with_name("transformers_side.py")
-    process = toy.start(script, folder, len(toy.PIECES), python=peer_python, stdin=subprocess.PIPE, stderr=None)
+    process = toy.start(
+        script, folder, len(toy.PIECES), python=peer_python, stdin=subprocess.PIPE, stderr=None
+    )
 
     def ask(family, head, source, text=None):
         print(json.dumps([family, head, str(source), text]), file=process.stdin, flush=True)
@@ -126,5 +128,8 @@ print(read_tensors(read, "it")["a"].tolist())
 
 def test_pickled_weights_load_and_their_code_never_runs(peer_python, tmp_path):
     loaded, refused, preferred = toy.run("-c", PICKLED, tmp_path, python=peer_python).out.splitlines()
-    assert json.loads(loaded) == {"a": [[1.5, 3], [-2, 0.25]]} and json.loads(preferred) == [[1.5, -2], [3, 0.25]]
+    assert json.loads(loaded) == {"a": [[1.5, 3], [-2, 0.25]]} and json.loads(preferred) == [
+        [1.5, -2],
+        [3, 0.25],
+    ]
     assert "never runs code" in refused and not (tmp_path / "ran").exists()

@@ -31,7 +31,9 @@ def kind_of(family, head):
 
 def report(family, head, source):
     model, loading = kind_of(family, head).from_pretrained(source, output_loading_info=True)
-    inputs = {name: v for name, v in batch.items() if name != "token_type_ids" or (family, head) == ("bert", "lm")}
+    inputs = {
+        name: v for name, v in batch.items() if name != "token_type_ids" or (family, head) == ("bert", "lm")
+    }
     with torch.no_grad():
         outputs = [output.tolist() for output in model(**inputs).values()]
     odd = sorted([*loading["missing_keys"], *loading["unexpected_keys"]])

@@ -32,7 +32,8 @@ def test_a_run_in_a_thread_leaves_the_process_as_it_was(dataset, vocab, tmp_path
 
 
 @pytest.mark.parametrize(
-    ("flags", "message"), [({"step": 3}, "Did you mean steps"), ({"steps": "3"}, "--steps must be of type int")]
+    ("flags", "message"),
+    [({"step": 3}, "Did you mean steps"), ({"steps": "3"}, "--steps must be of type int")],
 )
 def test_a_wrong_keyword_is_refused(dataset, micro, tmp_path, flags, message):
     with pytest.raises(InputError, match=message):
@@ -47,9 +48,14 @@ def test_a_stored_model_trains_in_plain_keras_and_saves(micro, tmp_path):
         return ids[starts.integers(1000) :][:count]
 
     generator = BatchGeneratorForBERT(sampler, len(ids), toy.SEP, toy.CLS, toy.MASK, 5, 13, 16, 8, seed=0)
-    model, losses = trainer.load_pretraining_model(micro), [trainer.MaskedPenalizedSparseCategoricalCrossentropy(0.1)]
+    model, losses = (
+        trainer.load_pretraining_model(micro),
+        [trainer.MaskedPenalizedSparseCategoricalCrossentropy(0.1)],
+    )
     metrics = [trainer.masked_perplexity], ["accuracy"]
-    model.compile(keras.optimizers.Adam(0.02), (*losses, "binary_crossentropy"), metrics=metrics, jit_compile=False)
+    model.compile(
+        keras.optimizers.Adam(0.02), (*losses, "binary_crossentropy"), metrics=metrics, jit_compile=False
+    )
     history = model.fit(generator.generate_batches(), epochs=3, steps_per_epoch=20, verbose=0).history
     (perplexities,) = [values for name, values in history.items() if "masked_perplexity" in name]
     assert perplexities[-1] < 15 < perplexities[0] and math.isfinite(history["loss"][-1])
@@ -58,7 +64,9 @@ def test_a_stored_model_trains_in_plain_keras_and_saves(micro, tmp_path):
     tokens, has_next = model(inputs)
     assert (tokens.shape, has_next.shape) == ((8, 16, len(toy.PIECES)), (8, 1))
     model.save(tmp_path / "model.keras")
-    np.testing.assert_allclose(keras.models.load_model(tmp_path / "model.keras")(inputs)[0], tokens, atol=1e-6)
+    np.testing.assert_allclose(
+        keras.models.load_model(tmp_path / "model.keras")(inputs)[0], tokens, atol=1e-6
+    )
 
 
 @pytest.mark.parametrize("family", small_models.DISTINCT)

@@ -12,6 +12,8 @@ from trainer.models.weights import Weights
 from trainer.types import Batch, Sums, Tensor
 
 AXIS = "rows"
+# By default large products run side by side and evict each other from the cache, which costs a fifth.
+_ON_A_CPU = {"xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED"}
 
 
 class JaxProgram:
@@ -32,7 +34,8 @@ class JaxProgram:
         sharded = jax.shard_map(
             pure, mesh=mesh, in_specs=(whole, shared, shared), out_specs=whole, check_vma=False
         )
-        self._jitted = jax.jit(sharded, donate_argnums=(0,) if updates else ())
+        tuning = _ON_A_CPU if mesh.devices.flat[0].platform == "cpu" else None
+        self._jitted = jax.jit(sharded, donate_argnums=(0,) if updates else (), compiler_options=tuning)
         self._local_devices = len(mesh.local_devices)
 
     def _replicate(self, value: Tensor) -> Tensor:
