@@ -5,24 +5,36 @@ import time
 from typing import Any
 from unittest.mock import patch
 
+import psutil
+
 from benchmarks.race import report
 from pipeline.dataset.manifest import read_manifest
+from trainer.allocator import keep_freed_memory
 from trainer.backends import load_keras
 from trainer.cli import main
 
 dataset, size, steps, folder, backend = sys.argv[1:]
+keep_freed_memory()
 load_keras(backend)
 tokens = int(steps) * 32 * read_manifest(dataset).settings.sequence_length
-started = time.perf_counter()
+started, first_step = time.perf_counter(), 0.0
+
+
+def note_step(*_: Any) -> None:
+    global first_step
+    first_step = first_step or time.time() - psutil.Process().create_time()
 
 
 def end_turn(*_: Any) -> dict[str, float]:
     global started
-    report(tokens=tokens / (time.perf_counter() - started))
+    report(tokens=tokens / (time.perf_counter() - started), first_step=first_step)
     started = time.perf_counter()
     return {}
 
 
 flags = ["--data", dataset, "--model", size, "--output", f"{folder}/run", "--precision", "float32"]
-with patch("trainer.pretraining.pretraining_task.Pretraining.validate", end_turn):
+with (
+    patch("trainer.pretraining.pretraining_task.Pretraining.validate", end_turn),
+    patch("tqdm.tqdm.update", note_step),
+):
     main(["pretrain", *flags, "--steps", "1000", "--validate-every", steps, "--backend", backend])

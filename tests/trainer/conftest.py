@@ -1,9 +1,11 @@
 import json
+import os
 import shutil
 
 import pytest
 
 from tests import toy
+from tests.conftest import _from_environment
 from tests.trainer import small_models
 
 
@@ -21,6 +23,16 @@ def dataset(tmp_path_factory, vocab):
 def micro(tmp_path_factory, vocab):
     """A random model that compiles quickly."""
     return small_models.write(tmp_path_factory.mktemp("micro"), "bert", vocab, num_hidden_layers=1)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_compile_cache(tmp_path_factory):
+    os.environ["JAX_COMPILATION_CACHE_DIR"] = str(tmp_path_factory.mktemp("jax"))
+
+
+@pytest.fixture(scope="session")
+def libtpu():
+    return _from_environment("MASKMILL_LIBTPU", "a folder with only libtpu, as `make libtpu` makes")
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ import pytest
 from safetensors.numpy import load_file
 
 from tests import toy
+from tests.trainer.runs import entries
 from trainer.models.folder import read_model
 from trainer.pretraining.model import PretrainingModel
 
@@ -15,11 +16,6 @@ from trainer.pretraining.model import PretrainingModel
 @pytest.fixture
 def flags(dataset, micro, tmp_path):
     return "pretrain", "--data", dataset, "--model", micro, "--output", tmp_path / "run", "--batch-size", 8
-
-
-def entries(run, split):
-    lines = map(json.loads, (run / "metrics.jsonl").read_text().splitlines())
-    return [entry for entry in lines if entry["split"] == split]
 
 
 def test_a_run_learns_leaves_its_record_and_refuses_other_settings(train_command, flags, dataset, tmp_path):

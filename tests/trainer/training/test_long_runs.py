@@ -4,11 +4,10 @@ import json
 import shutil
 import signal
 
-import numpy as np
 import pytest
-from safetensors.numpy import load_file
 
 from tests import toy
+from tests.trainer.runs import checkpoints, difference, last_scores, two_workers
 
 pytestmark = pytest.mark.slow
 
@@ -29,33 +28,10 @@ def flags(dataset, micro):
     )
 
 
-def difference(run, other):
-    ours, theirs = (load_file(folder / "model/model.safetensors") for folder in (run, other))
-    return max(np.abs(ours[name] - theirs[name]).max() for name in ours)
-
-
-def last_scores(run):
-    entry = json.loads((run / "metrics.jsonl").read_text().splitlines()[-1])
-    assert entry.pop("split") == "validation"
-    return entry
-
-
-def two_workers(*flags):
-    cluster = {"worker": [f"127.0.0.1:{toy.free_port()}" for _ in range(2)]}
-    configs = ({"cluster": cluster, "task": {"type": "worker", "index": index}} for index in range(2))
-    return [
-        toy.start("-m", "trainer.task", *flags, env={"TF_CONFIG": json.dumps(config)}) for config in configs
-    ]
-
-
-def checkpoints(run):
-    return sorted(run.glob("checkpoints/*.safetensors"))
-
-
 def test_two_devices_and_accumulation_give_the_weights_of_one_device(train_command, flags, micro, tmp_path):
     flags = *flags, "--dropout", 0, "--steps", 6, "--output"
     train_command(*flags, tmp_path / "one")
-    train_command(*flags, tmp_path / "accumulated", "--accumulate", 2)
+    train_command(*flags, tmp_path / "accumulated", "--accumulate", 2, "--recompute")
     assert "2 x CPU" in toy.run("-c", toy.TWO_DEVICES, *flags, tmp_path / "devices").err
     for run in ("accumulated", "devices"):
         assert difference(tmp_path / "one", tmp_path / run) < 1e-5

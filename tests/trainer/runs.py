@@ -1,0 +1,42 @@
+"""Starting training runs as processes, and comparing what they leave."""
+
+import json
+
+import numpy as np
+from safetensors.numpy import load_file
+
+from tests import toy
+
+
+def difference(run, other):
+    ours, theirs = (load_file(folder / "model/model.safetensors") for folder in (run, other))
+    return max(np.abs(ours[name] - theirs[name]).max() for name in ours)
+
+
+def entries(run, split):
+    lines = map(json.loads, (run / "metrics.jsonl").read_text().splitlines())
+    return [entry for entry in lines if entry.pop("split") == split]
+
+
+def last_scores(run):
+    return entries(run, "validation")[-1]
+
+
+def checkpoints(run):
+    return sorted(run.glob("checkpoints/*.safetensors"))
+
+
+def two_workers(*flags):
+    cluster = {"worker": [f"127.0.0.1:{toy.free_port()}" for _ in range(2)]}
+    configs = ({"cluster": cluster, "task": {"type": "worker", "index": index}} for index in range(2))
+    return [
+        toy.start("-m", "trainer.task", *flags, env={"TF_CONFIG": json.dumps(config)}) for config in configs
+    ]
+
+
+def in_one_process(*commands, **kwargs):
+    """Several commands for the price of one start."""
+    program = (
+        "import json, sys; from trainer.cli import main; sys.exit(any(map(main, json.loads(sys.argv[1]))))"
+    )
+    return toy.run("-c", program, json.dumps([list(map(str, command)) for command in commands]), **kwargs)
