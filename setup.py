@@ -9,6 +9,7 @@ BASE = [
     "huggingface-hub>=0.34",
     "msgspec>=0.19",
     "numpy>=2.0",
+    "regex>=2024.4",
     "sentencepiece>=0.2.1",
     "tokenizers>=0.23,<2",
     "tqdm>=4.66",
@@ -21,7 +22,6 @@ EXTRAS = {
     "trainer": [
         "keras>=3.15,<4",
         "matplotlib>=3.9",
-        "regex>=2024.4",
         "safetensors>=0.5",
         "tensorboard>=2.20",
         "tensorflow>=2.22,<3",

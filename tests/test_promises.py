@@ -22,6 +22,8 @@ SIGNATURES = {
     "pipeline.BatchGeneratorForBERT.generate_batches": "self",
     "pipeline.BatchGeneratorForBERT.generate_samples": "self",
     "pipeline.MakeRecords": "output tokenizer overwrite settings",
+    "pipeline.build": "input output tokenizer flags",
+    "pipeline.learn_vocabulary": "input output flags",
     "pipeline.read_batches": "dir split batch_size",
     "trainer.CRF.__init__": "self num_tags allowed_transitions allowed_start allowed_end",
     "trainer.CRF.call": "self emissions tags mask",
@@ -79,7 +81,7 @@ runpy.run_module(sys.argv.pop(1), run_name="__main__")
 
 def test_public_names():
     public = {f"{package.__name__}.{name}" for package in (pipeline, trainer) for name in package.__all__}
-    assert public - {"pipeline.build", "pipeline.learn_vocabulary", "pipeline.tag_corpus"} == {".".join(name.split(".")[:2]) for name in SIGNATURES} | {"pipeline.InputError"}
+    assert public == {".".join(name.split(".")[:2]) for name in SIGNATURES} | {"pipeline.InputError"}
     for name, parameters in SIGNATURES.items():
         assert list(inspect.signature(eval(name)).parameters)[: len(parameters.split())] == parameters.split()
 
@@ -102,12 +104,12 @@ def test_a_missing_extra_names_its_install_line(corpus, vocab, tmp_path):
 
 
 LAYERS = {
-    "pipeline": "base sampling tokenizer dataset corpus annotations tagging curation vocab report "
-    "steps stages runners job api cli",
+    "pipeline": "base sampling tokenizer dataset corpus tagging annotations curation vocab report steps "
+    "stages runners api cli",
     "trainer": "types registration allocator models backends training common_flags pretraining ner cli task",
 }
 LAYERS = {package: names.split() for package, names in LAYERS.items()}
-FOR_THE_TRAINER = LAYERS["pipeline"][: LAYERS["pipeline"].index("tagging") + 1]
+FOR_THE_TRAINER = LAYERS["pipeline"][: LAYERS["pipeline"].index("annotations") + 1]
 
 
 @pytest.mark.parametrize("package", LAYERS)

@@ -1,4 +1,4 @@
-"""transformers at its fastest: FlashAttention where it is installed, fused AdamW, and on a GPU torch.compile."""
+"""transformers at its fastest: FlashAttention if it is installed, fused AdamW, and on a GPU torch.compile."""
 
 import json
 import sys

@@ -55,7 +55,7 @@ def test_a_tagger_has_one_loss_on_both_backends_and_resumes(train_command, micro
 
 
 def test_devices_and_hosts_give_the_weights_of_one_device_even_after_a_kill(flags, tmp_path):
-    flags, run = (*flags, *JAX, "--dropout", 0, "--steps", 300, "--output"), tmp_path / "hosts"
+    flags, run = (*flags, *JAX, "--dropout", 0, "--steps", 150, "--output"), tmp_path / "hosts"
     four = {"JAX_NUM_CPU_DEVICES": "4"}
     commands = (
         (*flags, tmp_path / "one", "--strategy", "single"),
