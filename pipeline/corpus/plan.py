@@ -12,6 +12,7 @@ from pipeline.corpus.listing import Listing, list_files
 from pipeline.corpus.options import CorpusOptions
 from pipeline.corpus.problems import BadRow
 from pipeline.corpus.ranges import Range
+from pipeline.corpus.readers.header import TABLE_SUFFIX
 from pipeline.corpus.selection import log_selection
 from pipeline.corpus.tally import Problem
 
@@ -40,9 +41,18 @@ def _sample_layouts(paths: list[str], options: CorpusOptions) -> dict[str, Layou
         except BadRow as bad:
             if options.on_error == "fail":
                 raise Problem(path, 0, bad).as_error() from None
-    if options.id_field and (plain := [path for path in layouts if not layouts[path].reader.has_fields]):
-        log.warning(f"{plain[0]} has no fields for --id-field, so its documents are named by their place.")
     return layouts
+
+
+def _warn_of_plain_files(layouts: dict[str, Layout], options: CorpusOptions) -> None:
+    plain = [path for path, layout in layouts.items() if not layout.reader.has_fields]
+    if plain and options.id_field:
+        log.warning(f"{plain[0]} has no fields for --id-field, so its documents are named by their place.")
+    if options.format == "auto" and (named := next(filter(TABLE_SUFFIX.search, plain), None)):
+        log.warning(
+            f"Found no table in {named}, so all of it is read as text. Name its text column with --text-field, "
+            "or say --format text."
+        )
 
 
 def _inflation(layout: Layout) -> int:
@@ -58,6 +68,7 @@ def plan_tasks(listing: Listing, options: CorpusOptions, workers: int) -> Plan:
         )
     paths = sorted(sizes, key=lambda path: (-sizes[path], path))  # Long tasks go first.
     layouts = _sample_layouts(paths, options)
+    _warn_of_plain_files(layouts, options)
     usual = sum(map(_inflation, layouts.values())) / len(layouts) if layouts else 1
     inflation = {path: _inflation(layouts[path]) if path in layouts else usual for path in paths}
     text_bytes = int(sum(sizes[path] * inflation[path] for path in paths))

@@ -10,6 +10,7 @@ from pipeline.corpus.fields import TEXT_NAMES
 from pipeline.corpus.input_file import LONGEST_ROW, InputFile
 from pipeline.corpus.options import CorpusOptions
 
+TABLE_SUFFIX = re.compile(r"(?i)\.([ct]sv)(\.\w+)?$")
 _COLUMN_NAME = re.compile(r"(?!\d+$)(?=.{0,64}$)[^\s.!?\"]*(?:[. ][^\s.!?\"]+){0,4}")
 _TITLE_ROWS = 10  # How far down the header is looked for.
 Cells = list[str]
@@ -66,8 +67,8 @@ def _header_index(rows: list[Cells], text_names: set[str], expected: bool) -> in
 def find_table(file: InputFile, options: CorpusOptions) -> Table | None:
     """A file's name is only ever supporting evidence."""
     head, given = file.head_text, options.text_field or ""
-    suffix = re.search(r"\.([ct]sv)(\.\w+)?$", file.path.lower())
-    name = options.format if options.format != "auto" else suffix and suffix[1]
+    suffix = TABLE_SUFFIX.search(file.path)
+    name = options.format if options.format != "auto" else suffix and suffix[1].lower()
     expected, delimiters = bool(name), "\t" if options.format == "tsv" else "\t,;|"
     csv.field_size_limit(LONGEST_ROW)
     headless = None

@@ -3,6 +3,8 @@
 import pytest
 
 from pipeline import InputError
+from pipeline.corpus.options import CorpusOptions
+from pipeline.corpus.plan import plan_corpus
 from tests.pipeline.corpus.samples import read, table
 
 
@@ -48,3 +50,10 @@ def test_a_whole_quotation_keeps_its_marks_in_an_unquoted_tsv(file, other):
 def test_stray_quotes_far_down_a_tsv_are_text(file):
     content = "id\ttext\n" + f"0\t{'a' * 1000}\n" * 300 + '1\t"Hello\n2\t"Go," he said\n3\t"x\n4\tsize 5"\n'
     assert read(file(content))[0][300:] == ['"Hello', '"Go," he said', '"x', 'size 5"']
+
+
+def test_a_table_that_is_read_as_text_is_remarked(file, caplog):
+    path = file("Guest book\n\nid\tremark\n1\tA fine room.\n", "guests.TSV")
+    plan_corpus([str(path)], CorpusOptions(), 1)
+    assert "Found no table" in caplog.text
+    assert read(path, text_field="remark")[0] == ["A fine room."]
