@@ -50,8 +50,8 @@ def _warn_of_plain_files(layouts: dict[str, Layout], options: CorpusOptions) -> 
         log.warning(f"{plain[0]} has no fields for --id-field, so its documents are named by their place.")
     if options.format == "auto" and (named := next(filter(TABLE_SUFFIX.search, plain), None)):
         log.warning(
-            f"Found no table in {named}, so all of it is read as text. Name its text column with --text-field, "
-            "or say --format text."
+            f"Found no table in {named}, so all of it is read as text. Name its text column with "
+            "--text-field, or say --format text."
         )
 
 

@@ -93,9 +93,7 @@ PLAIN = TokenizerClass("PreTrainedTokenizerFast", "", lambda definition, _: defi
 
 # By a model_type or the name of a class, in small letters with no hyphen and no "Tokenizer".
 _CLASSES = {
-    **dict.fromkeys(
-        ("bert", "distilbert", "electra", "convbert", "mobilebert", "squeezebert", "mpnet"), BERT
-    ),
+    **dict.fromkeys(("bert", "distilbert", "electra", "convbert", "mobilebert", "squeezebert"), BERT),
     **dict.fromkeys(("roberta", "bart", "longformer"), ROBERTA),
     "xlmroberta": XLM_ROBERTA,
     "camembert": CAMEMBERT,
