@@ -26,6 +26,7 @@ from pipeline.report import advice
 from pipeline.runners.choice import RunOptions, choose_site
 from pipeline.steps.recipe import Recipe
 from pipeline.steps.tokenizing import warm_up
+from pipeline.vocab.extension import load_extensible
 from pipeline.vocab.folder import CORPUS_STATS, check_vocabulary_folder
 from pipeline.vocab.options import VocabOptions
 
@@ -90,15 +91,17 @@ def learn_vocabulary(input: Paths, output: Path, **flags: Any) -> dict[str, Any]
     options, reading, running, site = _parse(flags, VOCAB_OPTIONS, [*inputs, output])
     with site.connection.in_use():
         check_vocabulary_folder(output, running.overwrite)
+        base = load_extensible(options.extend, options.cased).definition if options.extend else None
         plan = plan_corpus(inputs, reading, site.workers, output)
         with (
             nullcontext() if site.is_dry_run else _holding(output),
             site.pipeline(output, len(plan.tasks)) as pipeline,
         ):
-            pipeline | require("pipeline.stages.jobs").LearnVocabulary(plan.tasks, reading, options, output)
+            jobs = require("pipeline.stages.jobs")
+            pipeline | jobs.LearnVocabulary(plan.tasks, reading, options, base, output)
         if site.is_dry_run:
             return {"dry_run": True}
         stats = json.loads(storage.read_bytes(storage.join(output, CORPUS_STATS)))
-    for warning in advice.vocabulary_warnings(stats, options.size):
+    for warning in advice.vocabulary_warnings(stats, options.wanted):
         log.warning(warning)
     return stats

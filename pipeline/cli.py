@@ -63,7 +63,11 @@ def _build(args: argparse.Namespace) -> None:
 
 def _vocab(args: argparse.Namespace) -> None:
     if stats := _run_job(args, api.learn_vocabulary, **keywords(args, *api.VOCAB_OPTIONS)):
-        print(f"Learned {stats['pieces']:,} pieces into {args.output}")
+        print(f"Learned {stats.get('added_pieces', stats['pieces']):,} pieces into {args.output}")
+        if args.extend:
+            print(
+                f"They take this corpus from {stats['tokens_before']:,} tokens to {stats['tokens_after']:,}."
+            )
         print(summary.as_lines(summary.corpus_facts(stats)))
         inputs, folder = shlex.join(args.input), shlex.quote(args.output)
         print(f"Next:\n  maskmill-data build --input {inputs} --output data --tokenizer {folder}")

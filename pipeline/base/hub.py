@@ -115,8 +115,3 @@ class HubFolder(Folder):
 def open_folder(source: str, holding: str = "model") -> Folder:
     """`source` is a path, a URL, NAME or NAME@REVISION. `holding` is what messages say was looked for."""
     return HubFolder(source, holding) if is_hub_name(source) else Folder(source)
-
-
-def read_hub_file(repository: str, name: str) -> bytes | None:
-    """A former name, until its last user has moved."""
-    return open_folder(repository).read(name)

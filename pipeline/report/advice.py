@@ -130,7 +130,7 @@ def _repetition_warnings(manifest: Manifest) -> Iterator[str]:
 
 def vocabulary_warnings(stats: dict[str, Any], size: int) -> Iterator[str]:
     yield from skipped_warnings(stats, "corpus_stats.json")
-    if stats["pieces"] < size:
+    if stats.get("added_pieces", stats["pieces"]) < size:
         yield f"The corpus has too few different words for {size:,} pieces. Add text, or lower --size."
 
 

@@ -61,11 +61,16 @@ def BuildDataset(batches: beam.PCollection, recipe: Recipe, staging: Staging) ->
 
 @beam.ptransform_fn
 def LearnVocabulary(
-    pipeline: beam.Pipeline, tasks: Sequence[Task], reading: CorpusOptions, options: VocabOptions, output: str
+    pipeline: beam.Pipeline,
+    tasks: Sequence[Task],
+    reading: CorpusOptions,
+    options: VocabOptions,
+    base: bytes | None,
+    output: str,
 ) -> beam.PCollection:
     return (
         _plan(pipeline, tasks)
         | Step("Count words", word_counts.count, options, reading)
         | Receive(word_counts.ADDING, word_counts.add_up)
-        | GroupStep(FINAL_STAGE, word_counts.learn, options, output)
+        | GroupStep(FINAL_STAGE, word_counts.learn, options, base, output)
     )

@@ -13,9 +13,11 @@ from pipeline.corpus.reading import read_documents
 from pipeline.corpus.tally import Tally
 from pipeline.steps.parcels import Group, Parcel, report
 from pipeline.steps.route import Route
+from pipeline.tokenizer.tokenizer import Tokenizer
+from pipeline.vocab.extension import extend, extension_stats
 from pipeline.vocab.folder import write_vocabulary
 from pipeline.vocab.options import VocabOptions
-from pipeline.vocab.pieces import learn_pieces
+from pipeline.vocab.pieces import learn_tokenizer
 from pipeline.vocab.words import count_words
 
 ADDING = Route("Add up", 64)
@@ -24,15 +26,15 @@ _MOST_CHUNKS_HELD = 1_000_000
 
 
 def count(options: VocabOptions, reading: CorpusOptions, task: Task) -> Iterator[Parcel]:
-    tally = Tally()
+    tally, cased = Tally(), options.cased or bool(options.extend)  # An extension takes its base's case later.
     chunks: Counter[str] = Counter()
     for batch in in_batches(read_documents(task, reading, tally), 1 << 19):
         tally.counts["documents"] += len(batch)
         chunks.update(" ".join([document.text for document in batch]).split())
         if len(chunks) > _MOST_CHUNKS_HELD:
-            yield from _send(count_words(chunks, options.cased))
+            yield from _send(count_words(chunks, cased))
             chunks.clear()
-    yield from _send(count_words(chunks, options.cased))
+    yield from _send(count_words(chunks, cased))
     yield report("tally", tally)
 
 
@@ -55,9 +57,16 @@ def add_up(group: Group) -> Iterator[Parcel]:
     yield report("words", dict(common))
 
 
-def learn(options: VocabOptions, output: str, group: Group) -> Iterator[str]:
+def learn(options: VocabOptions, base: bytes | None, output: str, group: Group) -> Iterator[str]:
+    """`base` is the definition of the tokenizer to extend."""
     if not (words := _total(group)):
         raise InputError("The corpus is empty: it has no words. Check --input and --text-field.")
-    pieces = learn_pieces(words, options.size, options.cased)
-    write_vocabulary(output, pieces, options.cased, Tally.merge(group["tally"]).as_stats())
+    stats = Tally.merge(group["tally"]).as_stats()
+    if base:
+        original = Tokenizer(base, output)
+        tokenizer = extend(original, words, options.wanted)
+        stats |= extension_stats(original, tokenizer, words)
+    else:
+        tokenizer = learn_tokenizer(words, options.wanted, options.cased)
+    write_vocabulary(output, tokenizer, stats)
     yield output

@@ -11,11 +11,7 @@ from pipeline.base.terminal import log
 from pipeline.tokenizer import classes
 from pipeline.tokenizer.added_tokens import with_added_tokens
 from pipeline.tokenizer.classes import Config, TokenizerClass, class_named, model_kind, spelling
-from pipeline.tokenizer.definitions import BERT_SPECIAL_TOKENS as BERT_SPECIAL_TOKENS
-from pipeline.tokenizer.definitions import LONGEST_WORD as LONGEST_WORD
 from pipeline.tokenizer.definitions import Definition, as_bytes, from_merges, from_vocab
-from pipeline.tokenizer.definitions import bert_definition as bert_definition
-from pipeline.tokenizer.saving import tokenizer_files as tokenizer_files
 from pipeline.tokenizer.tokenizer import Tokenizer
 
 _CONFIG = "tokenizer_config.json"

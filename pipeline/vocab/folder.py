@@ -7,7 +7,6 @@ from pipeline.base.errors import InputError
 from pipeline.base.stored_json import dump_json
 from pipeline.tokenizer.saving import tokenizer_files
 from pipeline.tokenizer.tokenizer import Tokenizer
-from pipeline.vocab.pieces import definition_of
 
 CORPUS_STATS = "corpus_stats.json"
 
@@ -22,9 +21,8 @@ def check_vocabulary_folder(folder: str, overwrite: bool) -> None:
         raise InputError(f"{folder} already holds a vocabulary. Choose another --output, or add --overwrite.")
 
 
-def write_vocabulary(folder: str, pieces: list[str], cased: bool, stats: dict[str, Any]) -> None:
-    tokenizer = Tokenizer(definition_of(pieces, cased), folder)
+def write_vocabulary(folder: str, tokenizer: Tokenizer, stats: dict[str, Any]) -> None:
     # The report goes first: it marks the folder as one that --overwrite may write to again.
-    files = {CORPUS_STATS: dump_json(stats | {"pieces": len(pieces)})} | tokenizer_files(tokenizer)
+    files = {CORPUS_STATS: dump_json(stats | {"pieces": len(tokenizer.pieces)})} | tokenizer_files(tokenizer)
     for name, content in files.items():
         storage.write_bytes(storage.join(folder, name), content)

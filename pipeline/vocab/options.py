@@ -2,10 +2,28 @@
 
 from dataclasses import dataclass
 
+from pipeline.base.errors import InputError
 from pipeline.base.options import Options, option
+
+_NEW_SIZE, _ADDED_SIZE, _SMALLEST = 30000, 2000, 10
 
 
 @dataclass(frozen=True)
 class VocabOptions(Options):
-    size: int = option(30000, "pieces in the vocabulary, special tokens included", at_least=10)
+    size: int | None = option(
+        None,
+        f"pieces in the vocabulary, special tokens included (default: {_NEW_SIZE}); with --extend, pieces to "
+        f"add (default: {_ADDED_SIZE})",
+        at_least=1,
+    )
     cased: bool = option(False, "keep capitals")
+    extend: str | None = option(None, "add to this WordPiece tokenizer, keeping its ids", metavar="TOKENIZER")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.extend and self.wanted < _SMALLEST:
+            raise InputError(f"--size must be at least {_SMALLEST}, but is {self.size}.")
+
+    @property
+    def wanted(self) -> int:
+        return self.size or (_ADDED_SIZE if self.extend else _NEW_SIZE)

@@ -22,13 +22,13 @@ _SURPLUS = 1.2
 _PRUNING_ROUNDS = 3
 
 
-def definition_of(pieces: list[str], cased: bool) -> bytes:
+def _tokenizer_of(pieces: list[str], cased: bool) -> Tokenizer:
     # Stripping accents would also strip the vowel signs of Indic scripts and Thai.
-    return bert_definition(pieces, lowercase=not cased, strip_accents=False)
+    return Tokenizer(bert_definition(pieces, lowercase=not cased, strip_accents=False), "the new vocabulary")
 
 
-def _alphabet(words: Mapping[str, int], room: int) -> list[str]:
-    """Each character as a first and as a later piece, the commonest first, while there is room."""
+def alphabet(words: Mapping[str, int]) -> list[str]:
+    """Each character as a first and as a later piece, the commonest first."""
     by_count: dict[int, list[str]] = {}
     for word, count in words.items():
         by_count.setdefault(count, []).append(word)
@@ -36,7 +36,7 @@ def _alphabet(words: Mapping[str, int], room: int) -> list[str]:
     for count, alike in by_count.items():
         characters.update({character: count * n for character, n in Counter("".join(alike)).items()})
     ranked = sorted(characters, key=lambda character: (-characters[character], character))
-    return [piece for c in ranked for piece in ([c] if stands_alone(c) else [c, f"##{c}"])][:room]
+    return [piece for c in ranked for piece in ([c] if stands_alone(c) else [c, f"##{c}"])]
 
 
 def _merges(words: Mapping[str, int], count: int) -> list[str]:
@@ -69,23 +69,22 @@ def _merges(words: Mapping[str, int], count: int) -> list[str]:
     return pieces[:count]
 
 
-def _uses(pieces: list[str], words: Mapping[str, int], cased: bool) -> np.ndarray:
-    """How often WordPiece would use each piece on the corpus."""
-    tokenizer = Tokenizer(definition_of(pieces, cased), "the new vocabulary")
+def uses_of_pieces(tokenizer: Tokenizer, words: Mapping[str, int]) -> np.ndarray:
+    """(V,) how often each piece would stand in the corpus."""
     ids, lengths = tokenizer.encode(list(words))
-    return np.bincount(ids, np.repeat(np.fromiter(words.values(), np.int64), lengths), len(pieces))
+    return np.bincount(ids, np.repeat(np.fromiter(words.values(), np.int64), lengths), len(tokenizer.pieces))
 
 
-def learn_pieces(counts: Mapping[str, int], size: int, cased: bool) -> list[str]:
+def learn_tokenizer(counts: Mapping[str, int], size: int, cased: bool) -> Tokenizer:
     """At most `size` pieces, special tokens first. The same counts give the same pieces."""
     words = dict(sorted(counts.items()))
-    fixed = [*BERT_SPECIAL_TOKENS, *_alphabet(words, 2 * (size - len(BERT_SPECIAL_TOKENS)) // 3)]
+    fixed = [*BERT_SPECIAL_TOKENS, *alphabet(words)[: 2 * (size - len(BERT_SPECIAL_TOKENS)) // 3]]
     room = size - len(fixed)
     words = {word: n for word, n in words.items() if len(word) > 1 and _WORD_START not in word}
     merges = _merges(words, int(room * _SURPLUS)) if words else []
     for rounds_left in range(_PRUNING_ROUNDS, 0, -1):  # In rounds, as each removal changes the others' uses.
         if (surplus := len(merges) - room) > 0:
-            uses = _uses(fixed + merges, words, cased)[len(fixed) :]
+            uses = uses_of_pieces(_tokenizer_of(fixed + merges, cased), words)[len(fixed) :]
             kept = np.argsort(-uses, kind="stable")[: len(merges) - ceil_div(surplus, rounds_left)]
             merges = [merges[i] for i in np.sort(kept)]
-    return fixed + merges
+    return _tokenizer_of(fixed + merges, cased)
