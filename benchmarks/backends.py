@@ -36,9 +36,7 @@ def main() -> None:
         print(size)
         for name, rate in rates.items():
             ratio, wait = rate["tokens"] / rates["tensorflow"]["tokens"], first[name]["first_step"]
-            print(
-                f"  {name:<12}{rate['tokens']:8,.0f} tokens/s ({ratio:.2f}x), first step done after {wait:.1f} s"
-            )
+            print(f"  {name:<12}{rate['tokens']:8,.0f} tokens/s ({ratio:.2f}x), first step in {wait:.1f} s")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""JAX beside TensorFlow, and on several devices and hosts. Keras takes one backend, so each run is a process."""
+"""JAX beside TensorFlow, and on several devices and hosts. Keras takes one backend for each process."""
 
 import shutil
 import signal
