@@ -10,6 +10,8 @@ import pytest
 from pipeline.tokenizer.files import load_tokenizer
 from tests import toy
 
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("inline")]
+
 
 def source_texts(path):
     """A corpus's text, read the plainest way there is."""
