@@ -11,9 +11,9 @@ from pipeline.corpus.problems import BadRow
 
 # Each byte that can't be decoded becomes a lone surrogate, which no decoded text holds, so that a reader
 # can name its line and carry on.
-_UNDECODABLE = "\udcff"
+UNDECODABLE = "\udcff"
 MARK_ERRORS = "maskmill.mark"
-codecs.register_error(MARK_ERRORS, lambda e: (_UNDECODABLE * (e.end - e.start), e.end))
+codecs.register_error(MARK_ERRORS, lambda e: (UNDECODABLE * (e.end - e.start), e.end))
 
 
 def check_encoding(name: str | None) -> None:
@@ -39,8 +39,8 @@ def incremental_decoder(encoding: str) -> io.IncrementalNewlineDecoder:
 
 
 def bad_bytes(number: int, text: str) -> BadRow | None:
-    if _UNDECODABLE in text:
-        near = text[max(0, text.index(_UNDECODABLE) - 40) :]
+    if UNDECODABLE in text:
+        near = text[max(0, text.index(UNDECODABLE) - 40) :]
         reason = "bytes that are not valid in this encoding. Name the right one, as in --encoding cp1252"
         return BadRow(number, reason, near)
     if "\0" in text:

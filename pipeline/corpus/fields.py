@@ -46,7 +46,7 @@ def _holds_prose(value: Any) -> bool:
 def _as_text(value: Any) -> str:
     """A null is an empty document, and a list holds its lines."""
     if isinstance(value, str):
-        value.encode()  # Refuses a lone surrogate.
+        value.encode("utf-16")  # Refuses a lone surrogate.
         return value
     if isinstance(value, list):
         return _as_text("\n".join(value))

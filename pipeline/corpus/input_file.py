@@ -11,7 +11,7 @@ from typing import BinaryIO, TextIO
 from xopen import xopen
 
 from pipeline.base import storage
-from pipeline.corpus.decoding import MARK_ERRORS, bad_bytes, find_encoding
+from pipeline.corpus.decoding import MARK_ERRORS, UNDECODABLE, bad_bytes, find_encoding
 from pipeline.corpus.problems import BadRow
 from pipeline.corpus.streams import as_stream, inflated_chunks, stored_chunks
 
@@ -19,8 +19,8 @@ LONGEST_ROW = 32_000_000  # Characters in a row that has to be held whole.
 HEAD = 1 << 18
 BYTE_ORDER_MARK = "\ufeff"
 
-Line = tuple[int, int, str]
-"""A number from 1, an offset in bytes, and text that ends in LF unless the file ends there."""
+Line = tuple[int, int, str, BadRow | None]
+"""A number from 1, an offset in bytes, text that ends in LF unless the file ends there, and its fault."""
 
 
 def _runs(stream: TextIO, longest: int, marks: str) -> Iterator[str]:
@@ -89,31 +89,32 @@ class InputFile:
         stream, number, offset = self.text(newline=""), 1, self.start
         encoding = self.encoding if self.keeps_ascii else "utf-8"
         marks = None if self.is_compressed else marks  # A block with damage in it would be lost whole.
+        lines = _runs(stream, longest, marks) if marks else iter(partial(stream.readline, longest), "")
         try:
-            for line in (
-                _runs(stream, longest, marks) if marks else iter(partial(stream.readline, longest), "")
-            ):
-                size, is_whole = len(line), len(line) < longest or line[-1] == "\n"
-                if not line.isascii():
-                    size = len(line.encode(encoding, "replace"))
-                    line = line if offset else line.removeprefix(BYTE_ORDER_MARK)
+            for line in lines:
+                raw = line.encode(encoding, "replace")
+                count = raw.count(b"\n") if marks else 0
+                is_whole = len(line) < longest or line[-1] == "\n"
+                line = line if offset else line.removeprefix(BYTE_ORDER_MARK)
                 if "\r" in line:
                     line = line.rstrip("\r\n") + "\n"
-                yield number, offset, line
-                number, offset = number + (line.count("\n") if marks else is_whole), offset + size
+                is_bad = 0 in raw or UNDECODABLE in line  # A NUL is found far sooner in bytes.
+                yield number, offset, line, bad_bytes(number, line) if is_bad else None
+                number, offset = number + (count or is_whole), offset + len(raw)
         except BadRow as bad:
             raise BadRow(number, bad.reason) from None
 
-    def whole_lines(self) -> Iterator[Line | BadRow]:
+    def whole_lines(self) -> Iterator[tuple[int, int, str] | BadRow]:
+        """The number, offset and text of each good line."""
         too_long = 0
-        for number, offset, line in self.lines(LONGEST_ROW + 1):
+        for number, offset, line, bad in self.lines(LONGEST_ROW + 1):
             if number == too_long:
                 continue
             if len(line) > LONGEST_ROW:
                 too_long = number
                 yield oversized(number, line)
             else:  # Files joined with `cat` keep their marks.
-                yield bad_bytes(number, line) or (number, offset, line.lstrip(BYTE_ORDER_MARK))
+                yield bad or (number, offset, line.lstrip(BYTE_ORDER_MARK))
 
 
 def oversized(number: int, text: str) -> BadRow:

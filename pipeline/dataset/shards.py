@@ -45,7 +45,7 @@ def make_examples(
     pairing = None
     if not settings.no_next_sentence:
         seam_rows = None if seams is None else Grid(seams, settings.window, order)
-        pairing = pair(tokens, vocabulary.starts_word, settings.min_span, stream, seam_rows)
+        pairing = pair(tokens, vocabulary.starts_part, settings.min_span, stream, seam_rows)
         negative = pairing.b_from != np.arange(len(index))
         own_document = index["document"][pairing.b_from] == index["document"]
         counts["negatives"] += int(negative.sum())

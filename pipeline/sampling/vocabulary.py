@@ -20,6 +20,7 @@ class Vocabulary:
     special: SpecialTokens
     is_ordinary: np.ndarray  # (V,) bool: may be selected and drawn
     starts_word: np.ndarray  # (V,) bool
+    starts_part: np.ndarray  # (V,) bool: a good place for part B to begin
 
     @property
     def size(self) -> int:

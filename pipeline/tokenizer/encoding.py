@@ -40,7 +40,7 @@ class Backend:
                 texts, add_special_tokens=False, encode_special_tokens=True, padding=None, truncation=None
             )
             parts = [np.from_dlpack(encoding.ids_dlpack) for encoding in encodings]
-            ids = np.concatenate([np.zeros(0, np.int64), *parts])
+            ids = np.concatenate([np.zeros(0, np.uint32), *parts])
         else:
             parts = [e.ids for e in self.inner.encode_batch_fast(texts, add_special_tokens=False)]
             ids = np.fromiter(chain.from_iterable(parts), np.int64)

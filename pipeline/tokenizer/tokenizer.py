@@ -91,9 +91,13 @@ class Tokenizer:
         return self.parsed["model"].get("continuing_subword_prefix") or ""
 
     @cached_property
+    def _starts(self) -> tuple[np.ndarray, np.ndarray] | None:
+        return find_word_starts(self.parsed, self.pieces)
+
+    @property
     def word_starts(self) -> np.ndarray | None:
         """(V,) bool, or None when this tokenizer's pieces don't show where words begin."""
-        return find_word_starts(self.parsed, self.pieces)
+        return self._starts[0] if self._starts else None
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -102,8 +106,8 @@ class Tokenizer:
         is_ordinary[[t["id"] for t in self.parsed.get("added_tokens", []) if t.get("special")]] = False
         if not is_ordinary.any():
             raise InputError(f"The tokenizer of {self.name} has only special tokens. Use another.")
-        starts = np.ones_like(is_ordinary) if self.word_starts is None else self.word_starts
-        return Vocabulary(self.special, is_ordinary, starts)
+        anywhere = np.ones_like(is_ordinary)
+        return Vocabulary(self.special, is_ordinary, *(self._starts or (anywhere, anywhere)))
 
     @cached_property
     def _as_text(self) -> np.ndarray:

@@ -1,8 +1,7 @@
-"""Which pieces begin a word, for --masking word."""
+"""Which pieces begin a word."""
 
 import re
 import unicodedata
-from collections.abc import Callable
 
 import numpy as np
 
@@ -10,29 +9,30 @@ from pipeline.tokenizer.classes import model_kind
 from pipeline.tokenizer.definitions import Definition
 
 
-def _starts_byte_level_word(piece: str) -> bool:
-    """After a space or at a line end or ASCII punctuation. Other signs stand for parts of characters."""
-    return bool(re.match(r"[ĠĊ]|(?=[\0-\x7f])\W", piece))
+def _is_inside_word(first: str, marker: str) -> bool:
+    """Of a sign that isn't a letter: whether it stands for a part of a character, a vowel or a joiner."""
+    if marker == "Ġ":
+        return not first.isascii() and first not in "ĠĊ"
+    return unicodedata.category(first).startswith(("M", "Cf"))
 
 
-def _starts_sentencepiece_word(piece: str) -> bool:
-    """After a space or at punctuation. Vowel signs and joiners belong to their word."""
-    return bool(re.match(r"\W", piece)) and not unicodedata.category(piece[0]).startswith(("M", "Cf"))
+def find_word_starts(definition: Definition, pieces: list[str]) -> tuple[np.ndarray, np.ndarray] | None:
+    """Two (V,) bool: the pieces that begin a word, and those at which part B of a row may begin.
 
-
-_RULES: dict[str, Callable[[str], bool]] = {"Ġ": _starts_byte_level_word, "▁": _starts_sentencepiece_word}
-
-
-def find_word_starts(definition: Definition, pieces: list[str]) -> np.ndarray | None:
-    """(V,) bool, or None when the pieces don't show where words begin."""
+    The second also has every piece that opens with a sign. The bytes of the shards depend on it, so it stays.
+    Gives None when the pieces don't show where words begin.
+    """
     if prefix := definition["model"].get("continuing_subword_prefix"):
-        return np.array([not piece.startswith(prefix) for piece in pieces])
+        starts = np.array([not piece.startswith(prefix) for piece in pieces])
+        return starts, starts
     if model_kind(definition) == "WordLevel":
-        return np.ones(len(pieces), bool)
-    for marker, starts_word in _RULES.items():
-        splitter = str(definition.get("pre_tokenizer"))
-        is_used = ("ByteLevel" if marker == "Ġ" else "Metaspace") in splitter
-        if is_used or sum(piece.startswith(marker) for piece in pieces) > len(pieces) / 20:
-            by_first = {first: starts_word(first) for first in {piece[:1] for piece in pieces}}
-            return np.array([by_first[piece[:1]] for piece in pieces])
+        return np.ones(len(pieces), bool), np.ones(len(pieces), bool)
+    firsts = [piece[:1] for piece in pieces]
+    for marker in "Ġ▁":  # Byte-level BPE and SentencePiece mark the space before a word.
+        if firsts.count(marker) > len(pieces) / 20:
+            signs = {first for first in set(firsts) if re.match(rf"{marker}|\W|Ċ", first)}
+            openers = {first for first in signs if not _is_inside_word(first, marker)}
+            return np.array([first in openers for first in firsts]), np.array(
+                [first in signs for first in firsts]
+            )
     return None

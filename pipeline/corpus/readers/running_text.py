@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from pipeline.corpus import document
-from pipeline.corpus.decoding import bad_bytes
 from pipeline.corpus.document import Document
 from pipeline.corpus.input_file import InputFile
 from pipeline.corpus.readers.base import Rows
@@ -41,11 +40,11 @@ class OpenDocument:
 def gather(file: InputFile, ends_document: Callable[[str], object], marks: str | None) -> Rows:
     """A document runs from its first line with text, until a line for which `ends_document` holds."""
     current, previous = OpenDocument(file.path), 0
-    for number, offset, line in file.lines(LONGEST_LINE, marks):
+    for number, offset, line, bad in file.lines(LONGEST_LINE, marks):
         if current.id and number != previous and ends_document(line):
             yield current.close()
         previous = number
-        if bad := bad_bytes(number, line):
+        if bad:
             yield bad
         elif current.id or not line.isspace():
             current.id = current.id or f"{file.path}@{offset}"

@@ -4,12 +4,12 @@ import csv
 import re
 from collections import deque
 from collections.abc import Iterator
-from itertools import starmap
+from itertools import count, dropwhile
 
 from pipeline.base.errors import InputError
-from pipeline.corpus.decoding import bad_bytes
+from pipeline.corpus.document import Document
 from pipeline.corpus.fields import Fields
-from pipeline.corpus.input_file import LONGEST_ROW, InputFile, oversized
+from pipeline.corpus.input_file import LONGEST_ROW, InputFile, Line, oversized
 from pipeline.corpus.options import CorpusOptions
 from pipeline.corpus.problems import BadRow
 from pipeline.corpus.readers.base import Reader, Rows
@@ -43,47 +43,51 @@ class TableReader(Reader):
             f", below a header on line {self.header_line}" * (self.header_line > 1)
         )
 
-    def _cells(self, file: InputFile) -> Iterator[tuple[int, list[str]] | BadRow]:
-        csv.field_size_limit(LONGEST_ROW)
-        width, has_tabs, quote = len(self.columns), self.delimiter == "\t", None if self.is_unquoted else '"'
-        source = ((n, line) for n, _, line in file.lines(LONGEST_ROW + 1) if n > self.header_line)
-        row_lines: list[tuple[int, str]] = []  # The lines of the row that is being parsed.
-        again: deque[tuple[int, str]] = deque()  # Lines that a stray quote swallowed.
+    def _is_row(self, line: Line) -> bool:
+        tabs = len(self.columns) - 1
+        return self.delimiter == "\t" and line[2].count("\t") == tabs > 0 and not line[2].startswith("\t")
 
-        def is_row(number: int, line: str) -> bool:
-            return has_tabs and width > 1 and line.count("\t") == width - 1 and not line.startswith("\t")
+    def read(self, file: InputFile) -> Rows:
+        csv.field_size_limit(LONGEST_ROW)
+        width, quote, numbers = len(self.columns), None if self.is_unquoted else '"', count(1)
+        source = dropwhile(lambda line: line[0] <= self.header_line, file.lines(LONGEST_ROW + 1))
+        needed = [(name, self.columns.index(name)) for name in self.fields.needed(self.columns)]
+        row_lines: list[Line] = []  # The lines of the row that is being parsed.
+        again: deque[Line] = deque()  # Lines that a stray quote swallowed.
 
         def lines() -> Iterator[str]:
-            while item := again.popleft() if again else next(source, None):
-                if len(item[1]) > LONGEST_ROW:
-                    raise oversized(*item)
-                row_lines.append(item)
-                yield item[1]
+            while line := again.popleft() if again else next(source, None):
+                if len(line[2]) > LONGEST_ROW:
+                    raise oversized(line[0], line[2])
+                row_lines.append(line)
+                yield line[2]
+
+        def document(cells: list[str]) -> Document | BadRow:
+            place = f"#{next(numbers)}"
+            for _, _, _, bad in row_lines:
+                if bad:
+                    return bad
+            return self.fields.document(row_lines[0][0], place, {name: cells[at] for name, at in needed})
 
         while True:
             try:
                 for row in csv.reader(lines(), delimiter=self.delimiter, quotechar=quote, strict=True):
-                    if len(row_lines) > 1 and all(starmap(is_row, row_lines)):
+                    if len(row_lines) > 1 and all(map(self._is_row, row_lines)):
                         raise csv.Error("two stray quotes with whole rows between them")
                     if len(row) == width:
-                        yield next(filter(None, starmap(bad_bytes, row_lines)), (row_lines[0][0], row))
+                        yield document(row)
                     elif "".join(row).strip():
                         raise csv.Error(f"{len(row)} columns where the table has {width}")
                     row_lines.clear()
                 return
             except csv.Error as error:
-                (number, line), *swallowed = row_lines
-                row_lines.clear()
-                again.extendleft(reversed(swallowed))
+                while len(row_lines) > 1:
+                    again.appendleft(row_lines.pop())
+                number, _, line, _ = row_lines[0]
                 cells = line.removesuffix("\n").split("\t", -1 if width > 1 else 0)
-                if (has_tabs or width == 1) and len(cells) == width:
-                    yield bad_bytes(number, line) or (number, cells)
+                if (self.delimiter == "\t" or width == 1) and len(cells) == width:
+                    yield document(cells)
                 else:
+                    next(numbers)
                     yield BadRow(number, f"a malformed row ({error}). Mend its quotes and delimiters", line)
-
-    def read(self, file: InputFile) -> Rows:
-        for number, row in enumerate(self._cells(file), 1):
-            if isinstance(row, BadRow):
-                yield row
-            else:
-                yield self.fields.document(row[0], f"#{number}", dict(zip(self.columns, row[1], strict=True)))
+                row_lines.clear()

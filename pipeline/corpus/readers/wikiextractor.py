@@ -2,7 +2,6 @@
 
 import re
 
-from pipeline.corpus.decoding import bad_bytes
 from pipeline.corpus.fields import named_field
 from pipeline.corpus.input_file import InputFile
 from pipeline.corpus.problems import BadRow
@@ -24,14 +23,14 @@ class WikiextractorReader(Reader):
 
     def read(self, file: InputFile) -> Rows:
         current, opened = OpenDocument(file.path), 0
-        for number, offset, line in file.lines(LONGEST_LINE, marks="</?doc"):
+        for number, offset, line, bad in file.lines(LONGEST_LINE, marks="</?doc"):
             if line.startswith(("<doc ", "\ufeff<doc ")):
                 if opened:
                     current.close()
                     yield BadRow(opened, _UNCLOSED)
                 tag, _, line = line.partition('">')
                 current.id, opened = self._id(file.path, offset, tag), number
-            if bad := bad_bytes(number, line):
+            if bad:
                 yield bad
             elif not opened:
                 for at, text in enumerate(line.split("\n"), number):

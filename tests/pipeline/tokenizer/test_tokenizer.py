@@ -70,3 +70,7 @@ def test_a_word_starts_at_its_first_piece_only(name, words):
 def test_pieces_as_people_read_them(name, text, expected):
     tokenizer = tokenizer_of(name)
     assert [tokenizer.text_of(number) for number in tokenizer.encode([text])[0]] == expected
+
+
+def test_where_rows_are_split_is_as_in_the_first_release():
+    assert tokenizer_of("FacebookAI/roberta-base").vocabulary.starts_part.sum() == 33714
