@@ -5,43 +5,14 @@ import json
 import os
 import re
 import shutil
-import statistics
-import subprocess
 import sys
 import tempfile
-import time
-from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
-
-import psutil
 
 from benchmarks.corpus import read_texts
-from benchmarks.race import ROOT, contender
+from benchmarks.measure import Measure, measure, median
+from benchmarks.race import contender
 from pipeline.tokenizer.files import load_tokenizer
-
-
-class Measure(NamedTuple):
-    whole: float  # Seconds, for the whole process.
-    working: float  # Seconds, start-up aside, as the contender reports them.
-    peak: float  # Bytes resident in all its processes together.
-
-
-def measure(command: list[str]) -> Measure:
-    started, peak = time.perf_counter(), 0
-    process = subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True, cwd=ROOT
-    )
-    root = psutil.Process(process.pid)
-    while process.poll() is None:
-        with suppress(psutil.Error):
-            peak = max(peak, sum(p.memory_info().rss for p in (root, *root.children(recursive=True))))
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(0.1)
-    whole = time.perf_counter() - started
-    if process.returncode:
-        raise SystemExit(f"A contender failed. Run it alone to see why: {command}")
-    return Measure(whole, float(process.communicate()[0].split()[-1]), peak)
 
 
 def write_copies(documents: list[str], copies: int, folder: Path) -> None:
@@ -101,11 +72,11 @@ def main() -> None:
             found.setdefault((title, megabytes), []).append(measure(command))
             shutil.rmtree(output, ignore_errors=True)
 
-    results = {key: Measure(*map(statistics.median, zip(*all_, strict=True))) for key, all_ in found.items()}
+    results = {key: median(measures) for key, measures in found.items()}
     ours = results["maskmill", size]
     print(f"{size:,.0f} MB of text. The ratio is maskmill's whole process against the other's work alone.")
     print(f"{'':<28}{'whole, s':>9}{'MB/s':>8}{'work, s':>9}{'MB/s':>8}{'ratio':>8}{'peak MB':>9}")
-    for (title, megabytes), (whole, working, peak) in results.items():
+    for (title, megabytes), (whole, _, peak, working) in results.items():
         ratio = size / ours.whole / (megabytes / working)
         speeds = f"{whole:9.1f}{megabytes / whole:8.2f}{working:9.2f}{megabytes / working:8.2f}"
         print(f"{title:<28}{speeds}{ratio:8.2f}{peak / 1e6:9,.0f}")

@@ -7,8 +7,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.build import measure, write_copies
+from benchmarks.build import write_copies
 from benchmarks.corpus import read_texts
+from benchmarks.measure import measure
 from benchmarks.race import contender
 from pipeline.tokenizer.files import load_tokenizer
 
