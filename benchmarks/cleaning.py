@@ -82,14 +82,11 @@ def main() -> None:
     results = {key: median(measures) for key, measures in found.items()}
     print(f"{'':<26}{'MB':>6}{'whole, s':>10}{'work, s':>9}{'CPU, s':>8}{'MB/s':>8}{'peak MB':>9}")
     for (title, megabytes), (whole, cpu, peak, working) in results.items():
-        print(
-            f"{title:<26}{megabytes:6.0f}{whole:10.1f}{working:9.1f}{cpu:8.1f}{megabytes / whole:8.2f}{peak / 1e6:9.0f}"
-        )
-    near = results["--dedup near", size]
+        seconds = f"{whole:10.1f}{working:9.1f}{cpu:8.1f}"
+        print(f"{title:<26}{megabytes:6.0f}{seconds}{megabytes / whole:8.2f}{peak / 1e6:9.0f}")
+    near, larger = results["--dedup near", size], results["--dedup near", 3 * size]
     print(f"--dedup near takes {near.whole / results['plain', size].whole:.2f} times a plain build's time,")
-    print(
-        f"and {results['--dedup near', 3 * size].peak / near.peak:.2f} times its memory at three times the size."
-    )
+    print(f"and {larger.peak / near.peak:.2f} times its memory at three times the size.")
     if args.datatrove:
         ratio = size / near.whole / (part / results["datatrove's MinHash", part].working)
         print(f"Its whole process is {ratio:.0f} times as fast as datatrove's stages, their start-up aside.")

@@ -2,8 +2,9 @@
 
 import http.client
 import socket
+import subprocess
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
@@ -12,7 +13,7 @@ from tests import toy
 
 @contextmanager
 def serving(*args, port, **kwargs):
-    process = toy.start(*args, stdout=None, stderr=None, **kwargs)
+    process = toy.start(*args, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **kwargs)
 
     def listens():
         with socket.socket() as probe:
@@ -33,6 +34,10 @@ def watching(port):
 
     class Relay(BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
+
+        def handle(self):
+            with suppress(ConnectionError):  # gcsfs asks two things at once, and hangs up on the slower.
+                super().handle()
 
         def relay(self):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))

@@ -1,15 +1,23 @@
-"""The limit: `tokenizers` on all cores, on text that is already in memory, with its results thrown away."""
+"""The limit: `tokenizers` on text that is already in memory, with its results thrown away."""
 
-import sys
+import argparse
 import time
 
-from tokenizers import Tokenizer
+import tokenizers
 
 from benchmarks.corpus import read_texts
 from pipeline.corpus.document import Document, in_batches
 
-tokenizer = Tokenizer.from_file(sys.argv[1]).compile()
-documents = (Document("", text) for text in read_texts(sys.argv[2:]))
+parser = argparse.ArgumentParser()
+parser.add_argument("definition")
+parser.add_argument("corpus", nargs="+")
+parser.add_argument("--threads", type=int, help="default: one for each core")
+args = parser.parse_args()
+
+if args.threads:
+    tokenizers.set_max_threads(args.threads)
+tokenizer = tokenizers.Tokenizer.from_file(args.definition).compile()
+documents = (Document("", text) for text in read_texts(args.corpus))
 batches = [[document.text for document in batch] for batch in in_batches(documents, 16 << 20)]
 started = time.perf_counter()
 for batch in batches:

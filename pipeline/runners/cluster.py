@@ -70,7 +70,7 @@ class Cluster:
         if self._is_dask:
             stack.callback(result.client.close)
         try:
-            if self._is_dataflow and result.has_job:
+            if self._is_dataflow and getattr(result, "has_job", False):  # A dry run has none.
                 dataflow.follow(result, self._options)
                 return
             result.wait_until_finish()

@@ -39,9 +39,9 @@ def test_a_shard_costs_a_few_requests_and_no_object_is_written_twice(bucket, inl
         return [request for request in bucket.watch.seen if "maskmill-lock" not in request.path]
 
     few, many = requests(2), requests(22)
-    # S3: an upload, a look at the size, and a copy. GCS: an upload, a copy, and a delete that only the real
-    # service takes in batches. Its emulator's uploads go past the proxy once they have begun.
-    assert len(many) - len(few) == 3 * 20
+    # S3: an upload, a look at the size, and a copy. GCS: an upload in two requests, a copy, and a delete,
+    # which only the real service takes in batches. gcsfs also races some requests, so a few may not be sent.
+    assert len(many) - len(few) == pytest.approx({"s3": 3, "gs": 4}[bucket.url[:2]] * 20, abs=8)
     writes = Counter(r.path for r in many if r.method in ("PUT", "POST") and "?" not in r.path)
     assert max(writes.values()) == 1
 

@@ -1,0 +1,54 @@
+"""A build's CPU over that of tokenizing: python -m benchmarks.any_tokenizer CORPUS... --tokenizers ..."""
+
+import argparse
+import os
+import shutil
+import statistics
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.build import write_copies
+from benchmarks.corpus import read_texts
+from benchmarks.measure import measure
+from benchmarks.race import contender
+from pipeline.tokenizer.files import load_tokenizer
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", nargs="+", type=os.path.abspath)
+    parser.add_argument("--tokenizers", nargs="+", required=True)
+    parser.add_argument(
+        "--megabytes", type=float, default=100, help="copies of the corpus make up about this"
+    )
+    parser.add_argument("--repeats", type=int, default=3, help="medians are shown")
+    args = parser.parse_args()
+
+    texts = read_texts(args.corpus)
+    size = sum(len(text.encode()) for text in texts) / 1e6
+    copies = max(1, round(args.megabytes / size))
+    print(f"{copies * size:.0f} MB. CPU seconds; start-up is a build of a few lines, on the same workers.")
+    print(f"{'':<44}{'build':>8}{'start-up':>10}{'alone':>8}{'ratio':>8}")
+    with tempfile.TemporaryDirectory() as name:
+        text, lines, definition, out = (
+            Path(name, part) for part in ("text", "lines", "tokenizer.json", "out")
+        )
+        write_copies(texts, copies, text)
+        write_copies([each[:200] for each in texts[:20]], 1, lines)
+
+        def build(source: Path) -> float:
+            shutil.rmtree(out, ignore_errors=True)
+            flags = "build", "--input", source, "--output", out, "--tokenizer", definition
+            return measure(contender(sys.executable, "build_maskmill", *flags)).cpu
+
+        for tokenizer in args.tokenizers:
+            definition.write_bytes(load_tokenizer(tokenizer).definition)
+            one_thread = contender(sys.executable, "tokenize_alone", "--threads", 1, definition, text)
+            rounds = [(build(text), build(lines), measure(one_thread).working) for _ in range(args.repeats)]
+            whole, start_up, alone = map(statistics.median, zip(*rounds, strict=True))
+            print(f"{tokenizer:<44}{whole:8.1f}{start_up:10.1f}{alone:8.1f}{(whole - start_up) / alone:8.2f}")
+
+
+if __name__ == "__main__":
+    main()
