@@ -3,12 +3,13 @@
 import argparse
 import json
 import os
-import random
 import shutil
 import sys
 import tempfile
 from itertools import cycle
 from pathlib import Path
+
+import numpy as np
 
 from benchmarks.corpus import read_texts
 from benchmarks.measure import measure, median
@@ -19,12 +20,14 @@ from pipeline.tokenizer.files import load_tokenizer
 def write_distinct(texts: list[str], megabytes: float, folder: Path, seed: int) -> None:
     """Two files of the texts again and again, each time with their words shuffled."""
     folder.mkdir()
-    rng, sources = random.Random(seed), cycle(text.split(" ") for text in texts)
+    rng, sources = np.random.default_rng(seed), cycle(np.array(text.split(" "), object) for text in texts)
     for number in range(2):
         with open(folder / f"{number}.jsonl", "wb") as file:
             while file.tell() < megabytes * 1e6 / 2:
                 rng.shuffle(words := next(sources))
-                file.write(json.dumps({"text": " ".join(words)}, ensure_ascii=False).encode() + b"\n")
+                file.write(
+                    json.dumps({"text": " ".join(words.tolist())}, ensure_ascii=False).encode() + b"\n"
+                )
 
 
 def main() -> None:

@@ -9,7 +9,7 @@ from pipeline.curation.arrays import distinct, distinct_pairs, hash_columns, loo
 from pipeline.curation.tokenized import TokenizedBatch
 
 _SIZE = 13
-_ANCHORS = 1 / 32
+_MOST_ANCHORS, _FEWEST_ANCHORS = 1 / 32, 1 / 512  # Shares of all places.
 
 
 @dataclass(frozen=True)
@@ -22,17 +22,20 @@ class NgramSample:
 
     @staticmethod
     def of(batch: TokenizedBatch, is_validation: np.ndarray, share: float) -> "NgramSample":
-        """Takes that share of those at anchors, the places that a quick hash of two tokens picks."""
-        short = batch.tokens.astype(np.uint16, copy=False)
-        starts = np.flatnonzero(
-            short[:-1] * np.uint16(40503) + short[1:] * np.uint16(25033) < _ANCHORS * 2**16
+        """Takes about that share of the 13-grams. Only those at anchors, the places that a quick hash of
+        two tokens picks, are hashed in full."""
+        short, anchors = (
+            batch.tokens.astype(np.uint16, copy=False),
+            min(max(share, _FEWEST_ANCHORS), _MOST_ANCHORS),
         )
+        quick = short[:-1] * np.uint16(40503) + short[1:] * np.uint16(25033)
+        starts = np.flatnonzero(quick < round(anchors * 2**16))
         ends = np.cumsum(batch.lengths)
         owners = np.searchsorted(ends, starts, "right")
         inside = starts + _SIZE <= ends[owners]
         starts, owners = starts[inside], owners[inside]
         hashes = hash_columns(batch.tokens[at:].take(starts) for at in range(_SIZE))
-        taken = hashes >> 32 < share * 2**32
+        taken = hashes >> 32 < share / anchors * 2**32
         hashes, owners = distinct_pairs(np.column_stack([hashes[taken], owners[taken].view(np.uint64)])).T
         return NgramSample(hashes[~is_validation[owners]], hashes[is_validation[owners]])
 

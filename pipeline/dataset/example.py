@@ -1,7 +1,7 @@
 """Rows to and from serialized `tf.train.Example`s, with NumPy alone.
 
 Every id is written as a varint of one width, padded with empty groups, which protobuf parsers accept.
-All the records of a dataset then share one layout, and a block of them is filled by table look-ups.
+All the records of a dataset then share one layout, and a block of them is filled a byte column at a time.
 """
 
 from collections.abc import Iterator, Sequence
@@ -33,20 +33,9 @@ def _field(number: int, content: bytes) -> bytes:
     return bytes(header) + bytes([size]) + content
 
 
-def _as_items(table: np.ndarray) -> np.ndarray:
-    """(N, k) bytes as N items, which `take` copies whole."""
-    return np.ascontiguousarray(table, np.uint8).view(f"V{table.shape[1]}")[:, 0]
-
-
 class ExampleEncoder:
     def __init__(self, length: int, vocab_size: int) -> None:
-        width = ceil_div((vocab_size - 1).bit_length(), 7)
-        varints = np.arange(vocab_size)[:, None] >> 7 * np.arange(width) & 0x7F
-        varints[:, :-1] |= 0x80
-        self._ids = _as_items(varints)
-        flags = np.tile([0, 1], vocab_size)
-        self._labels = _as_items(np.column_stack([varints.repeat(2, axis=0), flags]))  # by 2 * id + flag
-
+        self._width = width = ceil_div((vocab_size - 1).bit_length(), 7)
         sizes = [length * width, length, length * (width + 1), 4]
         entries = []
         for (name, (_, dtype)), size in zip(feature_shapes(length).items(), sizes, strict=True):
@@ -63,12 +52,19 @@ class ExampleEncoder:
 
     def encode(self, rows: Rows) -> np.ndarray:
         """(N, size) bytes."""
-        labels = self._labels.take(rows.original.astype(np.int64) * 2 + rows.selected)
-        values = self._ids.take(rows.masked), rows.segments, labels, rows.has_next.astype("<f4")[:, None]
         examples = np.tile(self._template, (len(rows), 1))
-        for place, value in zip(self._places, values, strict=True):
-            examples[:, place] = value.view(np.uint8)
+        masked, segments, labels, has_next = (examples[:, place] for place in self._places)
+        self._write_varints(rows.masked, masked, self._width)
+        self._write_varints(rows.original, labels, self._width + 1)
+        labels[:, self._width :: self._width + 1] = rows.selected.view(np.uint8)
+        segments[:] = rows.segments.view(np.uint8)
+        has_next[:] = rows.has_next.astype("<f4")[:, None].view(np.uint8)
         return examples
+
+    def _write_varints(self, ids: np.ndarray, target: np.ndarray, stride: int) -> None:
+        for group in range(self._width):  # Seven bits each, and a high bit that says whether more follow.
+            bits = (ids >> 7 * group).astype(np.uint8)
+            target[:, group::stride] = bits | 0x80 if group < self._width - 1 else bits
 
 
 def _fields(message: bytes) -> Iterator[bytes]:

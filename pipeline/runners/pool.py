@@ -19,6 +19,12 @@ from typing import Any
 from pipeline.base.errors import RunError
 
 _WORKER = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve(int(sys.argv[1]))"
+# No idle BLAS threads, and glibc keeps NumPy's temporaries instead of mapping them afresh each time.
+_ENVIRONMENT = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+}
 _DIED = (
     "A worker process died, perhaps for lack of memory. Nothing was published. Run the command again, with "
     "fewer --workers or more --shards if memory is short."
@@ -64,7 +70,7 @@ class WorkerPool:
                     stdin=subprocess.PIPE,
                     pass_fds=[theirs.fileno()],
                     process_group=0,  # Leaves Ctrl-C to this process, which ends the workers.
-                    env={"OPENBLAS_NUM_THREADS": "1"} | os.environ,
+                    env=_ENVIRONMENT | os.environ,
                 )
             ours.send(prepare)
 

@@ -16,7 +16,7 @@ def mask(
     Takes one random word for each position, in order, so a slice of the rows can be masked alone.
     """
     words = stream.words(*original.shape)
-    ordinary = vocabulary.is_ordinary.take(original)
+    ordinary = vocabulary.are_ordinary(original)
     draws = words.astype(np.uint16) >> 1
     if whole_words:
         starts = vocabulary.starts_word.take(original)
@@ -31,10 +31,11 @@ def mask(
     selected[bare[~ordinary[bare].any(1)], 1] = True  # Nothing but unknown tokens to choose from.
 
     at = np.flatnonzero(selected)
-    spare = words.ravel()[at] >> 16
+    spare = words.ravel().take(at) >> 16
     action = (spare & 0xFFFF) * 10 >> 16  # 0 to 9
-    drawn = vocabulary.ordinary_ids[(spare >> 16) * len(vocabulary.ordinary_ids) >> 32]
     masked = original.copy()
     flat = masked.reshape(-1)
-    flat[at] = np.where(action < 8, vocabulary.special.mask, np.where(action == 8, drawn, flat[at]))
+    flat[at[action < 8]] = vocabulary.special.mask
+    random = np.flatnonzero(action == 8)
+    flat[at[random]] = vocabulary.ordinary_ids[(spare[random] >> 16) * len(vocabulary.ordinary_ids) >> 32]
     return masked, selected

@@ -34,3 +34,15 @@ class Vocabulary:
     @cached_property
     def ordinary_ids(self) -> np.ndarray:
         return np.flatnonzero(self.is_ordinary)
+
+    @cached_property
+    def _other_ids(self) -> list[int]:
+        return np.flatnonzero(~self.is_ordinary).tolist()
+
+    def are_ordinary(self, ids: np.ndarray) -> np.ndarray:
+        if len(self._other_ids) > 12:
+            return self.is_ordinary.take(ids)
+        ordinary = np.ones(ids.shape, bool)
+        for other in self._other_ids:  # A few comparisons cost less than one look-up.
+            ordinary &= ids != other
+        return ordinary

@@ -7,7 +7,6 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from pipeline.base.arithmetic import ceil_div
 from pipeline.sampling.random_stream import scramble
@@ -50,7 +49,7 @@ class Windows:
         starts, lengths = self.starts[chosen], self.lengths[chosen]
         width = int(lengths.max(initial=0))
         if 4 * lengths.sum() > width * len(lengths):  # Mostly full: copying whole rows is quickest.
-            tokens = _every_run(self.tokens, width)[starts][within(lengths, width)]
+            tokens = _Runs(self.tokens, width)[starts][within(lengths, width)]
         else:
             shifts = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
             tokens = self.tokens[np.arange(len(shifts)) + shifts]
@@ -69,9 +68,19 @@ def within(lengths: np.ndarray, width: int) -> np.ndarray:
     return np.arange(width, dtype=np.uint16) < lengths.astype(np.uint16)[:, None]
 
 
-def _every_run(values: np.ndarray, width: int) -> np.ndarray:
-    """A view of the `width` values from each position on."""
-    return sliding_window_view(np.concatenate([values, np.zeros(width, values.dtype)]), width)
+class _Runs:
+    """The `width` values from any position on, with zeros after the last."""
+
+    def __init__(self, values: np.ndarray, width: int) -> None:
+        self._padded = np.concatenate([values, np.zeros(width, values.dtype)])
+        # As overlapping items, which NumPy copies whole.
+        self._items = np.ndarray(
+            len(values) + 1, f"V{width * values.itemsize}", self._padded, 0, (values.itemsize,)
+        )
+
+    def __getitem__(self, starts: np.ndarray) -> np.ndarray:
+        """(N, width)."""
+        return self._items[starts][:, None].view(self._padded.dtype)
 
 
 class Grid:
@@ -80,7 +89,7 @@ class Grid:
 
     def __init__(self, windows: Windows, width: int, order: np.ndarray | slice = slice(None)) -> None:
         self.width, self.index, self.lengths = width, windows.index[order], windows.lengths[order]
-        self._runs, self._starts = _every_run(windows.tokens, width), windows.starts[order]
+        self._runs, self._starts = _Runs(windows.tokens, width), windows.starts[order]
 
     def __getitem__(self, chosen: np.ndarray) -> np.ndarray:
         rows, lengths = self._runs[self._starts[chosen]], self.lengths[chosen]

@@ -26,7 +26,7 @@ from pipeline.steps.tokenizing import staged_tokenizer
 TEXT_PER_SHARD = 32 << 20
 _SMALL_CORPUS = 4 << 20
 _TOKENS_PER_SEND = 2 << 20
-_SAMPLED_SHARDS = 2  # The sample of 13-grams is as large as if the corpus had no more shards.
+_SAMPLED_SHARDS = 1 / 32  # The 13-grams that are sampled would fill this much of a shard.
 
 
 def default_shards(text_bytes: int) -> int:
