@@ -58,3 +58,4 @@ def run_step(function: StepFunction, elements: Iterable[Any]) -> Iterator[Any]:
     """Parcels pass by."""
     for element in elements:
         yield from [element] if isinstance(element, Parcel) else function(element)
+        del element  # Or a batch would stay in memory while the next is being made.
