@@ -11,7 +11,7 @@ from pipeline.dataset.schema import Dropped, Shard, StoredManifest
 from pipeline.dataset.settings import Settings
 from pipeline.sampling.vocabulary import SpecialTokens
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # The newest. Only isolated rows need it.
 MANIFEST = "manifest.json"
 TOKENIZER = "tokenizer.json"
 DROPPED_FOLDER = "dropped"
@@ -63,7 +63,7 @@ class Manifest:
         }
         return dump_json(
             {
-                "format_version": FORMAT_VERSION,
+                "format_version": 2 if self.settings.isolate else 1,
                 "sequence_length": self.settings.sequence_length,
                 "vocab_size": self.vocab_size,
                 "compression": self.settings.compression,

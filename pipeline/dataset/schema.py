@@ -64,6 +64,7 @@ class Stats(TypedDict, total=False):
     dropped_documents: dict[str, Count]
     dropped_lines: Count
     tokens_written: Count
+    inner_separators: Count
     negatives: Count
     same_document_negatives: Count
     sampled_ngrams: SampledNgrams

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from pipeline.base.errors import InputError
 from pipeline.base.options import Options, option
 
 
@@ -17,7 +18,15 @@ class Settings(Options):
     masking: str = option("token", "select single tokens or whole words", choices=("token", "word"))
     pack: bool = option(False, "join short documents and tails, so that rows are full")
     no_next_sentence: bool = option(False, "write [CLS] text [SEP], with no pairs")
+    isolate: bool = option(
+        False, "give each packed document its own [CLS] and [SEP], to be attended to alone"
+    )
     compression: str = option("none", "compression of the shards", choices=("none", "gzip"))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.isolate and not (self.pack and self.no_next_sentence):
+            raise InputError("--isolate is for packed rows with no pairs. Add --pack and --no-next-sentence.")
 
     @property
     def window(self) -> int:

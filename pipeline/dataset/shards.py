@@ -9,6 +9,7 @@ import numpy as np
 from pipeline.base.arithmetic import ceil_div
 from pipeline.dataset.example import ExampleEncoder
 from pipeline.dataset.settings import Settings
+from pipeline.sampling.isolation import pack_isolated
 from pipeline.sampling.masking import mask
 from pipeline.sampling.pairing import pair
 from pipeline.sampling.random_stream import RandomStream
@@ -30,15 +31,20 @@ def make_examples(
     windows: Windows, settings: Settings, vocabulary: Vocabulary, stream: RandomStream, counts: Counter[str]
 ) -> Iterator[np.ndarray]:
     """Blocks of serialized examples, in shuffled order. Adds what it did to `counts`."""
-    seams = None
+    seams, separators = None, 0
     if settings.pack:
         windows = windows[_canonical_order(windows)[stream.permutation(len(windows))]]
+    if settings.isolate:
+        packed = pack_isolated(windows, settings.window, vocabulary.special)
+        windows, separators = packed, len(packed.tokens) - len(windows.tokens)
+        counts["inner_separators"] += separators
+    elif settings.pack:
         windows, seams = pack(windows, settings.window, settings.shortest_window)
     order = _canonical_order(windows)
     order = order[windows.lengths[order] >= settings.shortest_window]
     tokens = Grid(windows, settings.window, order)
     index, lengths = tokens.index, tokens.lengths
-    counts["tokens_written"] += int(lengths.sum())
+    counts["tokens_written"] += int(lengths.sum()) - separators
     if not len(index):
         return
 

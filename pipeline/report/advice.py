@@ -22,7 +22,7 @@ _CURE_OF_REASON = {
 
 def padding_share(manifest: Manifest) -> float:
     settings, rows = manifest.settings, sum(map(manifest.records, SPLITS))
-    room = rows * settings.window
+    room = rows * settings.window - manifest.stats.get("inner_separators", 0)
     return (room - manifest.stats.get("tokens_written", room)) / max(1, rows * settings.sequence_length)
 
 

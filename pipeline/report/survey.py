@@ -104,11 +104,12 @@ def survey(folder: str, examples: int) -> Survey:
     blocks = list(islice(read_rows(folder, manifest, "train", _SAMPLED_TOKENS // length // 32), 32))
     rows = Rows(*(np.concatenate(parts) for parts in zip(*(vars(b).values() for b in blocks), strict=True)))
     lengths = (rows.original != special.pad).sum(1)
+    is_text = ~np.isin(rows.original, [special.pad, special.cls, special.sep])
     seen, original = rows.masked[rows.selected], rows.original[rows.selected]
     masked, kept = float(np.mean(seen == special.mask)), float(np.mean(seen == original))
     rates = {
         "has_next_share": float(rows.has_next.mean()),
-        "selection_rate": len(seen) / int((lengths - length + manifest.settings.window).sum()),
+        "selection_rate": len(seen) / max(1, int(is_text.sum())),
         "masked_share": masked,
         "random_share": 1 - masked - kept,
         "kept_share": kept,
