@@ -1,5 +1,6 @@
 """Which files belong to a corpus."""
 
+import gzip
 import logging
 import re
 
@@ -9,6 +10,8 @@ from pipeline import InputError
 from pipeline.corpus.listing import list_files
 from pipeline.corpus.options import CorpusOptions
 from pipeline.corpus.plan import plan_corpus
+from pipeline.corpus.reading import read_documents
+from pipeline.corpus.tally import Tally
 from tests import toy
 from tests.pipeline.corpus.samples import TEXTS, arrow
 
@@ -101,3 +104,20 @@ def test_the_order_of_inputs_does_not_choose_between_two_names(tmp_path):
     assert (
         listed(tmp_path, "link.txt", "real.txt") == listed(tmp_path, "real.txt", "link.txt") == ["real.txt"]
     )
+
+
+@pytest.mark.slow
+def test_a_bucket_is_listed_and_read_like_a_folder(bucket):
+    content = "".join(f"line {number}\n" for number in range(300_000))
+    files = {
+        "train/a": content.encode(),
+        "train/b": gzip.compress(b"last"),
+        "README.md": b"x",
+        "test/c": b"y",
+    }
+    for name, data in files.items():
+        bucket.put(f"listed/{name}", data)
+    options = CorpusOptions(exclude="test")
+    tasks = plan_corpus([f"{bucket.url}/listed"], options, 2).tasks
+    texts = [document.text for task in tasks for document in read_documents(task, options, Tally())]
+    assert len(tasks) > 1 and texts == [*content.splitlines(), "last"]
