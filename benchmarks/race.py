@@ -14,7 +14,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 _MARK, _REMARK = "RATES ", "REMARK "
 # Every contender gets the allocator settings that maskmill gives itself.
-_ALLOCATOR = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**62), "MALLOC_ARENA_MAX": "1"}
+ALLOCATOR = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**62), "MALLOC_ARENA_MAX": "1"}
 
 Rates = dict[str, float]
 
@@ -58,7 +58,7 @@ def race(commands: Mapping[str, Sequence[str]], turns: int) -> tuple[dict[str, R
                 stderr=quiet,
                 text=True,
                 cwd=ROOT,
-                env=_ALLOCATOR | os.environ,
+                env=ALLOCATOR | os.environ,
             )
             warm_up[name] = _hear(name, processes[name])
         for _ in range(turns):

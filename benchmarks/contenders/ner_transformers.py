@@ -3,28 +3,29 @@
 import json
 import random
 import sys
-import time
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch.nn.utils.rnn import pad_sequence
 from torchcrf import CRF
-from transformers import AutoModel, AutoTokenizer
+from transformers import AutoModel, AutoTokenizer, get_linear_schedule_with_warmup
 
-from benchmarks.race import report
+from pipeline.tagging.tags import spans_of
 
-sentences, tags = json.loads(Path(sys.argv[2]).read_text())
-labels = {label: number for number, label in enumerate(sorted({tag for some in tags for tag in some}))}
-tokenizer = AutoTokenizer.from_pretrained(sys.argv[1])
-encoder = AutoModel.from_pretrained(sys.argv[1], add_pooling_layer=False)
+source, parsed, epochs = sys.argv[1:]
+train, dev = json.loads(Path(parsed).read_text())
+names = sorted({tag for some in train[1] + dev[1] for tag in some})
+labels = {label: number for number, label in enumerate(names)}
+tokenizer = AutoTokenizer.from_pretrained(source)
+encoder = AutoModel.from_pretrained(source, add_pooling_layer=False)
 head = torch.nn.Sequential(torch.nn.Dropout(0.2), torch.nn.Linear(encoder.config.hidden_size, len(labels)))
 crf = CRF(len(labels), batch_first=True)
 model = torch.nn.ModuleList([encoder, head, crf])
-optimizer = torch.optim.AdamW(model.parameters(), 1e-4, fused=True)
+optimizer = torch.optim.AdamW(model.parameters(), 5e-4, fused=True)
 
 
-def make_batches(size: int) -> list[list[Any]]:
+def make_batches(sentences: list[list[str]], tags: list[list[str]], size: int) -> list[list[Any]]:
     """Token ids, each word's first token, and tags, all padded."""
     encoded = tokenizer(sentences, is_split_into_words=True, truncation=True, max_length=512)
     rows = []
@@ -49,19 +50,31 @@ def emissions(ids: Any, firsts: Any) -> Any:
     return head(hidden[torch.arange(len(ids))[:, None], firsts])
 
 
-words, started = sum(map(len, sentences)), time.perf_counter()
-batches = make_batches(32)
-while True:
+@torch.inference_mode()
+def dev_f1() -> float:
+    right = total = 0
+    for ids, firsts, gold in dev_batches:
+        for found, wanted in zip(crf.decode(emissions(ids, firsts), firsts > 0), gold.tolist(), strict=True):
+            one, other = (
+                set(spans_of([names[tag] for tag in tags[: len(found)]])) for tags in (found, wanted)
+            )
+            right, total = right + len(one & other), total + len(one) + len(other)
+    return 2 * right / max(1, total)
+
+
+batches, dev_batches, best = make_batches(train[0], train[1], 32), make_batches(dev[0], dev[1], 64), -1.0
+steps = int(epochs) * len(batches)
+schedule = get_linear_schedule_with_warmup(optimizer, steps // 10, steps)
+for _ in range(int(epochs)):
     model.train()
     for ids, firsts, gold in random.sample(batches, len(batches)):
         (-crf(emissions(ids, firsts), gold, firsts > 0, "mean")).backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0, foreach=True)
         optimizer.step()
+        schedule.step()
         optimizer.zero_grad()
-    trained = time.perf_counter()
     model.eval()
-    with torch.inference_mode():
-        for ids, firsts, _ in make_batches(64):
-            crf.decode(emissions(ids, firsts), firsts > 0)
-    report(training=words / (trained - started), tagging=words / (time.perf_counter() - trained))
-    started = time.perf_counter()
+    if (f1 := dev_f1()) > best:
+        best = f1
+        torch.save(model.state_dict(), Path(parsed).with_name("best.pt"))
+print(json.dumps({"f1": best}))

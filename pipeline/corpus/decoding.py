@@ -3,8 +3,6 @@
 import codecs
 import io
 import json
-from collections.abc import Iterator
-from typing import TextIO
 
 from pipeline.base.errors import InputError
 from pipeline.corpus.problems import BadRow
@@ -46,12 +44,3 @@ def bad_bytes(number: int, text: str) -> BadRow | None:
     if "\0" in text:
         return BadRow(number, "a NUL byte, which text doesn't hold. Remove it, or name the --encoding", text)
     return None
-
-
-# Former names, until their last user has moved.
-def decode(chunks: Iterator[bytes], encoding: str) -> TextIO:
-    return io.TextIOWrapper(io.BytesIO(b"".join(chunks)), encoding, MARK_ERRORS)
-
-
-def whole_lines(stream: TextIO) -> Iterator[tuple[int, str] | BadRow]:
-    return (bad_bytes(*item) or item for item in enumerate(stream, 1))

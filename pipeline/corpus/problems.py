@@ -40,7 +40,3 @@ def located(path: str) -> Iterator[None]:
         yield
     except BadRow as bad:
         raise InputError(bad.describe(path)) from None
-
-
-class BrokenStream(Exception):
-    """The bytes of a file can't be had past this point."""

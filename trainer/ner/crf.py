@@ -10,6 +10,7 @@ from keras import ops
 from trainer.types import Tensor
 
 _FORBIDDEN = -1e30  # Below any real score, yet finite, so that no gradient is NaN.
+_TINY = 1e-30
 
 
 class _Chain(NamedTuple):
@@ -126,13 +127,13 @@ class CRF(keras.Layer):
             _messages(ops.take_along_axis(chain.scores, mirror, 1), backwards, reduce), mirror, 1
         )
 
-    def _path_score(self, chain: _Chain, tags: Tensor) -> Tensor:
-        tags = ops.where(chain.real, tags, 0)
-        own = ops.take_along_axis(chain.scores, tags[..., None], 2)[..., 0]
+    def _path_score(self, scores: Tensor, real: Tensor, tags: Tensor) -> Tensor:
+        tags = ops.where(real, tags, 0)
+        own = ops.take_along_axis(scores, tags[..., None], 2)[..., 0]
         moves = ops.take(
             ops.reshape(self._scores("transitions"), [-1]), tags[:, :-1] * self.num_tags + tags[:, 1:]
         )
-        return ops.sum(own, 1) + ops.sum(ops.where(chain.real[:, 1:], moves, 0.0), 1)
+        return ops.sum(own, 1) + ops.sum(ops.where(real[:, 1:], moves, 0.0), 1)
 
     def _log_partition(self, chain: _Chain) -> Tensor:
         totals = chain.scores + _messages(chain.scores, self._scores("transitions"), ops.logsumexp)
@@ -149,7 +150,45 @@ class CRF(keras.Layer):
         """(B,): the log-probability of the tags (B, T). A forbidden path gets about -1e30."""
         chain = self._chain(emissions, mask)
         tags = ops.take_along_axis(ops.cast(tags, "int32"), chain.order, 1)
-        return self._path_score(chain, tags) - self._log_partition(chain)
+        return self._path_score(chain.scores, chain.real, tags) - self._log_partition(chain)
+
+    def training_losses(self, emissions: Tensor, tags: Tensor, real: Tensor) -> Tensor:
+        """(B,): minus `log_likelihood`, for rows whose padding comes last, at a fraction of its cost.
+
+        A step is a matrix product, so no (B, K, K) is held, and no gradient runs back through the steps: it
+        is known to be the marginals. A move counts as forbidden only while emissions differ by under 60.
+        """
+        last = real & ~ops.pad(real[:, 1:], [[0, 0], [0, 1]])
+        first = ops.equal(ops.arange(real.shape[1]), 0)[:, None]
+        scores = emissions + ops.where(first, self._scores("start"), 0.0)
+        scores = ops.where(
+            real[..., None], scores + ops.where(last[..., None], self._scores("end"), 0.0), 0.0
+        )
+        weights = ops.exp(self._scores("transitions"))
+
+        # Both directions advance together, as (B, T, 2, K). Padding passes no message on.
+        both_ways = ops.stop_gradient(ops.stack([weights, ops.transpose(weights)]))
+        own = ops.stop_gradient(ops.concatenate([scores, ops.cast(real, "float32")[..., None]], -1))
+        own = ops.stack([own, ops.flip(own, 1)], 2)
+
+        def step(incoming: Tensor, own: Tensor) -> Tensor:
+            onward = ops.einsum("bdi,dij->bdj", ops.softmax(incoming + own[..., :-1]), both_ways)
+            return ops.log(onward + _TINY) * own[..., -1:]
+
+        messages = ops.stop_gradient(_scan(step, ops.zeros_like(own[:, 0, :, :-1]), own))
+        forwards, backwards = messages[:, :, 0], ops.flip(messages[:, :, 1], 1)
+
+        def total(values: Tensor, mask: Tensor) -> Tensor:
+            return ops.sum(ops.where(mask, values, 0.0), 1)
+
+        before, after = (ops.stop_gradient(ops.softmax(scores + way)) for way in (forwards, backwards))
+        moves = ops.log(ops.sum(ops.matmul(before[:, :-1], weights) * after[:, 1:], -1) + _TINY)
+        same_gradient = total(ops.logsumexp(scores + forwards + backwards, -1), real) + total(
+            moves, real[:, 1:]
+        )
+        log_partition = total(ops.logsumexp(scores + forwards, -1), real)
+        log_partition = same_gradient + ops.stop_gradient(log_partition - same_gradient)
+        return log_partition - self._path_score(scores, real, tags)
 
     def viterbi(self, emissions: Tensor, mask: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The best tags (B, T), with 0 on padding, and their path's score (B,)."""
@@ -165,7 +204,7 @@ class CRF(keras.Layer):
             return best(ops.take(transitions, tag, axis=0) + following)
 
         tags = _scan(step, best(outlook[:, 0]), ops.roll(outlook, -1, axis=1))
-        return chain.restore(tags), self._path_score(chain, tags)
+        return chain.restore(tags), self._path_score(chain.scores, chain.real, tags)
 
     def marginals(self, emissions: Tensor, mask: Tensor | None = None) -> Tensor:
         """(B, T, K): the probability of each tag at each position, and 0 on padding."""

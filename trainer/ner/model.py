@@ -1,25 +1,44 @@
 """An encoder with a linear layer to tag scores and, unless it is a softmax baseline, a CRF."""
 
 from collections.abc import Sequence
-from typing import Any
+from functools import cached_property
+from typing import Annotated, Any
 
 from keras import ops
+from msgspec import Meta, Struct
 
 from pipeline.base.errors import InputError
+from pipeline.base.stored_json import as_schema
+from pipeline.tagging.predictor import Emit, Predictor, TaggerSettings
+from pipeline.tagging.tags import allowed_moves
+from pipeline.tagging.units import UnitKind
+from pipeline.tagging.viterbi import CrfScores
+from pipeline.tagging.windows import Pooling
 from pipeline.tokenizer.tokenizer import Tokenizer
+from trainer.backends import position_function
 from trainer.models.config import EncoderConfig
 from trainer.models.dropout import dropout, fold
 from trainer.models.encoder import PLAIN, Encoder, Execution
-from trainer.models.folder import read_model, write_model
+from trainer.models.folder import CONFIG, VERSION_KEY, read_model, write_model
 from trainer.models.layers import Linear
-from trainer.models.weights import Tensors
+from trainer.models.weights import Tensors, named_weights
 from trainer.ner.crf import CRF
-from trainer.ner.tags import allowed_moves
+from trainer.ner.digest import TrainingDigest
 from trainer.types import Tensor
 
 HEAD_DROPOUT = 0.2
 HEAD_WEIGHTS = ("classifier.", "crf.")
-_WINDOW_KEY = "maskmill_max_length"
+
+
+class _StoredHead(Struct):
+    """What a tagger adds to config.json. A public one has only the first two."""
+
+    id2label: dict[str, str] | None = None
+    architectures: list[str] | None = None
+    maskmill_max_length: Annotated[int, Meta(ge=3)] | None = None
+    maskmill_units: UnitKind = "given"
+    maskmill_context: Annotated[int, Meta(ge=0)] = 0
+    maskmill_pooling: Pooling = "first"
 
 
 class TaggingModel:
@@ -32,9 +51,16 @@ class TaggingModel:
         max_length: int,
         head_dropout: float = HEAD_DROPOUT,
         execution: Execution = PLAIN,
+        *,
+        units: UnitKind = "given",
+        context: int = 0,
+        pooling: Pooling = "first",
+        digest: TrainingDigest | None = None,
     ) -> None:
-        self.config, self.tokenizer, self.labels = config, tokenizer, list(labels)
-        self.max_length = min(max_length, config.max_length)
+        self.config, self.tokenizer, self.digest = config, tokenizer, digest
+        self.settings = TaggerSettings(
+            list(labels), min(max_length, config.max_length), units, context, pooling
+        )
         self._head_dropout = head_dropout
         self.encoder = Encoder(config, tokenizer.special.pad, execution)
         self.transform = config.transform() if config.tags_through_transform else None
@@ -42,44 +68,73 @@ class TaggingModel:
         self.classifier = Linear(config.hidden_size, len(labels), glorot)
         self.crf = CRF(len(labels), *allowed_moves(labels)) if has_crf else None
 
-    def emissions(self, ids: Tensor, firsts: Tensor, seed: Tensor | None = None) -> Tensor:
-        """Tag scores (N, K) at the positions `firsts` (N,), counted through the whole of `ids` (B, L)."""
-        hidden = self.encoder(ids, at=firsts, seed=seed)
+    def emissions(
+        self, ids: Tensor, at: Tensor, seed: Tensor | None = None, documents: Tensor | None = None
+    ) -> Tensor:
+        """Tag scores (N, K) at the positions `at` (N,), counted through the whole of `ids` (B, L)."""
+        hidden = self.encoder(ids, documents=documents, at=at, seed=seed)
         hidden = self.transform(hidden) if self.transform else hidden
         return self.classifier(ops.cast(dropout(hidden, self._head_dropout, fold(seed, 2)), "float32"))
 
-    def losses(self, emissions: Tensor, tags: Tensor, is_word: Tensor) -> Tensor:
-        """(B,): the negative log-likelihood of each sentence's tags."""
+    def losses(self, emissions: Tensor, tags: Tensor, is_unit: Tensor) -> Tensor:
+        """(B,): the negative log-likelihood of each sentence's tags. Padding comes last."""
         if self.crf:
-            return -self.crf.log_likelihood(emissions, tags, is_word)
-        return ops.sum(ops.where(is_word, ops.sparse_categorical_crossentropy(tags, emissions, True), 0.0), 1)
+            return self.crf.training_losses(emissions, tags, is_unit)
+        return ops.sum(ops.where(is_unit, ops.sparse_categorical_crossentropy(tags, emissions, True), 0.0), 1)
+
+    @cached_property
+    def _emit(self) -> Emit:
+        return position_function(self.emissions, named_weights(self), self.tokenizer.special.pad)
+
+    def predictor(self) -> Predictor:
+        """With the CRF's scores as they are now."""
+        crf = self.crf and CrfScores(*(getattr(self.crf, name).numpy() for name in CrfScores._fields))
+        return Predictor(self.tokenizer, self.settings, self._emit, crf)
 
     def save(self, folder: str, tensors: Tensors) -> None:
+        settings = self.settings
         head: dict[str, Any] = {
+            # A reader of version 1 tags words at their first tokens, each sentence alone.
+            VERSION_KEY: 2
+            if settings.context or settings.units == "tokens" or settings.pooling == "mean"
+            else 1,
             "architectures": [f"{self.config.class_prefix}ForTokenClassification"],
             "classifier_dropout": self._head_dropout,
-            "id2label": dict(enumerate(self.labels)),
-            "label2id": {label: number for number, label in enumerate(self.labels)},
-            _WINDOW_KEY: self.max_length,
+            "id2label": dict(enumerate(settings.labels)),
+            "label2id": {label: number for number, label in enumerate(settings.labels)},
+            "maskmill_max_length": settings.max_length,
+            "maskmill_units": settings.units,
+            "maskmill_context": settings.context,
+            "maskmill_pooling": settings.pooling,
         }
+        if self.digest:
+            self.digest.save(folder)
         write_model(folder, self.config, self.tokenizer, tensors, head)
 
     @staticmethod
     def load(source: str) -> "TaggingModel":
         """One of ours, or a public token-classification model."""
         stored = read_model(source)
-        names, kinds = (
-            stored.stored_config.get("id2label"),
-            stored.stored_config.get("architectures") or ["Token"],
-        )
-        if not names or "classifier.weight" not in stored.tensors or "Token" not in kinds[0]:
+        head = as_schema(stored.stored_config, _StoredHead, f"{CONFIG} of {source}")
+        kind = (head.architectures or ["Token"])[0]
+        if not head.id2label or "classifier.weight" not in stored.tensors or "Token" not in kind:
             raise InputError(
                 f"{source} is not an entity tagger. Fine-tune it with `maskmill-train ner-train`."
             )
-        labels = [names[number] for number in sorted(names, key=int)]
-        max_length = stored.stored_config.get(_WINDOW_KEY, stored.config.max_length)
+        numbers = list(map(str, range(len(head.id2label))))
+        if head.id2label.keys() != set(numbers):
+            raise InputError(
+                f"{CONFIG} of {source}: id2label must number the labels from 0. Restore the file."
+            )
         model = TaggingModel(
-            stored.config, stored.tokenizer, labels, "crf.transitions" in stored.tensors, max_length
+            stored.config,
+            stored.tokenizer,
+            [head.id2label[number] for number in numbers],
+            "crf.transitions" in stored.tensors,
+            head.maskmill_max_length or stored.config.max_length,
+            units=head.maskmill_units,
+            context=head.maskmill_context,
+            pooling=head.maskmill_pooling,
         )
         stored.load_into(model)
         return model

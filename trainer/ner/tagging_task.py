@@ -1,16 +1,16 @@
 """Fine-tuning a tagger as a task for the loop."""
 
+import math
 from functools import partial
 
 import tensorflow as tf
 from keras import ops
 
+from pipeline.annotations.tagged_file import TaggedFile
 from trainer.models.weights import Tensors, named_weights, words_name
 from trainer.ner.batching import Batching
-from trainer.ner.conll import TaggedFile
 from trainer.ner.model import HEAD_WEIGHTS, TaggingModel
-from trainer.ner.prediction import Predictor
-from trainer.ner.scoring import score_entities
+from trainer.ner.scoring import score_predictions
 from trainer.training.trainable import Task
 from trainer.types import Batch, Scores, Sums, Tensor
 
@@ -25,7 +25,6 @@ class FineTuning(Task):
         self, model: TaggingModel, batching: Batching, dev: TaggedFile, head_rate_factor: float
     ) -> None:
         self._model, self._batching, self._dev = model, batching, dev
-        self.predictor = Predictor(model)
         self.weights = named_weights(model)
         self.rate_factors = {name: head_rate_factor for name in self.weights if name.startswith(HEAD_WEIGHTS)}
         # A tagged file uses a fraction of the vocabulary, whose table is most of a small model.
@@ -34,29 +33,30 @@ class FineTuning(Task):
 
     def batches(self, start: int, first: int, count: int) -> tf.data.Dataset:
         signature = {
-            name: tf.TensorSpec([count, width], tf.int32) for name, width in self._batching.widths().items()
+            name: tf.TensorSpec([count, width], tf.int32) for name, width in self._batching.widths.items()
         }
         arrays = partial(self._batching.arrays, start, first, count)
         return tf.data.Dataset.from_generator(arrays, output_signature=signature)
 
     def loss(self, batch: Batch, seed: Tensor, turn: Tensor) -> Sums:
-        model, is_word = self._model, batch["firsts"] > 0
-        rows, length = ops.shape(is_word)
-        # The words of all rows are lined up, so that the encoder finishes no padding and no later pieces.
-        words = ops.cast(is_word, "int32")
-        in_line = ops.maximum(ops.cumsum(ops.reshape(words, [-1])) - 1, 0)
-        positions = (batch["firsts"] + length * ops.arange(rows, dtype="int32")[:, None]) * words
-        lined_up = ops.segment_sum(ops.reshape(positions, [-1]), in_line, rows * ops.shape(batch["room"])[1])
-        emissions = model.emissions(batch["ids"], lined_up, seed)
-        emissions = ops.take(emissions, ops.reshape(in_line, (rows, length)), axis=0)
-        counts = {"rows": ops.sum(words[:, 0]), "units": ops.sum(words)}
-        sums = {name: ops.cast(count, "float32") for name, count in counts.items()}
-        return sums | {"loss": ops.sum(model.losses(emissions, batch["tags"], is_word))}
+        part = {
+            name: ops.reshape(ops.reshape(batch[name], [-1])[: math.prod(shape)], shape)
+            for name, shape in self._batching.shapes.items()
+        }
+        emissions = self._model.emissions(part["ids"], part["at"], seed, part["documents"])
+        shape = self._batching.shapes["tags"]
+        sums, sizes = (
+            ops.reshape(ops.segment_sum(values, part["cells"], math.prod(shape) + 1)[:-1], (*shape, -1))
+            for values in (emissions, ops.ones_like(emissions[:, :1]))
+        )
+        is_unit = sizes[..., 0] > 0
+        losses = self._model.losses(sums / ops.maximum(sizes, 1), part["tags"], is_unit)
+        units = ops.cast(is_unit, "float32")
+        return {"loss": ops.sum(losses), "rows": ops.sum(units[:, 0]), "units": ops.sum(units)}
 
     def validate(self, is_last: bool) -> Scores:
-        sentences = self._dev.sentences
-        predictions = self.predictor.predict([sentence.words for sentence in sentences])
-        return score_entities((s.spans for s in sentences), (p.spans for p in predictions))
+        predictions = list(self._model.predictor().predict(self._dev.documents))
+        return score_predictions(self._dev.passages, predictions, self._model.digest)
 
     def export(self, folder: str, tensors: Tensors) -> None:
         self._model.save(folder, tensors)

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from pipeline.tagging.tags import allowed_moves, iob2_labels, spans_of, tags_of
 from tests import toy
 from trainer import CRF
-from trainer.ner.tags import allowed_moves, iob2_labels, spans_of, tags_of
 
 LABELS = iob2_labels(["LOC", "PER"])
 
@@ -124,3 +124,19 @@ def test_plain_fit_save_and_reload(tmp_path, policy, xla):
             "import trainer, keras, sys; print(keras.models.load_model(sys.argv[1]).layers[-1].num_tags)"
         )
         assert toy.run("-c", program, tmp_path / "tagger.keras").out == "3\n"
+
+
+@pytest.mark.parametrize(("seed", "size", "scale"), [(0, 1, 1), (1, 9, 1), (2, 40, 5)])
+def test_the_training_loss_and_its_gradients_are_those_of_the_likelihood(seed, size, scale):
+    rng, crf = np.random.default_rng(seed), CRF(len(LABELS), *allowed_moves(LABELS))
+    crf.set_weights([rng.normal(size=weight.shape) for weight in crf.weights])
+    emissions = tf.constant(scale * rng.normal(size=(4, size, len(LABELS))), tf.float32)
+    real = tf.constant(np.arange(size) < np.array([[size], [size // 2], [1], [0]]))
+    tags = crf.viterbi(rng.normal(size=emissions.shape), real)[0]
+    with tf.GradientTape(persistent=True) as tape:
+        tape.watch(emissions)
+        fast, exact = crf.training_losses(emissions, tags, real), -crf.log_likelihood(emissions, tags, real)
+    np.testing.assert_allclose(fast, exact, rtol=1e-5, atol=1e-4)
+    inputs = [emissions, *(weight.value for weight in crf.weights)]
+    for ours, theirs in zip(tape.gradient(fast, inputs), tape.gradient(exact, inputs), strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-4)

@@ -1,18 +1,19 @@
-"""Finding the word and tag columns of a CoNLL file."""
+"""Finding the word and tag columns of a file that has a word in each row."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
+from pipeline.annotations.options import TaggedFileOptions
+from pipeline.annotations.spelling import OUTSIDE, is_affixed, is_typed
 from pipeline.base.errors import InputError
-from trainer.ner.options import ConllOptions
-from trainer.ner.tags import PREFIXED_TAG
 
+SAMPLE_ROWS = 100_000
 _PHRASE_TYPES = {"NP", "VP", "PP", "ADVP", "ADJP", "SBAR", "PRT"}  # CoNLL-2003 has a chunk column too.
 
 
-def _share(values: Counter[str], chosen: Sequence[str]) -> float:
-    return sum(values[value] for value in chosen) / values.total()
+def _share(values: Counter[str], test: Callable[[str], object]) -> float:
+    return sum(count for value, count in values.items() if test(value)) / values.total()
 
 
 def _describe(columns: Sequence[Counter[str]], which: Sequence[int]) -> str:
@@ -22,15 +23,19 @@ def _describe(columns: Sequence[Counter[str]], which: Sequence[int]) -> str:
 
 
 def _tag_candidates(columns: Sequence[Counter[str]], free: Sequence[int]) -> list[int]:
-    shares = {i: _share(columns[i], [v for v in columns[i] if PREFIXED_TAG.fullmatch(v)]) for i in free}
-    found = [i for i in free if shares[i] >= 0.5 or columns[i].most_common(1)[0][0] == "O"]
-    typed = [i for i in found if any(value[1:2] == "-" for value in columns[i])] or found
+    found = [
+        i
+        for i in free
+        if columns[i].most_common(1)[0][0] == "O"
+        or _share(columns[i], lambda v: v == "O" or is_affixed(v)) >= 0.5
+    ] or [i for i in free if any(map(is_typed, columns[i])) and columns[i].most_common(1)[0][0] in OUTSIDE]
+    typed = [i for i in found if any(map(is_typed, columns[i]))] or found
     filled = [i for i in typed if set(columns[i]) != {"O"}] or typed[-1:]
-    chunks = [i for i in typed if _share(columns[i], [v for v in columns[i] if v[2:] in _PHRASE_TYPES]) > 0.4]
+    chunks = [i for i in typed if _share(columns[i], lambda value: value[2:] in _PHRASE_TYPES) > 0.4]
     return [i for i in filled if i not in chunks] or [i for i in found if i not in chunks][-1:] or filled
 
 
-def find_columns(path: str, rows: Sequence[Sequence[str]], options: ConllOptions) -> tuple[int, int]:
+def find_columns(path: str, rows: Sequence[Sequence[str]], options: TaggedFileOptions) -> tuple[int, int]:
     """The word column and the tag column, from 0, for rows of equal width."""
     columns = [Counter(column) for column in zip(*rows, strict=True)]
     everything = range(len(columns))
@@ -54,9 +59,7 @@ def find_columns(path: str, rows: Sequence[Sequence[str]], options: ConllOptions
     if word is None:
         others = [i for i in everything if i != tag]
         texts = [
-            i
-            for i in others
-            if _share(columns[i], [v for v in columns[i] if re.fullmatch(r"\d[\d.:_-]*", v)]) < 0.9
+            i for i in others if _share(columns[i], re.compile(r"\d[\d.:_-]*").fullmatch) < 0.9
         ] or others
         # Words come before lemmas, and vary more than document names or parts of speech.
         word = next(i for i in texts if len(columns[i]) >= max(len(columns[j]) for j in texts) / 2)

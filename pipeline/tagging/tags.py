@@ -1,6 +1,7 @@
 """Tagging schemes. Whatever the scheme, tags mean spans, and spans are what is trained on and scored."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -14,9 +15,11 @@ _PREFIXES = {"IO": "IIII", "IOB1": "IIII", "IOB2": "BIIB", "IOBES": "BIES", "BIL
 
 
 class Span(NamedTuple):
+    """Counted in words, units or characters."""
+
     type: str
     start: int
-    end: int  # One past the last word.
+    end: int  # One past the last.
 
 
 def split_tag(tag: str) -> tuple[str, str]:
@@ -71,6 +74,19 @@ def find_scheme(sentences: Sequence[Sequence[str]]) -> str:
         if tag[0] == "B"
     )
     return "IOB1" if b_only_parts and not all(opened_by_b) else "IOB2"
+
+
+def covering(spans: Iterable[Span], starts: Sequence[int], ends: Sequence[int]) -> list[Span]:
+    """Sorted spans of characters as spans of the words or units that they touch, which have these offsets.
+
+    A span is left out if it touches none, or none that the span before it has not taken.
+    """
+    covered: list[Span] = []
+    for kind, start, end in spans:
+        first = max(bisect_right(ends, start), covered[-1].end if covered else 0)
+        if first < (after := bisect_left(starts, end)):
+            covered.append(Span(kind, first, after))
+    return covered
 
 
 def iob2_labels(types: Iterable[str]) -> list[str]:

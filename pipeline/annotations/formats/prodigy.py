@@ -1,0 +1,43 @@
+"""Prodigy: a `text`, its `spans`, and an `answer` that may reject them."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from pipeline.annotations.by_offsets import from_offsets
+from pipeline.annotations.marks import Mark, MarkedText
+from pipeline.annotations.options import TaggedFileOptions
+from pipeline.annotations.rows import JsonRows, as_row, has_list_of
+from pipeline.annotations.tagged_file import TaggedFile
+
+
+class _Span(Struct):
+    start: int
+    end: int
+    label: str
+    text: str | None = None
+    answer: str = "accept"
+
+
+class _Row(Struct):
+    text: str
+    spans: list[_Span] | None = None
+    answer: str = "accept"
+
+
+def recognizes(row: Any) -> bool:
+    return has_list_of(row, "spans", dict)
+
+
+def _reason(answer: str) -> str | None:
+    return None if answer == "accept" else "rejected"
+
+
+def _marked(line: int, place: str, value: Any) -> MarkedText:
+    row = as_row(value, _Row, line)
+    marks = [Mark(s.label, s.start, s.end, s.text, _reason(s.answer)) for s in row.spans or []]
+    return MarkedText(place, row.text, marks, _reason(row.answer))
+
+
+def read(path: str, rows: JsonRows, options: TaggedFileOptions) -> TaggedFile:
+    return from_offsets(path, "Prodigy", (_marked(*row) for row in rows))

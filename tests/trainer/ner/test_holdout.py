@@ -1,0 +1,40 @@
+"""The dev set that is held out when none is given."""
+
+import pytest
+
+from pipeline import InputError
+from pipeline.annotations.tagged_file import TaggedFile
+from pipeline.tagging.passage import Passage
+from pipeline.tagging.tags import Span
+from trainer.ner.holdout import hold_out
+
+
+def document(number, kind="A"):
+    return [Passage(f"text {number} {part}", [Span(kind, 0, 4)]) for part in range(3)]
+
+
+def split(documents):
+    return [side.documents for side in hold_out(TaggedFile("file", "made up", documents, {}))]
+
+
+def test_whole_documents_are_held_out_whatever_their_order_and_with_their_copies():
+    documents = [document(number % 100) for number in range(200)]
+    train, dev = split(documents)
+    assert sorted(train + dev) == sorted(documents) and 20 <= len(dev) <= 22
+    assert not any(held in train for held in dev) and split(documents[::-1])[1] == dev[::-1]
+
+
+def test_no_type_leaves_the_training_set():
+    train, dev = split([document(number, f"T{min(number, 40)}") for number in range(60)])
+    assert {held[0].spans[0].type for held in dev} == {"T40"} and len(train) < 60
+
+
+def test_a_file_with_no_documents_gives_runs_of_sentences():
+    sentences = [passage for number in range(100) for passage in document(number)]
+    runs = split([sentences])[1]
+    assert len(runs) == 5 and all(run == sentences[sentences.index(run[0]) :][:6] for run in runs)
+
+
+def test_too_small_a_file_is_refused():
+    with pytest.raises(InputError, match="Give --dev"):
+        split([document(0)[:1]])

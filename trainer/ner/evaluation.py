@@ -1,0 +1,61 @@
+"""`ner-eval`: scores, and the files that show what lies behind them."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from pipeline.annotations.tagged_file import TaggedFile
+from pipeline.base import storage
+from pipeline.base.terminal import log
+from pipeline.tagging.predictor import Prediction
+from pipeline.tagging.tags import split_tag, tags_of
+from trainer.ner.digest import TrainingDigest
+from trainer.ner.mistakes import find_mistakes
+from trainer.ner.mistakes_page import mistakes_page
+from trainer.ner.scoring import score_predictions
+from trainer.ner.tagger import load_predictor
+
+_CONTROLS = {code: ascii(chr(code))[1:-1] for code in [*range(32), *range(127, 160), 0x2028, 0x2029]}
+
+
+def _as_conll(data: TaggedFile, predictions: Sequence[Prediction]) -> Iterator[str]:
+    for passage, prediction in zip(data.passages, predictions, strict=True):
+        sides = passage.spans, [entity.span for entity in prediction.entities]
+        tags = (tags_of(passage.in_words(spans), len(passage.words), data.scheme or "") for spans in sides)
+        for word, gold, predicted in zip(passage.words, *tags, strict=True):
+            yield "\t".join(cell.translate(_CONTROLS) for cell in (word, gold, predicted)) + "\n"
+        yield "\n"
+
+
+def _as_json_lines(data: TaggedFile, predictions: Sequence[Prediction]) -> Iterator[str]:
+    for passage, prediction in zip(data.passages, predictions, strict=True):
+        row = {
+            "text": passage.text,
+            "entities": list(map(asdict, prediction.entities)),
+            "gold": [span._asdict() for span in passage.spans],
+        }
+        yield json.dumps(row, ensure_ascii=False) + "\n"
+
+
+def evaluate(
+    model: str,
+    data: TaggedFile,
+    train: TaggedFile | None,
+    predictions_path: str | None,
+    html_path: str | None,
+) -> dict[str, Any]:
+    predictor = load_predictor(model)
+    if unknown := set(data.types) - {split_tag(label)[1] for label in predictor.settings.labels}:
+        log.warning(f"{model} doesn't know {', '.join(sorted(unknown))}, so those entities count as missed.")
+    if digest := TrainingDigest.of(train) if train else TrainingDigest.load(model):
+        digest.warn_of_leaks(data)
+    predictions = list(predictor.predict(data.documents))
+    scores = score_predictions(data.passages, predictions, digest)
+    if predictions_path:
+        lines = (_as_conll if data.scheme else _as_json_lines)(data, predictions)
+        storage.write_bytes(predictions_path, "".join(lines).encode(errors="backslashreplace"))
+    if html_path:
+        mistakes = [m for pair in zip(data.passages, predictions, strict=True) for m in find_mistakes(*pair)]
+        storage.write_bytes(html_path, mistakes_page(model, data.path, scores, mistakes).encode())
+    return scores
