@@ -3,6 +3,7 @@
 import argparse
 import time
 
+from trainer.pretraining.mixture import Mixture
 from trainer.pretraining.shard_reader import ShardReader
 
 BATCH, STEPS = 32, 5000
@@ -11,13 +12,13 @@ BATCH, STEPS = 32, 5000
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("dataset")
-    records = ShardReader(parser.parse_args().dataset)
-    batches = iter(records.training_batches(BATCH, 0, True, 0, 0, BATCH).prefetch(2))
+    data = Mixture([ShardReader(parser.parse_args().dataset)])
+    batches = iter(data.batches(BATCH, 0, [0.15], 0, 0, BATCH).prefetch(2))
     next(batches)
     started, processor = time.perf_counter(), time.process_time()
     for _ in range(STEPS):
         next(batches)
-    millions = STEPS * BATCH * records.settings.sequence_length / 1e6
+    millions = STEPS * BATCH * data.length / 1e6
     print(f"{millions / (time.perf_counter() - started):.1f} million tokens a second")
     print(f"{millions / (time.process_time() - processor):.1f} million tokens a second for each core in use")
 

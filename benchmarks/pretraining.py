@@ -15,12 +15,16 @@ from trainer.models.sizes import SIZES
 BATCH = 32
 
 
+def _layers_and_width(size: str) -> tuple[int, int]:
+    return SIZES[size]["num_hidden_layers"], SIZES[size]["hidden_size"]
+
+
 def operations_per_token(size: str, length: int, vocabulary: int, selected: float) -> float:
     """The matrix arithmetic that maskmill really does, forward and backward.
 
     After the last block's attention it computes only the selected positions.
     """
-    layers, width = SIZES[size]
+    layers, width = _layers_and_width(size)
     everywhere = layers * (3 * width**2 + 2 * length * width) + (layers - 1) * 9 * width**2
     return 6 * (everywhere + selected * (10 * width**2 + vocabulary * width))
 
@@ -28,7 +32,9 @@ def operations_per_token(size: str, length: int, vocabulary: int, selected: floa
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("dataset")
-    parser.add_argument("--models", nargs="+", default=["tiny", "mini"], choices=SIZES)
+    parser.add_argument(
+        "--models", nargs="+", default=["tiny", "mini"], choices=[s for s in SIZES if "-" not in s]
+    )
     parser.add_argument("--transformers", default=".venv-peer/bin/python", help="a Python that has it")
     parser.add_argument("--keras-hub", default=".venv-keras-hub/bin/python", help="a Python that has it")
     parser.add_argument("--compile", action="store_true", help="run transformers under torch.compile")
@@ -42,7 +48,7 @@ def main() -> None:
     for size in args.models:
         with tempfile.TemporaryDirectory() as folder:
             np.savez(f"{folder}/batches.npz", ids=ids, segments=segments, labels=labels, has_next=has_next)
-            peer = f"{folder}/batches.npz", *SIZES[size], manifest.vocab_size
+            peer = f"{folder}/batches.npz", *_layers_and_width(size), manifest.vocab_size
             commands = {
                 "maskmill": contender(
                     sys.executable, "pretrain_maskmill", args.dataset, size, args.steps, folder, "tensorflow"

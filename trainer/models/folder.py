@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import safetensors.numpy
 
 from pipeline.base import storage
@@ -19,7 +20,6 @@ from pipeline.tokenizer.saving import tokenizer_files
 from pipeline.tokenizer.tokenizer import Tokenizer
 from trainer.models.config import EncoderConfig
 from trainer.models.families import parse_config
-from trainer.models.families.bert import BertConfig
 from trainer.models.sizes import SIZES
 from trainer.models.tensor_files import SAFETENSORS, read_tensors
 from trainer.models.weights import Model, Tensors, fresh_matrices, named_weights
@@ -55,6 +55,9 @@ class StoredModel:
     def sources(self) -> dict[str, str]:
         return {"model": self.source} | ({"revision": self.revision} if self.revision else {})
 
+    def tensor(self, name: str) -> np.ndarray | None:
+        return self.tensors.get(name, self.tensors.get(self.config.twins.get(name, "")))
+
     def is_of_encoder(self, name: str) -> bool:
         return name.startswith(f"{self.config.prefix}.") and ".pooler." not in name
 
@@ -62,7 +65,7 @@ class StoredModel:
         """The encoder's weights must all be there. Others that are missing start fresh, and are named."""
         weights, fresh = named_weights(model), []
         for name, variable in weights.items():
-            tensor = self.tensors.get(name, self.tensors.get(self.config.twins.get(name, "")))
+            tensor = self.tensor(name)
             if tensor is None and not (self.tensors and self.is_of_encoder(name)):
                 fresh.append(name)
             elif tensor is None or tensor.shape != tuple(variable.shape):
@@ -97,15 +100,9 @@ def new_or_stored_model(source: str, tokenizer: Tokenizer | None, sequence_lengt
         return read_model(source, tokenizer)
     if tokenizer is None:
         raise InputError(f"--model {source} is a new model with no vocabulary. Give --tokenizer too.")
-    layers, width = SIZES[source]
-    config = BertConfig(
-        vocab_size=len(tokenizer.pieces),
-        hidden_size=width,
-        num_hidden_layers=layers,
-        num_attention_heads=width // 64,
-        intermediate_size=4 * width,
-        max_position_embeddings=max(512, sequence_length),
-    )
+    positions = max(SIZES[source]["max_position_embeddings"], sequence_length)
+    fitted = {"vocab_size": len(tokenizer.pieces), "max_position_embeddings": positions}
+    config = parse_config(SIZES[source] | fitted, source)
     return StoredModel(source, config, tokenizer)
 
 

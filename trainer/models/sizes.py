@@ -1,11 +1,43 @@
-"""The new models that `--model` can name. Listing them needs no Keras."""
+"""The new models that `--model` can name, as entries of config.json. Listing them needs no Keras."""
 
-# Layers and width of the sizes that Google published.
+from typing import Any
+
+
+def _shape(layers: int, width: int, inner: int) -> dict[str, Any]:
+    return {
+        "num_hidden_layers": layers,
+        "hidden_size": width,
+        "num_attention_heads": width // 64,
+        "intermediate_size": inner,
+    }
+
+
+def _classic(layers: int, width: int) -> dict[str, Any]:
+    """As Google published them."""
+    return {"model_type": "bert", "max_position_embeddings": 512, **_shape(layers, width, 4 * width)}
+
+
+def _modern(layers: int, width: int, inner: int) -> dict[str, Any]:
+    """As ModernBERT was published: every third layer is global, from the first."""
+    return {"model_type": "modernbert", "max_position_embeddings": 8192, **_shape(layers, width, inner)}
+
+
+def _small_modern(layers: int, width: int, window: int) -> dict[str, Any]:
+    """A small model learns much sooner if it begins with a layer that sees only a token's neighbours."""
+    kinds = ["sliding_attention", "full_attention"] * (layers // 2)
+    return _modern(layers, width, 2 * width) | {"layer_types": kinds, "local_attention": 2 * window}
+
+
 SIZES = {
-    "tiny": (2, 128),
-    "mini": (4, 256),
-    "small": (4, 512),
-    "medium": (8, 512),
-    "base": (12, 768),
-    "large": (24, 1024),
+    "tiny": _classic(2, 128),
+    "mini": _classic(4, 256),
+    "small": _classic(4, 512),
+    "medium": _classic(8, 512),
+    "base": _classic(12, 768),
+    "large": _classic(24, 1024),
+    "modern-tiny": _small_modern(2, 128, 3),
+    "modern-mini": _small_modern(4, 256, 3),
+    "modern-small": _small_modern(6, 512, 8),
+    "modern-base": _modern(22, 768, 1152),
+    "modern-large": _modern(28, 1024, 2624),
 }

@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 from pipeline.base.imports import naming_extras
-from pipeline.base.options import Path, from_keywords
+from pipeline.base.options import Path, Paths, as_paths, from_keywords
 from trainer.backends import absent_tpu, find_devices
 from trainer.backends.options import HardwareOptions
 from trainer.pretraining.options import EvaluateOptions, PretrainOptions
@@ -14,7 +14,7 @@ PRETRAIN_OPTIONS = PretrainOptions, TrainingOptions, HardwareOptions
 
 
 @naming_extras()
-def pretrain(data: Path, model: Path, output: Path | None = None, **flags: Any) -> dict[str, Any]:
+def pretrain(data: Paths, model: Path, output: Path | None = None, **flags: Any) -> dict[str, Any]:
     """Pre-train a model, or resume the run in `output`. Gives the last validation's scores.
 
     Keyword arguments are the flags of `maskmill-train pretrain`, with underscores.
@@ -28,8 +28,8 @@ def pretrain(data: Path, model: Path, output: Path | None = None, **flags: Any) 
     from trainer.training.run_folders import RunFolders
 
     folders = None if options.compile_for else RunFolders.find(os.fspath(output or ""))
-    job = PretrainingJob(os.fspath(data), os.fspath(model), options, training, devices)
-    return job.train(folders) if folders else job.compile()
+    job = PretrainingJob(as_paths(data), os.fspath(model), folders, options, training, devices)
+    return job.train() if folders else job.compile()
 
 
 @naming_extras()

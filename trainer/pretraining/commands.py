@@ -6,6 +6,7 @@ import shlex
 from typing import Any
 
 from pipeline.base.command import add_command
+from pipeline.base.errors import InputError
 from pipeline.base.options import keywords
 from pipeline.base.terminal import printable
 from trainer.backends import load_keras
@@ -33,7 +34,9 @@ def _pretrain(args: argparse.Namespace) -> None:
 
 
 def _evaluate(args: argparse.Namespace) -> None:
-    print_values(api.evaluate(args.data, args.model, **keywords(args, EvaluateOptions)), args.json)
+    if len(args.data) > 1:
+        raise InputError("evaluate scores one dataset, and --data was given twice. Run it once for each.")
+    print_values(api.evaluate(args.data[0], args.model, **keywords(args, EvaluateOptions)), args.json)
 
 
 def _fill_mask(args: argparse.Namespace) -> None:
@@ -55,10 +58,15 @@ def add_commands(commands: Any) -> None:
     pretrain = add_command(commands, "pretrain", _pretrain, "pre-train a model, or resume a run")
     evaluate = add_command(commands, "evaluate", _evaluate, "measure a model's perplexity on a dataset")
     fill_mask = add_command(commands, "fill-mask", _fill_mask, "guess the [MASK] in some texts")
-    for command in (pretrain, evaluate):
-        command.add_argument(
-            "--data", required=True, metavar="DIR", help="a dataset from maskmill-data build"
-        )
+    pretrain.add_argument(
+        "--data",
+        required=True,
+        nargs="+",
+        action="extend",
+        metavar="DIR",
+        help="datasets from maskmill-data build",
+    )
+    evaluate.add_argument("--data", required=True, action="append", metavar="DIR", help="a dataset")
     fill_mask.add_argument("text", nargs="+", metavar="TEXT", help="a text with one [MASK] or more")
     PretrainOptions.add_flags(pretrain, "pre-training")
     EvaluateOptions.add_flags(evaluate, "scoring")

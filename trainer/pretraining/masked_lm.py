@@ -10,6 +10,7 @@ from trainer.models.dropout import RowSeeds, fold
 from trainer.models.layers import Linear, parts_of
 from trainer.pretraining.model import PretrainingModel
 from trainer.pretraining.objective import EPSILON
+from trainer.pretraining.sampled_softmax import SampledSoftmax
 from trainer.pretraining.selection import Room
 from trainer.pretraining.token_loss import token_loss
 from trainer.types import Batch, Sums, Tensor
@@ -29,10 +30,11 @@ class MaskedLmLoss:
     mask_rate: float
     penalty_weight: float
     has_pairs: bool
+    sampled: SampledSoftmax | None = None
 
     def _room(self, batch: Batch) -> Room:
         rows, length = batch["selected"].shape
-        return Room.usual(rows * length, self.mask_rate)
+        return Room.usual(rows * length, self.mask_rate, in_chunks=not self.sampled)
 
     def turns(self, batch: Batch) -> Tensor:
         return ceil_div(ops.cast(ops.sum(batch["selected"]), "int32"), self._room(batch).size)
@@ -51,18 +53,19 @@ class MaskedLmLoss:
             _row_seeds(seed, turn, room, firsts.shape[0]),
         )
         shares = selected / (ops.sum(selected, -1, keepdims=True) + EPSILON)  # Each row counts alike.
-        loss = token_loss(
-            model.transform(hidden[: room.size]),
-            model.output_weights(),
-            ops.take(batch["original"], at),
-            ops.take(shares, at),
-            self.penalty_weight,
-            room,
-        )
+        values, ids = model.transform(hidden[: room.size]), ops.take(batch["original"], at)
+        if self.sampled:
+            output = model.encoder.embeddings.words.weight, model.output.bias
+            loss = self.sampled.loss(values, *output, ids, ops.take(shares, at), fold(seed, 3))
+        else:
+            loss = token_loss(
+                values, model.output_weights(), ids, ops.take(shares, at), self.penalty_weight, room
+            )
         once = ops.cast(ops.equal(turn, 0), "float32")
         if self.has_pairs:
             log_p = ops.log_softmax(model.next_sentence_logits(hidden[room.size :]))
-            loss -= once * ops.sum(ops.where(batch["has_next"] > 0, log_p[:, 0], log_p[:, 1]))
+            is_pair = ops.cast(ops.max(batch["segments"], -1), "float32")  # A mixture may hold both kinds.
+            loss -= once * ops.sum(is_pair * ops.where(batch["has_next"] > 0, log_p[:, 0], log_p[:, 1]))
         tokens = ops.sum(ops.cast(ops.not_equal(batch["original"], model.encoder.pad_id), "float32"))
         return {"loss": loss, "rows": once * rows, "units": once * tokens}
 
@@ -72,5 +75,6 @@ class MaskedLmLoss:
         config, blocks = self.model.config, self.model.encoder.blocks
         dense = sum(np.prod(part.weight.shape) for _, part in parts_of(blocks) if isinstance(part, Linear))
         seen = sum(min(length, 2 * (config.window(number) or length) + 1) for number in range(len(blocks)))
-        head = self.mask_rate * (config.hidden_size + config.vocab_size)
+        logits = self.sampled.sets.shape[1] if self.sampled else config.vocab_size
+        head = self.mask_rate * (config.hidden_size + logits)
         return 6 * float(dense + config.hidden_size * (2 * seen + head))

@@ -2,14 +2,35 @@
 
 from dataclasses import dataclass
 
+from pipeline.base.errors import InputError
 from pipeline.base.options import Options, option
 
 
 @dataclass(frozen=True)
 class PretrainOptions(Options):
     steps: int | None = option(None, "steps to train (default: one epoch, and at least 1,000)", at_least=1)
-    penalty_weight: float = option(0.1, "weight of the entropy term in the loss", at_least=0, below=1)
+    weights: tuple[float, ...] = option((), "each dataset's share of the rows (default: by size)", above=0)
+    validate_on: tuple[str, ...] = option((), "datasets to score, and not to train on", metavar="DIR")
     remask: bool = option(False, "draw fresh masks for every batch")
+    mask_rate: float | None = option(
+        None, "draw fresh masks at this rate (default: by the model)", above=0, at_most=1
+    )
+    penalty_weight: float | None = option(
+        None, "weight of the entropy term in the loss (default: by the model)", at_least=0, below=1
+    )
+    optimizer: str | None = option(
+        None,
+        "muon moves the blocks' matrices, and AdamW the rest (default: by the model)",
+        choices=("adamw", "muon"),
+    )
+    schedule: str | None = option(
+        None, "how the rate falls after the warm-up (default: by the model)", choices=("linear", "trapezoid")
+    )
+    softmax: str | None = option(
+        None,
+        "of the training loss; scores always use the full one (default: by the model)",
+        choices=("full", "sampled"),
+    )
     validate_every: int | None = option(
         None, "steps between validations (default: a tenth of the run)", at_least=1
     )
@@ -18,6 +39,11 @@ class PretrainOptions(Options):
         "only compile the step for a TPU such as v5e:2x2, and say whether it fits",
         metavar="TPU_TOPOLOGY",
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.softmax == "sampled" and self.penalty_weight:
+            raise InputError("The entropy term needs every logit. Use --penalty-weight 0, or --softmax full.")
 
 
 @dataclass(frozen=True)

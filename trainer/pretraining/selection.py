@@ -26,8 +26,10 @@ class Room:
         return self.chunk * self.chunks
 
     @staticmethod
-    def usual(positions: int, mask_rate: float) -> "Room":
+    def usual(positions: int, mask_rate: float, in_chunks: bool = True) -> "Room":
         expected = positions * mask_rate
+        if not in_chunks:
+            return Room(min(positions, 8 * math.ceil((expected + 3 * expected**0.5) / 8)), 1)
         usual_most = expected + 1.5 * expected**0.5
         chunks = min(math.ceil(usual_most / _USUAL_CHUNK), _MOST_CHUNKS)
         chunk = min(positions, 8 * math.ceil(usual_most / chunks / 8))

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 
-import numpy as np
 import tensorflow as tf
 
 from pipeline.base import storage
@@ -15,14 +14,19 @@ from pipeline.base.errors import InputError
 from pipeline.dataset.example import feature_shapes
 from pipeline.dataset.manifest import TOKENIZER, Shard, read_manifest
 from pipeline.dataset.tfrecord import DamagedShard
-from pipeline.sampling.masking import mask
-from pipeline.sampling.random_stream import RandomStream
+from pipeline.sampling.vocabulary import SpecialTokens
 from pipeline.tokenizer.tokenizer import Tokenizer
 from trainer.types import Batch, Tensor
 
 _SHARDS_AT_ONCE = 4
 _SHUFFLED_TOKENS = 1 << 21  # Shards are shuffled already; this only varies the batches between epochs.
 _READ_BUFFER = 4 << 20
+
+
+def with_documents(batch: Batch, special: SpecialTokens) -> Batch:
+    """Numbers the documents of each row, each of which opens with a [CLS]. Padding gets 0."""
+    opened = tf.cumsum(tf.cast(batch["original"] == special.cls, tf.int32), axis=1)
+    return batch | {"documents": tf.where(batch["original"] == special.pad, 0, opened)}
 
 
 class ShardReader:
@@ -137,33 +141,6 @@ class ShardReader:
             "has_next": features["has_next"][:, 0],
         }
 
-    def remask(self, batch: Batch, seed: int, step: Tensor, first_row: int) -> Batch:
-        """Fresh masks by the dataset's own rule. They depend only on the step and the row's number."""
-        settings, vocabulary = self.settings, self.tokenizer.vocabulary
-
-        def draw(original: np.ndarray, step: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            stream = RandomStream(seed, int(step), 0, 1, skip=first_row * settings.sequence_length)
-            masked, selected = mask(
-                original, vocabulary, settings.mask_rate, settings.masking == "word", stream
-            )
-            return masked, selected.astype(np.float32)
-
-        drawn = tf.numpy_function(draw, [batch["original"], step], [tf.int32, tf.float32], stateful=False)
-        masked, selected = (tf.ensure_shape(tensor, batch["original"].shape) for tensor in drawn)
-        return batch | {"masked": masked, "selected": selected}
-
-    def training_batches(
-        self, batch_size: int, seed: int, remask: bool, start: int, first: int, count: int
-    ) -> tf.data.Dataset:
-        """Rows `first` to `first + count` of each batch after `start` steps. Only those are parsed."""
-
-        def prepare(step: Tensor, serialized: Tensor) -> Batch:
-            batch = self.for_model(serialized[first : first + count])
-            return self.remask(batch, seed, step, first) if remask else batch
-
-        batches = self.endless(seed, start * batch_size).batch(batch_size, drop_remainder=True)
-        return batches.enumerate(start).map(prepare, tf.data.AUTOTUNE, deterministic=True)
-
     def scoring_batches(
         self, split: str, limit: int, batch_size: int, first: int, count: int
     ) -> tf.data.Dataset:
@@ -172,6 +149,7 @@ class ShardReader:
         def prepare(serialized: Tensor) -> Batch:
             rows, present = tf.range(first, first + count), tf.shape(serialized)[0]
             batch = self.for_model(tf.ensure_shape(tf.gather(serialized, rows % present), [count]))
+            batch = with_documents(batch, self.manifest.special_tokens) if self.settings.isolate else batch
             return batch | {"weight": tf.ensure_shape(tf.cast(rows < present, tf.float32), [count])}
 
         return (

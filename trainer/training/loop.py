@@ -57,6 +57,8 @@ class _Loop:
         if start == task.steps:
             return
         log.info(f"Training on {devices.describe()}. Attention: {devices.attention}.")
+        if task.scores_at_start and not start:
+            self._validate()
         batches = devices.distribute(partial(task.batches, start), self.run.options.batch_size)
         step, unread = training_step(task, self.optimizer, devices, self.run.options), deque[Sums]()
         self.bar = progress_bar(total=task.steps, initial=start, unit="step", disable=not devices.is_chief)
@@ -125,13 +127,25 @@ class _Loop:
         task, progress = self.task, self.progress
         scores = task.validate(progress.step == task.steps)
         is_best = bool(task.best_by and scores[task.best_by] > progress.scores.get(task.best_by, -math.inf))
-        if is_best or not task.best_by:
-            progress.scores = scores and scores | {"step": progress.step}
+        if scores and (is_best or not task.best_by):
+            start = progress.scores.get("start") if progress.step else scores
+            progress.scores = scores | {"step": progress.step} | ({"start": start} if start else {})
         if self.saver and scores:
-            self.saver.note(progress.step, "validation", scores)
-            shown = (f"{name} {as_text(scores[name])}" for name in task.curves if scores[name] is not None)
-            log.info(f"step {progress.step:,}: {', '.join(shown)}")
+            self._report(self.saver, scores)
         return is_best
+
+    def _report(self, saver: Saver, scores: Scores) -> None:
+        step, of_each = self.progress.step, scores.get("datasets", {})
+        for path, values in (
+            of_each.items() if len(of_each) > 1 else [(None, next(iter(of_each.values()), scores))]
+        ):
+            shown = (
+                f"{name} {as_text(values[name])}" for name in self.task.curves if values[name] is not None
+            )
+            log.info(f"step {step:,}{f' on {path}' if path else ''}: {', '.join(shown)}")
+            if path:
+                saver.note(step, f"validation on {path}", values)
+        saver.note(step, "validation", scores)
 
     def wait(self) -> None:
         if self.saver:

@@ -1,4 +1,4 @@
-"""AdamW with warm-up, linear decay, global clipping and loss scaling, as one function to compile.
+"""AdamW and Muon with a schedule, global clipping and loss scaling, as one function to compile.
 
 Keras's AdamW has one learning rate for all weights, clips before the replicas' gradients are summed,
 and can't be compiled inside a replica.
@@ -12,11 +12,13 @@ from keras import ops
 
 from trainer.models.layers import variable
 from trainer.models.weights import Weights
+from trainer.training import muon
 from trainer.training.options import TrainingOptions
 from trainer.training.trainable import Task
 from trainer.types import Tensor
 
 BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-6
+_FALLING_SHARE = 0.4  # Of the steps, in a trapezoid.
 _FIRST_LOSS_SCALE = 2.0**15
 _STEPS_TO_DOUBLE_SCALE = 2000
 
@@ -28,8 +30,15 @@ class Optimizer:
             name: tuple(weight.shape) for name, weight in task.weights.items()
         }  # Of the gradients.
         self.shapes |= {name: (len(rows), *self.shapes[name][1:]) for name, rows in task.active_rows.items()}
-        self._means = {name: variable("zeros", *shape) for name, shape in self.shapes.items()}
-        self._squares = {name: variable("zeros", *shape) for name, shape in self.shapes.items()}
+        self._momenta = {name: variable("zeros", *self.shapes[name]) for name in task.muon_weights}
+        self._means, self._squares = (
+            {
+                name: variable("zeros", *shape)
+                for name, shape in self.shapes.items()
+                if name not in self._momenta
+            }
+            for _ in range(2)
+        )
         self._updates, self._since_overflow = (
             keras.Variable("zeros", (), counter_dtype, trainable=False) for _ in range(2)
         )
@@ -41,6 +50,7 @@ class Optimizer:
             **self._task.weights,
             **{f"adam.mean.{name}": mean for name, mean in self._means.items()},
             **{f"adam.square.{name}": square for name, square in self._squares.items()},
+            **{f"muon.momentum.{name}": momentum for name, momentum in self._momenta.items()},
             "adam.updates": self._updates,
             "loss_scale": self._scale,
             "loss_scale.since_overflow": self._since_overflow,
@@ -51,9 +61,13 @@ class Optimizer:
 
     def rate(self, step: Tensor) -> Tensor:
         """For the step that follows `step` finished ones. Neither the first nor the last is 0."""
-        done, rising = ops.cast(step, "float32"), max(1, round(self._options.warmup * self._task.steps))
-        falling = (self._task.steps - done) / (self._task.steps - rising + 1)
-        return self._options.learning_rate * ops.minimum((done + 1) / rising, falling)
+        done, steps = ops.cast(step, "float32"), self._task.steps
+        rising = max(1, round(self._options.warmup * steps))
+        falling = steps - rising + 1
+        if self._task.schedule == "trapezoid":
+            falling = min(falling, round(_FALLING_SHARE * steps) + 1)
+        share = ops.minimum(ops.minimum((done + 1) / rising, (steps - done) / falling), 1.0)
+        return self._options.learning_rate * share
 
     def apply(self, gradients: Sequence[Tensor], factor: Tensor, step: Tensor) -> Tensor:
         """Update with `factor` times the gradients, unless they aren't finite. Gives their norm."""
@@ -63,8 +77,12 @@ class Optimizer:
         updates = self._updates.value + ops.cast(finite, self._updates.dtype)
         self._updates.assign(updates)
         count, rate = ops.cast(ops.maximum(updates, 1), "float32"), ops.where(finite, self.rate(step), 0.0)
-        for name, gradient in zip(self._task.weights, gradients, strict=True):
-            change = self._adam(name, gradient * factor, finite, count)
+        clipped = {name: each * factor for name, each in zip(self._task.weights, gradients, strict=True)}
+        changes = {name: self._adam(name, clipped[name], finite, count) for name in self._means}
+        changes |= muon.directions(
+            {name: self._nesterov(name, clipped[name], finite) for name in self._momenta}
+        )
+        for name, change in changes.items():
             self._descend(name, change, rate * self._task.rate_factors.get(name, 1.0))
         if self.scales_loss:
             self._adjust_scale(finite)
@@ -78,6 +96,12 @@ class Optimizer:
         self._squares[name].assign(square)
         mean_fix, square_fix = 1 / (1 - BETA_1**count), 1 / (1 - BETA_2**count)
         return mean * mean_fix / (ops.sqrt(square * square_fix) + EPSILON)
+
+    def _nesterov(self, name: str, gradient: Tensor, finite: Tensor) -> Tensor:
+        momentum = self._momenta[name].value
+        momentum = ops.where(finite, muon.MOMENTUM * momentum + gradient, momentum)
+        self._momenta[name].assign(momentum)
+        return ops.where(finite, muon.MOMENTUM * momentum + gradient, momentum)
 
     def _descend(self, name: str, change: Tensor, rate: Tensor) -> None:
         weight, rows = self._task.weights[name], self._task.active_rows.get(name)

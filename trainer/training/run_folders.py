@@ -2,7 +2,7 @@
 
 import os
 import uuid
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from pipeline.base import storage
@@ -12,6 +12,8 @@ from pipeline.base.stored_json import as_schema, dump_json, parse_json
 from trainer.training.checkpoints import checkpoint_names
 
 _RECORD = "run.json"
+# What the runs that were stored before these flags existed went by.
+_WHEN_ABSENT = {"mask_rate": None, "optimizer": "adamw", "schedule": "linear", "softmax": "full"}
 _TITLES = {"model_config": "the config.json of --model"}  # For the settings that are no flag.
 
 
@@ -52,7 +54,8 @@ class RunFolders:
         if (content := storage.read_in(self.root, _RECORD)) is None:
             raise InputError(f"{self.root} holds a model or checkpoints from elsewhere. Use a new --output.")
         where = storage.join(self.root, _RECORD)
-        return as_schema(parse_json(content, where), RunRecord, where)
+        record = as_schema(parse_json(content, where), RunRecord, where)
+        return replace(record, settings=_WHEN_ABSENT | record.settings)
 
     def record_for(self, settings: dict[str, Any], sources: dict[str, Any]) -> RunRecord:
         """Refuses to mix two runs in one folder."""

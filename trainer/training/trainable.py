@@ -17,6 +17,9 @@ class Task(ABC):
     validate_every: int
     unit = "tokens"  # What `Sums["units"]` counts, padding aside.
     flops_per_unit: float | None = None
+    scores_at_start = False  # Whether the model is also validated before the first step.
+    schedule = "linear"
+    muon_weights: Sequence[str] = ()  # The matrices that Muon moves. AdamW moves the rest.
     best_by: str | None = None  # The score that picks the model to keep. With none, it is the last.
     curves: Sequence[str] = ()  # The scores worth a picture.
     rate_factors: Mapping[str, float] = {}  # For the weights with a learning rate of their own.

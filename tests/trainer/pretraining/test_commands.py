@@ -22,7 +22,7 @@ def test_a_run_learns_leaves_its_record_and_refuses_other_settings(train_command
     run, flags = tmp_path / "run", (*flags, "--steps", 200, "--learning-rate", 0.02, "--checkpoint-every", 40)
     train_command(*flags)
     assert entries(run, "train")[-1]["loss"] < entries(run, "train")[0]["loss"] - 1
-    assert [entry["step"] for entry in entries(run, "validation")] == [100, 200]
+    assert [entry["step"] for entry in entries(run, "validation")] == [0, 100, 200]
     assert sorted(path.name[-15:-12] for path in (run / "checkpoints").iterdir()) == ["120", "160", "200"]
     assert (run / "curves.png").read_bytes().startswith(b"\x89PNG")
     assert all(

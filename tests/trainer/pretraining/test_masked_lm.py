@@ -12,6 +12,7 @@ from trainer.models.folder import read_model
 from trainer.models.weights import named_weights
 from trainer.pretraining import selection
 from trainer.pretraining.masked_lm import MaskedLmLoss
+from trainer.pretraining.mixture import Mixture
 from trainer.pretraining.model import PretrainingModel
 from trainer.pretraining.shard_reader import ShardReader
 
@@ -23,7 +24,7 @@ def model(micro):
 
 @pytest.fixture
 def batch(dataset):
-    return next(iter(ShardReader(str(dataset)).training_batches(8, 0, False, 0, 0, 8)))
+    return next(iter(Mixture([ShardReader(str(dataset))]).batches(8, 0, None, 0, 0, 8)))
 
 
 def chunked(model, batch):

@@ -80,4 +80,4 @@ def test_a_broken_run_ends_with_the_weights_of_an_unbroken_one(train_command, fl
     train_command(*flags, tmp_path / "unbroken", "--checkpoint-every", 100)
     assert difference(tmp_path / "unbroken", run) == 0
     steps = [json.loads(line)["step"] for line in (run / "metrics.jsonl").read_text().splitlines()]
-    assert steps == [*range(1, 61), 60]
+    assert steps == [*range(61), 60]

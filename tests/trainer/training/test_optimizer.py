@@ -4,15 +4,17 @@ from types import SimpleNamespace
 
 import keras
 import numpy as np
+import pytest
 import tensorflow as tf
 
 from trainer.training.optimizer import Optimizer
 from trainer.training.options import TrainingOptions
+from trainer.training.trainable import Task
 
 
 def optimizer_for(values, scales_loss=False, **task):
     weights = {name: keras.Variable(value) for name, value in values.items()}
-    task = SimpleNamespace(**{"weights": weights, "steps": 10, "rate_factors": {}, "active_rows": {}} | task)
+    task = SimpleNamespace(**vars(Task) | {"weights": weights, "steps": 10} | task)
     return Optimizer(
         task, TrainingOptions(learning_rate=0.01, warmup=0.2, weight_decay=0.1), scales_loss, "int64"
     ), weights
@@ -53,3 +55,20 @@ def test_an_overflow_skips_the_step_and_halves_the_loss_scale():
     optimizer.apply([tf.fill((2, 2), np.inf)], tf.constant(1.0), 3)
     before["loss_scale"] /= 2
     assert all((variable.numpy() == before[name]).all() for name, variable in optimizer.state().items())
+
+
+def test_the_trapezoid_rises_holds_and_falls():
+    optimizer, _ = optimizer_for({}, schedule="trapezoid")
+    shares = [float(optimizer.rate(step)) / 0.01 for step in range(10)]
+    np.testing.assert_allclose(shares, [0.5, 1, 1, 1, 1, 1, 0.8, 0.6, 0.4, 0.2], rtol=1e-6)
+
+
+@pytest.mark.parametrize("shape", [(8, 24), (24, 8)])
+def test_muon_steps_along_the_gradients_singular_vectors_about_equally(shape):
+    gradient = (np.random.default_rng(0).normal(size=shape) * np.linspace(0.1, 1, shape[1])).astype("f")
+    optimizer, weights = optimizer_for({"w": np.zeros(shape, "f")}, muon_weights=["w"])
+    optimizer.apply([tf.fill(shape, np.nan)], tf.constant(1.0), 1)  # Which must leave no trace.
+    optimizer.apply([tf.constant(gradient)], tf.constant(1.0), 1)
+    left, _, right = np.linalg.svd(gradient, full_matrices=False)
+    along = left.T @ weights["w"].numpy() @ right.T / (-0.01 * 0.2 * 24**0.5)
+    assert np.abs(along - np.eye(8)).max() < 0.35 and np.abs(along - np.diag(np.diag(along))).max() < 1e-3

@@ -1,0 +1,79 @@
+"""What each part of the recipe of modern-tiny is worth: python -m benchmarks.ablation DATASET
+
+Every variant trains for the same time, compiling aside, with its schedule fitted to the clock. The time is
+the process's own processor time, which other work on the machine doesn't change.
+"""
+
+import argparse
+import time
+from functools import partial
+from typing import Any
+from unittest.mock import patch
+
+from pipeline.base.options import from_keywords
+from trainer.allocator import keep_freed_memory
+from trainer.backends import find_devices
+from trainer.models.sizes import SIZES
+from trainer.pretraining.api import PRETRAIN_OPTIONS
+
+_TICKS = 100_000
+VARIANTS: dict[str, dict[str, Any]] = {
+    "the recipe": {},
+    "adamw": {"optimizer": "adamw", "learning_rate": 3e-3},
+    "linear schedule": {"schedule": "linear"},
+    "full softmax": {"softmax": "full"},
+    "15% masks": {"mask_rate": 0.15},
+    "all global": {"config": {"layer_types": ["full_attention"] * 2}},
+    "no frequency bias": {"zero_bias": True},
+    "half the rate": {"rate_factor": 0.5},
+    "twice the rate": {"rate_factor": 2.0},
+    "batch 16": {"batch_size": 16},
+}
+
+
+def try_variant(dataset: str, size: str, seconds: float, variant: dict[str, Any]) -> tuple[int, float]:
+    """The steps that it managed, and its pooled perplexity."""
+    flags = {"steps": _TICKS} | variant
+    config, zero_bias, factor = (
+        flags.pop("config", {}),
+        flags.pop("zero_bias", False),
+        flags.pop("rate_factor", 1),
+    )
+    options, training, hardware = from_keywords(flags, *PRETRAIN_OPTIONS)
+    devices = find_devices(hardware)
+    from trainer.pretraining.jobs import PretrainingJob
+    from trainer.training.optimizer import Optimizer
+    from trainer.training.step import training_step
+
+    with patch.dict(SIZES, {size: SIZES[size] | config}):
+        job = PretrainingJob([dataset], size, None, options, training, devices)
+    task, training = job.task, job.training
+    task.rate_factors = dict.fromkeys(task.weights, factor)
+    if zero_bias:
+        task.weights["decoder.bias"].assign(0 * task.weights["decoder.bias"])
+    step = training_step(task, Optimizer(task, training, False, devices.counter_dtype), devices, training)
+    batches = devices.distribute(partial(task.batches, 0), training.batch_size)
+    float(step(batches, 0, 0)["loss"])
+    started, steps = time.process_time(), 1
+    while (share := (time.process_time() - started) / seconds) < 1:
+        float(step(batches, int(share * _TICKS), 0)["loss"])
+        steps += 1
+    step.settle()
+    return steps, task.validate(True)["pooled_perplexity"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("dataset")
+    parser.add_argument("--model", default="modern-tiny")
+    parser.add_argument("--seconds", type=float, default=40, help="of processor time, for each variant")
+    parser.add_argument("--variants", nargs="+", default=list(VARIANTS), choices=VARIANTS)
+    args = parser.parse_args()
+    keep_freed_memory()
+    for name in args.variants:
+        steps, perplexity = try_variant(args.dataset, args.model, args.seconds, VARIANTS[name])
+        print(f"{name:<20}{steps:6,} steps{perplexity:10,.0f}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,75 @@
+"""Adapting a model: mixtures, watched datasets, defaults and harm."""
+
+import json
+import shutil
+
+import pytest
+
+import trainer
+from pipeline import InputError
+from tests import toy
+from tests.trainer.runs import checkpoints, difference, entries
+
+
+@pytest.fixture
+def narrow(build):
+    """Text of a few words only, which a model can't learn without forgetting the others."""
+    texts = [" ".join(f"w{(n * k) % 4}" for k in range(5 + n)) for n in range(40)]
+    return build(texts, sequence_length=16, validation_fraction=0.3, no_next_sentence=True)
+
+
+def test_a_mixed_run_with_muon_scores_each_dataset_and_resumes(
+    train_command, dataset, narrow, micro, tmp_path
+):
+    flags = "pretrain", "--data", dataset, "--data", narrow, "--weights", 3, 1, "--model", micro, "--json"
+    flags += "--optimizer", "muon", "--schedule", "trapezoid", "--mask-rate", 0.3, "--learning-rate", 0.01
+    flags += "--steps", 20, "--batch-size", 8, "--checkpoint-every", 7, "--output"
+    result = train_command(*flags, tmp_path / "unbroken")
+    scores = json.loads(result.out)
+    assert list(scores["datasets"]) == [str(dataset), str(narrow)] and f"step 0 on {narrow}" in result.err
+    assert scores["pooled_perplexity"] == scores["datasets"][str(dataset)]["pooled_perplexity"]
+    before, after = entries(tmp_path / "unbroken", f"validation on {narrow}")
+    assert (before["step"], after["step"]) == (0, 20) and after["pooled_perplexity"] < before[
+        "pooled_perplexity"
+    ] / 2
+
+    broken = shutil.copytree(tmp_path / "unbroken", tmp_path / "broken")
+    checkpoints(broken)[-1].unlink()
+    with (broken / "metrics.jsonl").open("a") as file:
+        file.write('{"step": 2')
+    assert "after step 14" in train_command(*flags, broken).err
+    assert difference(tmp_path / "unbroken", broken) == 0
+    assert entries(broken, "validation") == entries(tmp_path / "unbroken", "validation")
+
+
+def test_a_run_that_does_harm_says_so(dataset, narrow, micro, tmp_path, caplog):
+    trainer.pretrain(narrow, micro, tmp_path / "run", validate_on=dataset, steps=30, learning_rate=0.05)
+    (warning,) = [message for message in caplog.messages if "worse" in message]
+    assert (
+        str(dataset) in warning
+        and "--learning-rate below 0.05" in warning
+        and "mix it into --data" in warning
+    )
+
+
+def test_datasets_with_different_tokenizers_are_refused(dataset, build, corpus, micro, tmp_path):
+    other = build(corpus, tokenizer=toy.TINY, sequence_length=16, validation_fraction=0.1)
+    for flags in ({"data": [dataset, other]}, {"data": dataset, "validate_on": other}):
+        with pytest.raises(InputError, match="different tokenizers"):
+            trainer.pretrain(model=micro, output=tmp_path / "run", **flags)
+
+
+@pytest.mark.slow
+def test_a_modern_size_learns_with_no_flags_on_isolated_documents(build, tmp_path):
+    texts = [
+        f"the {word} is the {word} . " * (1 + n % 3) + str(n)
+        for n, word in enumerate(["cat", "dog", "sun"] * 200)
+    ]
+    packing = {"pack": True, "no_next_sentence": True, "isolate": True, "validation_fraction": 0.1}
+    scores = trainer.pretrain(
+        build(texts, tokenizer=toy.TINY, **packing), "modern-tiny", tmp_path / "run", steps=60
+    )
+    settings = json.loads((tmp_path / "run/run.json").read_text())["settings"]
+    assert (settings["optimizer"], settings["softmax"]) == ("muon", "sampled") and scores[
+        "pooled_perplexity"
+    ] < 5

@@ -1,0 +1,92 @@
+"""The order of training batches, from one dataset or several."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from pipeline import InputError
+from tests import toy
+from trainer.pretraining.mixture import Mixture, cycle_of
+from trainer.pretraining.shard_reader import ShardReader
+
+
+def mixture(*folders, weights=()):
+    return Mixture([ShardReader(str(folder)) for folder in folders], weights)
+
+
+@pytest.fixture
+def other(build):
+    return build(toy.documents(30, seed=1, lengths=(2, 35)), sequence_length=16, mask_rate=0.5)
+
+
+def taken(dataset, steps, name="masked"):
+    return np.concatenate([batch[name] for batch in dataset.take(steps)])
+
+
+def test_every_epoch_has_every_record_once_in_a_new_order(dataset):
+    stored = toy.rows(dataset).masked.astype(np.int32)
+    epochs = taken(mixture(dataset).batches(3, 0, None, 0, 0, 3), len(stored)).reshape(3, *stored.shape)
+    assert all(Counter(map(bytes, epoch)) == Counter(map(bytes, stored)) for epoch in epochs)
+    assert (epochs[0] != epochs[1]).any(1).mean() > 0.9
+
+
+@pytest.mark.parametrize("mixed", [False, True])
+def test_batches_are_the_same_from_any_start_and_for_any_share(dataset, other, mixed):
+    data = mixture(dataset, other, weights=(2, 3)) if mixed else mixture(dataset)
+    rates = [0.15, 0.3][: len(data.readers)]
+    whole = taken(data.batches(8, 5, rates, 0, 0, 8), 40).reshape(40, 8, -1)
+    for start, first, count in [(1, 0, 8), (11, 4, 4), (13, 2, 2), (33, 0, 4)]:
+        part = taken(data.batches(8, 5, rates, start, first, count), 7).reshape(7, count, -1)
+        assert (part == whole[start : start + 7, first : first + count]).all()
+    assert taken(data.batches(8, 5, rates, 10**8, 0, 8), 1).shape == (
+        8,
+        16,
+    )  # Nothing is replayed.
+
+
+def test_remask_draws_afresh_by_the_datasets_rule(build, corpus):
+    folder = build(corpus, masking="word", mask_rate=0.3, sequence_length=64)
+    count = toy.manifest(folder)["splits"]["train"]["records"]
+    batches = mixture(folder).batches(count, 0, [0.3], 0, 0, count)
+    masked, original, selected = (taken(batches, 2, name) for name in ("masked", "original", "selected"))
+    assert len(set(map(bytes, masked)) | set(map(bytes, toy.rows(folder).masked.astype("i")))) > 2.9 * count
+    assert selected.sum() / (original > toy.MASK).sum() == pytest.approx(0.3, abs=0.01)
+    inside = (original[:, 1:] >= toy.ID["##a"]) & (original[:, :-1] > toy.MASK)
+    assert (selected[:, 1:] == selected[:, :-1])[inside].all() and (masked == original)[selected == 0].all()
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_shares_match_the_weights_over_any_stretch(seed):
+    weights = np.random.default_rng(seed).uniform(0.01, 5, 4).tolist()
+    cycle = cycle_of(weights)
+    for rows in (50, 777, len(cycle)):
+        counts = np.bincount(np.resize(cycle, rows), minlength=4)
+        assert np.abs(counts - rows * np.array(weights) / sum(weights)).max() < 3
+
+
+def test_a_mixture_takes_three_rows_of_one_to_one_of_the_other_each_masked_by_its_own_rule(dataset, other):
+    batches = mixture(dataset, other, weights=(3, 1)).batches(8, 0, (0.15, 0.5), 0, 0, 8)
+    original, selected = taken(batches, 100, "original"), taken(batches, 100, "selected")
+    of_other = set(map(bytes, toy.rows(other).original.astype(np.int32)))
+    is_other = np.array([bytes(row) in of_other for row in original])
+    assert (is_other.reshape(100, 8).sum(1) == 2).all()
+    rates = [selected[rows].sum() / (original[rows] > toy.MASK).sum() for rows in (~is_other, is_other)]
+    assert rates == pytest.approx([0.17, 0.5], abs=0.03)  # A short row gets one mask at least.
+
+
+def test_datasets_that_do_not_mix_are_refused(dataset, other, build, corpus):
+    with pytest.raises(InputError, match="--weights has 1 numbers"):
+        mixture(dataset, other, weights=(3,))
+    with pytest.raises(InputError, match="one --sequence-length"):
+        mixture(dataset, build(corpus))
+
+
+def test_isolated_documents_are_numbered_from_their_cls(build):
+    folder = build(toy.documents(40, lengths=(2, 9)), pack=True, no_next_sentence=True, isolate=True)
+    batch = next(mixture(folder).batches(4, 0, None, 0, 0, 4).as_numpy_iterator())
+    for ids, documents in zip(batch["original"], batch["documents"], strict=True):
+        assert documents.max() > 1 and ((documents == 0) == (ids == toy.PAD)).all()
+        for number in range(1, documents.max() + 1):
+            first, *text, last = ids[documents == number]
+            assert (first, last) == (toy.CLS, toy.SEP) and min(text) > toy.MASK
