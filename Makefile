@@ -4,7 +4,7 @@ BIN := .venv/bin
 QUICK := -q --no-compile
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow lint peer worker keras-hub
+.PHONY: demo test test-slow lint peer worker libtpu keras-hub
 .DELETE_ON_ERROR:
 
 demo: .venv/.demo
@@ -43,6 +43,11 @@ peer:
 worker:
 	$(PYTHON) -m venv .venv-worker
 	.venv-worker/bin/pip install $(QUICK) apache-beam
+
+# libtpu asks a cloud's metadata server when it loads, so it stays out of .venv. Tests load it with no network.
+libtpu: .venv/.dev
+	$(BIN)/pip install $(QUICK) --upgrade --no-deps --target .venv-libtpu "$$($(BIN)/python -c \
+	    'import importlib.metadata as m; print(next(r.split(";")[0] for r in m.requires("jax") if r.startswith("libtpu")))')"
 
 keras-hub:
 	$(PYTHON) -m venv .venv-keras-hub

@@ -30,10 +30,10 @@ EXTRAS = {
     "aws": [f"apache-beam[aws]{BEAM}", "s3fs>=2026.9"],
     "dask": [f"apache-beam[dask]{BEAM}"],
 }
-EXTRAS["jax"] = [*EXTRAS["trainer"], f"jax{JAX}"]
+EXTRAS["jax"] = [*EXTRAS["trainer"], f"jax{JAX}", "filelock>=3.12"]  # JAX needs that to bound its cache.
 EXTRAS["all"] = sorted({requirement for extra in EXTRAS.values() for requirement in extra})
 # These two are large, and few need them.
-EXTRAS["tpu"] = [*EXTRAS["trainer"], f"jax[tpu]{JAX}"]
+EXTRAS["tpu"] = [*EXTRAS["jax"], f"jax[tpu]{JAX}"]
 EXTRAS["torch"] = ["torch>=2.6"]
 EXTRAS["dev"] = [
     *EXTRAS["all"],

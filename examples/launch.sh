@@ -1,8 +1,13 @@
 #!/usr/bin/env bash
-# Runs a training command on this machine's devices, or as one worker among several hosts.
+# Runs a training command on this machine's devices, or as one host among several.
 #
-#   launch.sh pretrain --data DATA --output RUN --model base
+# GPU hosts, after pip install '.[jax]' 'jax[cuda13]':
+#   launch.sh pretrain --backend jax --data DATA --output RUN --model modern-base
 #   HOSTS=a:2222,b:2222 INDEX=0 launch.sh pretrain ...    # on a, and with INDEX=1 on b
+#
+# TPU VMs, after pip install '.[tpu]' on each. The VMs of a slice find each other:
+#   gcloud compute tpus tpu-vm ssh NAME --worker all --command \
+#       'launch.sh pretrain --strategy tpu --data gs://BUCKET/data --output gs://BUCKET/run --model modern-base'
 #
 # All the hosts must see the same --data and --output. A run that fails is started again, up to TRIES
 # times, and resumes from its last checkpoint. One that was stopped, or given bad flags, is not.

@@ -35,15 +35,15 @@ class Mixture:
         """With no weights, every row is as likely as any other."""
         if weights and len(weights) != len(readers):
             raise InputError(
-                f"--weights has {len(weights)} numbers, and --data {len(readers)} datasets. Give one for each."
+                f"--weights has {len(weights)} numbers for {len(readers)} datasets. Give one for each."
             )
         self.readers, first = readers, readers[0]
         self.length, self.tokenizer = first.settings.sequence_length, first.tokenizer
         for reader in readers:
             if reader.settings.sequence_length != self.length:
                 raise InputError(
-                    f"{reader.folder} has rows of {reader.settings.sequence_length} tokens, and {first.folder} "
-                    f"of {self.length}. Build them with one --sequence-length."
+                    f"{reader.folder} has rows of {reader.settings.sequence_length} tokens, and "
+                    f"{first.folder} of {self.length}. Build them with one --sequence-length."
                 )
         self.records = [reader.manifest.records("train") for reader in readers]
         self._cycle = cycle_of(weights or self.records)

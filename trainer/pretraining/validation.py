@@ -43,6 +43,7 @@ class Validation:
                 mix = "mix it into --data" if path not in trained_on else "give it more of --weights"
                 cure = "add --remask or more text" if trained_on == [path] else mix
                 log.warning(
-                    f"The model ended worse than it began on {path}: its pooled perplexity went from {was:,.1f} "
-                    f"to {now:,.1f}. If that matters, start again with a --learning-rate below {rate:g}, or {cure}."
+                    f"The model ended worse than it began on {path}: its pooled perplexity went from "
+                    f"{was:,.1f} to {now:,.1f}. If that matters, start again with a --learning-rate below "
+                    f"{rate:g}, or {cure}."
                 )
