@@ -1,24 +1,19 @@
-"""The loss, the metrics and the CRF in plain Keras `fit`: plain_keras.py DATASET"""
+"""A stored model, the loss, the metrics and the CRF in plain Keras `fit`: plain_keras.py DATASET MODEL"""
 
-import json
 import sys
-from pathlib import Path
 
 import keras
 import numpy as np
 
 import trainer
 
-vocab_size = json.loads(Path(sys.argv[1], "manifest.json").read_text())["vocab_size"]
+dataset, source = sys.argv[1:]
 
-# A small masked language model. It ignores the segments and has_next.
-ids = keras.Input((None,), dtype="int64")
-hidden = keras.layers.Conv1D(32, 5, padding="same")(keras.layers.Embedding(vocab_size, 32)(ids))
-model = keras.Model(ids, keras.layers.Dense(vocab_size, activation="softmax")(hidden))
-loss = trainer.MaskedPenalizedSparseCategoricalCrossentropy(penalty_weight=0.1)
-model.compile("adam", loss, metrics=[trainer.masked_perplexity, trainer.PooledPerplexity()])
-data = trainer.load_dataset(sys.argv[1], "train", 8).take(20)
-model.fit(data.map(lambda inputs, targets: (inputs[0], targets[0])), verbose=2)
+model = trainer.load_pretraining_model(source)
+losses = trainer.MaskedPenalizedSparseCategoricalCrossentropy(penalty_weight=0.1), "binary_crossentropy"
+metrics = [trainer.masked_perplexity, trainer.PooledPerplexity()], ["accuracy"]
+model.compile(keras.optimizers.AdamW(1e-4), losses, metrics=metrics)
+model.fit(trainer.load_dataset(dataset, "train", 8).take(20), shuffle=False, verbose=2)
 
 # A tagger for runs of the word 2, with the tags O, B and I. Word 0 is padding.
 sentences = np.array([[1, 2, 2, 1], [2, 1, 2, 0], [2, 2, 2, 0]])

@@ -4,8 +4,12 @@ import json
 import math
 import os
 
+import pytest
+
 from tests import toy
 from tests.test_promises import FIXTURES
+
+pytestmark = pytest.mark.slow
 
 
 def test_own_beam_pipeline(corpus, vocab, tmp_path):
@@ -13,8 +17,14 @@ def test_own_beam_pipeline(corpus, vocab, tmp_path):
     assert toy.manifest(tmp_path)["stats"]["documents"] == sum(len(text) > 200 for text in toy.documents())
 
 
+def test_in_python(corpus, tmp_path):
+    built, adapted, tagged, *entities = toy.run("examples/in_python.py", corpus, toy.TINY, tmp_path, 3).out.splitlines()
+    assert built == "Built from 300 documents" and adapted.startswith("Perplexity") and float(tagged[4:]) > 0.5
+    assert any("text='ValueError'" in entity for entity in entities)
+
+
 def test_plain_keras():
-    printed = toy.run("examples/plain_keras.py", FIXTURES / "data").out
+    printed = toy.run("examples/plain_keras.py", FIXTURES / "data", FIXTURES / "model").out
     assert "masked_perplexity" in printed and printed.endswith("[[0 1 2 2]]\n")
 
 
