@@ -18,5 +18,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     ner.add_commands(commands)
     args = parser.parse_args(argv)
     os.environ.pop("KERAS_BACKEND", None)  # A command goes by --backend alone.
-    keep_freed_memory()
+    if not getattr(args, "compile_for", None):  # The setting would only slow the compiler's threads.
+        keep_freed_memory()
     return exit_status(lambda: args.run(args))
