@@ -119,7 +119,7 @@ class _Loop:
         is_best = validates and self._validate()
         if self.saver and (saves or is_best):
             state, exports = snapshot(self.optimizer.state()), is_best or not self.task.best_by
-            self.saver.save(state, asdict(self.progress), exports, draws=saves)
+            self.saver.save(state, asdict(self.progress), exports)
         self.since += time.perf_counter() - paused
 
     def _validate(self) -> bool:

@@ -11,7 +11,7 @@ from trainer.training.metrics_log import MetricsLog
 from trainer.training.run_folders import RunFolders
 from trainer.training.trainable import Task
 
-_SECONDS_BETWEEN_LOGS = 5
+_SECONDS_BETWEEN_LOGS, _SECONDS_BETWEEN_CURVES = 5, 60
 
 
 class Saver:
@@ -19,7 +19,7 @@ class Saver:
         self._task, self._folders, self._checkpoints = task, folders, checkpoints
         self.metrics = MetricsLog(folders, start)
         self._thread, self._pending = ThreadPoolExecutor(1), list[Future[None]]()
-        self._logged = time.monotonic()
+        self._logged = self._drawn = time.monotonic()
 
     def note(self, step: int, split: str, values: dict[str, Any]) -> None:
         self.metrics.add(step, split, values)
@@ -29,7 +29,7 @@ class Saver:
                 self._logged = time.monotonic()
                 self._pending.append(self._thread.submit(self.metrics.flush))
 
-    def save(self, state: Tensors, progress: dict[str, Any], exports: bool, draws: bool) -> None:
+    def save(self, state: Tensors, progress: dict[str, Any], exports: bool) -> None:
         """`state` is a copy. To bound the memory, this waits for the save before it."""
 
         def write() -> None:
@@ -37,7 +37,11 @@ class Saver:
                 self._task.export(self._folders.model, {name: state[name] for name in self._task.weights})
             self.metrics.flush()
             self._checkpoints.save(progress["step"], state, progress)
-            if draws:
+            if (
+                progress["step"] == self._task.steps
+                or time.monotonic() - self._drawn > _SECONDS_BETWEEN_CURVES
+            ):
+                self._drawn = time.monotonic()
                 self.metrics.draw_curves(self._task.curves)
 
         self.wait()
