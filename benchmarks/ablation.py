@@ -11,10 +11,10 @@ from typing import Any
 from unittest.mock import patch
 
 from pipeline.base.options import from_keywords
-from trainer.allocator import keep_freed_memory
 from trainer.backends import find_devices
 from trainer.models.sizes import SIZES
 from trainer.pretraining.api import PRETRAIN_OPTIONS
+from trainer.process import keep_freed_memory
 
 _TICKS = 100_000
 VARIANTS: dict[str, dict[str, Any]] = {

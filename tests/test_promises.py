@@ -106,7 +106,7 @@ def test_a_missing_extra_names_its_install_line(corpus, vocab, tmp_path):
 LAYERS = {
     "pipeline": "base sampling tokenizer dataset corpus tagging annotations curation vocab report steps "
     "stages runners api cli",
-    "trainer": "types registration allocator models backends training common_flags pretraining ner cli task",
+    "trainer": "types registration process models backends training common_flags pretraining ner cli task",
 }
 LAYERS = {package: names.split() for package, names in LAYERS.items()}
 FOR_THE_TRAINER = LAYERS["pipeline"][: LAYERS["pipeline"].index("annotations") + 1]

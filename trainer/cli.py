@@ -4,9 +4,9 @@ import os
 from collections.abc import Sequence
 
 from pipeline.base.command import Parser, exit_status
-from trainer.allocator import keep_freed_memory
 from trainer.ner import commands as ner
 from trainer.pretraining import commands as pretraining
+from trainer.process import keep_freed_memory, start_quickly
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -18,6 +18,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     ner.add_commands(commands)
     args = parser.parse_args(argv)
     os.environ.pop("KERAS_BACKEND", None)  # A command goes by --backend alone.
+    if argv is None:  # The process is the command's own.
+        start_quickly()
     if not getattr(args, "compile_for", None):  # The setting would only slow the compiler's threads.
         keep_freed_memory()
     return exit_status(lambda: args.run(args))

@@ -9,12 +9,13 @@ import psutil
 
 from benchmarks.race import report
 from pipeline.dataset.manifest import read_manifest
-from trainer.allocator import keep_freed_memory
 from trainer.backends import load_keras
 from trainer.cli import main
+from trainer.process import keep_freed_memory, start_quickly
 
 dataset, size, steps, folder, backend = sys.argv[1:]
-keep_freed_memory()
+keep_freed_memory()  # As the command does. Keras has to be loaded here, before it is patched.
+start_quickly()
 load_keras(backend)
 tokens = int(steps) * 32 * read_manifest(dataset).settings.sequence_length
 started, first_step = time.perf_counter(), 0.0

@@ -1,8 +1,10 @@
-"""A setting of the whole process, which the command makes and the functions leave to their caller."""
+"""Settings of the whole process, which the command makes and the functions leave to their caller."""
 
 import ctypes
+import gc
 import os
 import platform
+import sys
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
 
@@ -15,3 +17,10 @@ def keep_freed_memory() -> None:
         mallopt(_M_MMAP_MAX, 0)
         mallopt(_M_TRIM_THRESHOLD, -1)
         mallopt(_M_ARENA_MAX, 1)  # Other arenas still map blocks over 64 MB.
+
+
+def start_quickly() -> None:
+    """Loading Keras and TensorFlow is most of the wait for a first step, so spare it what can be."""
+    gc.set_threshold(100_000)  # Imports make millions of objects and no garbage.
+    for unused in ("sklearn", "matplotlib.pyplot", "pandas"):  # Keras loads these if it finds them.
+        sys.modules.setdefault(unused, None)  # type: ignore[arg-type]
