@@ -136,16 +136,15 @@ class _Loop:
 
     def _report(self, saver: Saver, scores: Scores) -> None:
         step, of_each = self.progress.step, scores.get("datasets", {})
-        for path, values in (
-            of_each.items() if len(of_each) > 1 else [(None, next(iter(of_each.values()), scores))]
-        ):
+        is_of_one = len(of_each) <= 1 and self.task.curves[0] in scores
+        named = {"": scores} if is_of_one else {f" on {path}": values for path, values in of_each.items()}
+        for title, values in named.items():
             shown = (
                 f"{name} {as_text(values[name])}" for name in self.task.curves if values[name] is not None
             )
-            log.info(f"step {step:,}{f' on {path}' if path else ''}: {', '.join(shown)}")
-            if path:
-                saver.note(step, f"validation on {path}", values)
-        saver.note(step, "validation", scores)
+            log.info(f"step {step:,}{title}: {', '.join(shown)}")
+        for title, values in (named | {"": scores}).items():
+            saver.note(step, f"validation{title}", values)
 
     def wait(self) -> None:
         if self.saver:
