@@ -28,7 +28,7 @@ def main() -> None:
     texts = read_texts(args.corpus)
     size = sum(len(text.encode()) for text in texts) / 1e6
     copies = max(1, round(args.megabytes / size))
-    print(f"{copies * size:.0f} MB. CPU seconds; start-up is a build of a few lines, on the same workers.")
+    print(f"{copies * size:.0f} MB. CPU seconds; start-up is a build of a few lines.")
     print(f"{'':<44}{'build':>8}{'start-up':>10}{'alone':>8}{'ratio':>8}")
     with tempfile.TemporaryDirectory() as name:
         text, lines, definition, out = (
@@ -37,10 +37,11 @@ def main() -> None:
         write_copies(texts, copies, text)
         write_copies([each[:200] for each in texts[:20]], 1, lines)
 
+        # One worker against one thread, as two busy cores each get less done in a CPU second.
         def build(source: Path) -> float:
             shutil.rmtree(out, ignore_errors=True)
             flags = "build", "--input", source, "--output", out, "--tokenizer", definition
-            return measure(contender(sys.executable, "build_maskmill", *flags)).cpu
+            return measure(contender(sys.executable, "build_maskmill", *flags, "--workers", 1)).cpu
 
         for tokenizer in args.tokenizers:
             definition.write_bytes(load_tokenizer(tokenizer).definition)

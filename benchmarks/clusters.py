@@ -18,10 +18,10 @@ _TEXT = (
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tokenizer", default="google-bert/bert-base-uncased")
-    parser.add_argument("--copies", type=int, nargs="+", default=[333_333, 1_000_000])
+    parser.add_argument("--copies", type=int, nargs="+", default=[250_000, 1_000_000])
     args = parser.parse_args()
 
-    print(f"{'':<8}{'copies':>11}{'kept':>6}{'work, s':>9}{'peak MB':>9}")
+    print(f"{'':<8}{'copies':>11}{'kept':>6}{'CPU, s':>9}{'peak MB':>9}")
     for title, step in (("equal", 0), ("similar", 1)):
         for copies in args.copies:
             with tempfile.TemporaryDirectory() as name:
@@ -32,7 +32,7 @@ def main() -> None:
                 cleaning = "--dedup", "near", "--validation-fraction", 0
                 taken = measure(contender(sys.executable, "build_maskmill", *flags, *cleaning))
                 kept = json.loads((out / "manifest.json").read_text())["stats"]["documents"]
-            print(f"{title:<8}{copies:11,}{kept:6,}{taken.working:9.1f}{taken.peak / 1e6:9.0f}", flush=True)
+            print(f"{title:<8}{copies:11,}{kept:6,}{taken.cpu:9.1f}{taken.peak / 1e6:9.0f}", flush=True)
 
 
 if __name__ == "__main__":
