@@ -29,7 +29,9 @@ EXTRAS = {
     "gcp": [f"apache-beam[gcp]{BEAM}"],
     "aws": [f"apache-beam[aws]{BEAM}", "s3fs>=2026.9"],
     "dask": [f"apache-beam[dask]{BEAM}"],
+    "serve": ["onnxruntime>=1.20"],
 }
+EXTRAS["onnx"] = [*EXTRAS["trainer"], *EXTRAS["serve"], "onnx>=1.17"]
 EXTRAS["jax"] = [*EXTRAS["trainer"], f"jax{JAX}", "filelock>=3.12"]  # JAX needs that to bound its cache.
 EXTRAS["all"] = sorted({requirement for extra in EXTRAS.values() for requirement in extra})
 # These two are large, and few need them.

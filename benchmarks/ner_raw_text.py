@@ -1,0 +1,48 @@
+"""A tagger's `ner-eval` F1 on a file of words, beside its F1 on the same sentences as raw text.
+
+python -m benchmarks.ner_raw_text MODEL TAGGED_FILE [--no-blanks]
+"""
+
+import argparse
+import re
+
+from pipeline.annotations.options import TaggedFileOptions
+from pipeline.annotations.reading import read_tagged
+from pipeline.tagging.passage import Passage
+from pipeline.tagging.tags import Span
+from trainer import Tagger, evaluate_tagger
+from trainer.ner.scoring import score_entities
+
+_CLOSES, _OPENS = re.compile(r"[.,;:!?%)\]]+|'s?|n't"), re.compile(r"[(\[$]")
+
+
+def as_typed(passage: Passage, has_blanks: bool) -> tuple[str, list[Span]]:
+    """The sentence with its punctuation closed up, and the entities in it."""
+    text, starts, ends, quoting, glued = "", [], [], False, True
+    for word in passage.words:
+        closes = _CLOSES.fullmatch(word) or (word == '"' and quoting)
+        text += " " if has_blanks and not glued and not closes else ""
+        starts.append(len(text))
+        text += word
+        ends.append(len(text))
+        quoting ^= word == '"'
+        glued = bool(_OPENS.fullmatch(word)) or (word == '"' and quoting)
+    spans = passage.in_words(passage.spans)
+    return text, [Span(kind, starts[first], ends[after - 1]) for kind, first, after in spans]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model")
+    parser.add_argument("file")
+    parser.add_argument("--no-blanks", action="store_true", help="join the words with nothing between")
+    args = parser.parse_args()
+
+    typed = [as_typed(p, not args.no_blanks) for p in read_tagged(args.file, TaggedFileOptions()).passages]
+    found = ([entity.span for entity in some] for some in Tagger(args.model).tag_all(text for text, _ in typed))
+    print(f"raw text  {score_entities((spans for _, spans in typed), found)['f1']:.4f}")
+    print(f"ner-eval  {evaluate_tagger(args.file, args.model)['f1']:.4f}")
+
+
+if __name__ == "__main__":
+    main()
