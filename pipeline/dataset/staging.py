@@ -34,6 +34,16 @@ class Staging:
     output: str
     overwrite: bool
     build_id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    parent: "Staging | None" = (
+        None  # Of a window's dataset: the build that holds the claim and the tokenizer.
+    )
+
+    def of_window(self, name: str) -> "Staging":
+        """Where a window's dataset goes. The global window has no name, and is the build itself."""
+        return replace(self, output=storage.join(self.output, name), parent=self) if name else self
+
+    def read_worker_file(self, name: str) -> bytes:
+        return storage.read_bytes((self.parent or self).staged(name))
 
     @property
     def folder(self) -> str:
@@ -102,7 +112,7 @@ class Staging:
             raise
 
     def _check_claim(self) -> None:
-        if not storage.exists(self.staged(_CLAIM)):
+        if not storage.exists((self.parent or self).staged(_CLAIM)):
             raise RunError(f"A later build has taken over {self.output}, so this one publishes nothing.")
 
     def is_published(self) -> bool:
@@ -114,7 +124,7 @@ class Staging:
         self._check_claim()
         waiting = {path.removeprefix(self.staged("")) for path in storage.files_under(self.folder)}
         moved = self._published_names() if MANIFEST in waiting else set()
-        if lost := set(manifest.files()) - waiting - moved:
+        if lost := set(manifest.files()) - waiting - moved - {TOKENIZER}:
             raise RunError(f"{self.staged(min(lost))} is gone. Can all the workers write to {self.output}?")
         target = self._published(MANIFEST)
         storage.write_bytes(self.staged(MANIFEST), replace(manifest, build_id=self.build_id).to_json())
@@ -128,7 +138,7 @@ class Staging:
         names = [name for name in manifest.files() if name in waiting and name != TOKENIZER]
         storage.move([self.staged(name) for name in names], [self._published(name) for name in names])
         # A retry still needs the staged tokenizer, so that is a copy.
-        storage.write_bytes(self.staged(_COPY), storage.read_bytes(self.staged(TOKENIZER)))
+        storage.write_bytes(self.staged(_COPY), self.read_worker_file(TOKENIZER))
         self._check_claim()
         storage.move([self.staged(_COPY)], [self._published(TOKENIZER)])
         storage.move([self.staged(MANIFEST)], [target])
@@ -142,3 +152,5 @@ class Staging:
         area = self._published(_AREA)
         if not storage.files_under(area):
             storage.delete_folder(area)
+        if self.parent:
+            storage.delete_if_empty(self.output)

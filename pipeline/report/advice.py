@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from pipeline.dataset.manifest import SPLITS, Manifest
+from pipeline.dataset.schema import Shard
 
 _MANY_UNKNOWN = 0.02
 _MOSTLY_PADDING = 0.4
@@ -30,8 +31,13 @@ def unknown_rate(manifest: Manifest) -> float:
     return manifest.stats["unknown_tokens"] / max(1, manifest.stats["tokens"])
 
 
-def why_empty(stats: dict[str, Any]) -> str:
-    """For a build that has no row to write."""
+def why_empty(stats: dict[str, Any], splits: dict[str, list[Shard]]) -> str:
+    """For a build that has no training row to write."""
+    if splits["validation"]:
+        return (
+            f"All {stats['documents']:,} documents fell in the validation split. "
+            "Lower --validation-fraction, to 0 if need be."
+        )
     if stats["documents"]:
         return (
             f"The corpus is empty of rows: none of its {stats['documents']:,} documents has the two tokens "

@@ -1,53 +1,73 @@
 """The build as a transform for users' own pipelines."""
 
-import hashlib
 import os
 from typing import Any
 
 import apache_beam as beam
+from apache_beam.transforms.trigger import AccumulationMode, AfterWatermark, DefaultTrigger
 
 from pipeline.base import storage
 from pipeline.base.errors import InputError
 from pipeline.base.options import from_keywords
-from pipeline.corpus.document import Document
 from pipeline.corpus.options import CorpusOptions
-from pipeline.corpus.tally import Tally
 from pipeline.curation.options import CurationOptions
 from pipeline.dataset.settings import Settings
 from pipeline.dataset.staging import Staging
 from pipeline.stages.connection import bucket_options, connection_of
+from pipeline.stages.elements import BatchDocuments, BatchEachWindow
 from pipeline.stages.jobs import BuildDataset
-from pipeline.steps.batches import BATCH_CHARACTERS
-from pipeline.steps.parcels import report
+from pipeline.stages.primitives import Step
 from pipeline.steps.recipe import Recipe
 from pipeline.steps.sharding import TEXT_PER_SHARD
 
 _DEFAULT_SHARDS = 8
 
 
-def _as_document(element: Any) -> Document:
-    match element:
-        case str(text):
-            return Document(hashlib.blake2b(text.encode(errors="replace"), digest_size=16).hexdigest(), text)
-        case (str(id) | int(id), str(text)):
-            return Document(str(id), text)
-    raise InputError(
-        f"MakeRecords takes strings or (id, text) pairs, but got {type(element).__name__}. Map to one first."
+def _is_windowed(elements: beam.PCollection) -> bool:
+    """Refuses any windowing under which a dataset would be written twice, or never."""
+    windowing, cure = elements.windowing, "beam.WindowInto(beam.window.FixedWindows(3600))"
+    is_windowed = not isinstance(windowing.windowfn, beam.window.GlobalWindows)
+    if not is_windowed and not elements.is_bounded:
+        raise InputError(f"MakeRecords can't wait for the end of a stream. Put {cure} before it.")
+    if windowing.windowfn.is_merging():
+        raise InputError(f"MakeRecords can't take windows that merge, such as sessions. Use {cure}.")
+    if windowing.triggerfn not in (DefaultTrigger(), AfterWatermark()) or windowing.allowed_lateness != 0:
+        raise InputError(
+            "MakeRecords writes a dataset once, when its window ends. Take the trigger and the "
+            f"allowed_lateness out, as in {cure}."
+        )
+    return is_windowed
+
+
+@beam.ptransform_fn
+def _DiscardAtTheEnd(datasets: beam.PCollection, staging: Staging) -> beam.PCollection:
+    """All the windows share the staged tokenizer, so it stays until the input ends, if it ever does."""
+    once = beam.WindowInto(
+        beam.window.GlobalWindows(), trigger=AfterWatermark(), accumulation_mode=AccumulationMode.DISCARDING
+    )
+    one_more = datasets.pipeline | beam.Create([""])  # In case there is no dataset.
+    return (
+        (datasets | "Datasets" >> once, one_more | "One more" >> once)
+        | beam.Flatten()
+        | beam.Map(lambda _: (0, 0))
+        | beam.GroupByKey()
+        | Step("Discard", _discard, staging)
     )
 
 
-def _size(document: Document) -> int:
-    return len(document.text) + 32
+def _discard(staging: Staging, _: Any) -> list[Any]:
+    staging.discard()
+    return []
 
 
 class MakeRecords(beam.PTransform):
-    """From a bounded PCollection of documents to a finished dataset.
+    """From a PCollection of documents to a finished dataset, or to one for each window.
 
     A document is an `(id, text)` pair, or a string, whose id is its hash. `settings` are the flags of
     `maskmill-data build` that shape or clean a dataset, such as `sequence_length`, `pack` and `dedup`. The
     size of a PCollection is not known beforehand, so `shards` is 8 unless you set it: allow one for each
-    32 MB of text and pass. The result is a PCollection with one element, the dataset's path, which appears
-    when the dataset is complete.
+    32 MB of text and pass. The result is a PCollection of each dataset's path, which appears when the
+    dataset is complete. A window's is `output/<its start, in UTC>`.
 
         with beam.Pipeline() as pipeline:
             documents = pipeline | beam.Create(["The first document.", "And a second one."])
@@ -70,6 +90,7 @@ class MakeRecords(beam.PTransform):
         self._overwrite = overwrite
 
     def expand(self, elements: beam.PCollection) -> beam.PCollection:
+        is_windowed = _is_windowed(elements)
         settings, staging = self._settings, Staging(self._output, self._overwrite)
         text_bytes = settings.shards * TEXT_PER_SHARD // settings.passes
         with connection_of(bucket_options(elements.pipeline.options)).in_use():
@@ -77,14 +98,8 @@ class MakeRecords(beam.PTransform):
             with storage.locked(self._output):
                 staging.claim(recipe.worker_files)
 
-        size = BATCH_CHARACTERS
-        batches = (
-            elements
-            | "Documents" >> beam.Map(_as_document).with_output_types(Any)
-            | beam.BatchElements(size, size, element_size_fn=_size, record_metrics=False)
-        )
-        # With no documents at all, the last stage still has to run and say so.
-        nothing = elements.pipeline | "No documents" >> beam.Create(
-            [report("tally", Tally())]
-        ).with_output_types(Any)
-        return (batches, nothing) | beam.Flatten().with_output_types(Any) | BuildDataset(recipe, staging)
+        if not is_windowed:
+            return elements | BatchDocuments() | BuildDataset(recipe, staging)
+        datasets = elements | BatchEachWindow(recipe.parts) | BuildDataset(recipe, staging)
+        datasets | _DiscardAtTheEnd(staging)
+        return datasets

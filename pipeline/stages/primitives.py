@@ -42,20 +42,31 @@ def _keyed(parcel: Parcel) -> tuple[int, _Shuffled]:
     return parcel.part, (parcel.stage, parcel.topic, parcel.packed())
 
 
-def _as_group(stage: str, part: int, shuffled: Iterable[_Shuffled]) -> Group:
-    return Group(part, lambda topic: (content for *about, content in shuffled if about == [stage, topic]))
+def _in_window(
+    grouped: tuple[int, Iterable[_Shuffled]], window: Any = beam.DoFn.WindowParam
+) -> tuple[int, Iterable[_Shuffled], str]:
+    """Adds the window's name, which sorts by its start and is fit for a folder."""
+    is_global = isinstance(window, beam.window.GlobalWindow)
+    return *grouped, "" if is_global else window.start.to_utc_datetime().isoformat().replace(":", "-")
 
 
-def _unshuffled(
-    function: StepFunction, stage: str, grouped: tuple[int, Iterable[_Shuffled]]
+def _run_group(
+    function: StepFunction, stage: str, grouped: tuple[int, Iterable[_Shuffled], str]
 ) -> Iterator[Any]:
     """Runs the stage if the group has parcels for it, and passes the others on."""
-    part, shuffled = grouped
-    if any(address == stage for address, _, _ in shuffled):
-        yield from function(_as_group(stage, part, shuffled))
+    part, shuffled, window = grouped
+
+    def packed(topic: str) -> Iterator[bytes]:
+        return (content for *about, content in shuffled if about == [stage, topic])
+
+    is_ours = False
     for address, topic, content in shuffled:
-        if address != stage:
+        if address == stage:
+            is_ours = True
+        else:
             yield Parcel(address, part, topic, pickle.loads(content))
+    if is_ours:
+        yield from function(Group(part, packed, window))
 
 
 class GroupStep(beam.PTransform):
@@ -74,7 +85,8 @@ class GroupStep(beam.PTransform):
             ours
             | "Key" >> beam.Map(_keyed).with_output_types(tuple[int, _Shuffled])
             | beam.GroupByKey()
-            | Step("Each group", _unshuffled, self.function, self.stage)
+            | "Window" >> beam.Map(_in_window).with_output_types(Any)
+            | Step("Each group", _run_group, self.function, self.stage)
         )
         if not forks:
             return results

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import compress
 
-from pipeline.base import storage
 from pipeline.base.errors import InputError
 from pipeline.corpus.document import Document
 from pipeline.corpus.listing import list_files
@@ -42,7 +41,7 @@ def read_test_files(paths: Sequence[str], options: CorpusOptions) -> bytes:
 
 @lru_cache(maxsize=1)
 def _staged_runs(staging: Staging) -> ForbiddenRuns:
-    return ForbiddenRuns.from_bytes(storage.read_bytes(staging.staged(FORBIDDEN_RUNS)))
+    return ForbiddenRuns.from_bytes(staging.read_worker_file(FORBIDDEN_RUNS))
 
 
 def decontaminate(

@@ -60,7 +60,7 @@ class DroppedList:
         dropped.sort(key=lambda d: (d.id, d.reason, d.kept or "", d.opening))
         content = "".join([json.dumps(document.as_row()) + "\n" for document in dropped]).encode()
         name = dropped_name(group.part, self.route.parts)
-        storage.write_bytes(staging.staged(name), content)
+        storage.write_bytes(staging.of_window(group.window).staged(name), content)
         yield report(
             "dropped file", Shard(name, len(dropped), len(content), hashlib.sha256(content).hexdigest())
         )

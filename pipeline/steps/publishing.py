@@ -7,10 +7,11 @@ from itertools import chain
 from typing import Any
 
 from pipeline.base.errors import InputError
+from pipeline.base.terminal import log
 from pipeline.corpus.tally import Tally
 from pipeline.curation.repetition import repetition_stats
 from pipeline.dataset.manifest import SPLITS, Manifest
-from pipeline.dataset.schema import Dropped, Shard
+from pipeline.dataset.schema import Dropped
 from pipeline.dataset.settings import Settings
 from pipeline.dataset.staging import Staging
 from pipeline.report.advice import why_empty
@@ -33,27 +34,23 @@ def _dropped(group: Group) -> Dropped:
     return Dropped(sorted(group["dropped file"], key=lambda file: file.path), first_examples(examples))
 
 
-def _refuse_empty(stats: dict[str, Any], splits: dict[str, list[Shard]]) -> None:
-    if not any(splits.values()):
-        raise InputError(why_empty(stats))
-    if not splits["train"]:
-        raise InputError(
-            f"All {stats['documents']:,} documents fell in the validation split. "
-            "Lower --validation-fraction, to 0 if need be."
-        )
-
-
-def publish(settings: Settings, sources: dict[str, Any], staging: Staging, group: Group) -> Iterator[str]:
+def publish(settings: Settings, sources: dict[str, Any], build: Staging, group: Group) -> Iterator[str]:
     """Gives the path of the dataset."""
+    staging = build.of_window(group.window)
     if staging.is_published():  # The runner is trying again after all went well.
         staging.discard()
-    else:
-        stats, tokenizer = _stats(group), staged_tokenizer(staging)
-        splits = {split: [shard for _, shard in sorted(group[split])] for split in SPLITS}
-        _refuse_empty(stats, splits)
+        yield staging.output
+        return
+    stats, tokenizer = _stats(group), staged_tokenizer(build)
+    splits = {split: [shard for _, shard in sorted(group[split])] for split in SPLITS}
+    if splits["train"]:
         size, digest = tokenizer.vocabulary.size, hashlib.sha256(tokenizer.definition).hexdigest()
-        manifest = Manifest(
-            settings, sources, size, tokenizer.special, stats, splits, digest, _dropped(group)
+        staging.publish(
+            Manifest(settings, sources, size, tokenizer.special, stats, splits, digest, _dropped(group))
         )
-        staging.publish(manifest)
-    yield staging.output
+        yield staging.output
+    elif group.window:  # An error would be retried for ever.
+        log.warning(f"Nothing is written for the window {group.window}. {why_empty(stats, splits)}")
+        staging.discard()
+    else:
+        raise InputError(why_empty(stats, splits))

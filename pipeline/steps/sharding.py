@@ -110,9 +110,9 @@ class Sharding:
         vocabulary = staged_tokenizer(self.staging).vocabulary
         examples = make_examples(windows, settings, vocabulary, stream, tally.counts)
         if (first := next(examples, None)) is not None:  # A shard with no row is not written.
-            name, examples = shard_name(split, number, count), chain([first], examples)
+            folder, name = self.staging.of_window(group.window).folder, shard_name(split, number, count)
             yield report(
-                split, (number, write_shard(self.staging.folder, name, examples, settings.compression))
+                split, (number, write_shard(folder, name, chain([first], examples), settings.compression))
             )
         left_over = len(windows.tokens) - tally.counts["tokens_written"]  # A last lone token of --pack.
         tally.counts["tokens_dropped"] = ceil_div(left_over, passes)

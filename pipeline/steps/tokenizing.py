@@ -5,7 +5,6 @@ from functools import lru_cache
 
 import numpy as np
 
-from pipeline.base import storage
 from pipeline.corpus.document import Document, in_batches
 from pipeline.curation.filters import failures
 from pipeline.curation.options import CurationOptions
@@ -22,7 +21,7 @@ _CHARACTERS_AT_ONCE = 1 << 19
 @lru_cache(maxsize=1)
 def staged_tokenizer(staging: Staging) -> Tokenizer:
     """Workers get it from the staging folder, so they need no hub and the job's graph stays small."""
-    return Tokenizer(storage.read_bytes(staging.staged(TOKENIZER)), staging.folder)
+    return Tokenizer(staging.read_worker_file(TOKENIZER), staging.folder)
 
 
 def warm_up(staging: Staging) -> None:
