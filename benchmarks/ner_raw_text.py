@@ -39,7 +39,9 @@ def main() -> None:
     args = parser.parse_args()
 
     typed = [as_typed(p, not args.no_blanks) for p in read_tagged(args.file, TaggedFileOptions()).passages]
-    found = ([entity.span for entity in some] for some in Tagger(args.model).tag_all(text for text, _ in typed))
+    found = (
+        [entity.span for entity in some] for some in Tagger(args.model).tag_all(text for text, _ in typed)
+    )
     print(f"raw text  {score_entities((spans for _, spans in typed), found)['f1']:.4f}")
     print(f"ner-eval  {evaluate_tagger(args.file, args.model)['f1']:.4f}")
 

@@ -15,23 +15,29 @@ from typing import Any
 from pipeline.base import storage
 from pipeline.base.imports import require
 from pipeline.base.options import Options, Path, Paths, as_paths
+from pipeline.base.staging import Staging
 from pipeline.base.terminal import log
 from pipeline.corpus.options import CorpusOptions
 from pipeline.corpus.plan import plan_corpus
 from pipeline.curation.options import CurationOptions
-from pipeline.dataset.manifest import MANIFEST, Manifest
+from pipeline.dataset.manifest import DATASET, MANIFEST, Manifest
 from pipeline.dataset.settings import Settings
-from pipeline.dataset.staging import Staging
 from pipeline.report import advice
 from pipeline.runners.choice import RunOptions, choose_site
 from pipeline.steps.recipe import Recipe
+from pipeline.steps.tagging import Tagging
 from pipeline.steps.tokenizing import warm_up
+from pipeline.tagging.export import INDEX, check_tagger
+from pipeline.tagging.tagged_corpus import SUMMARY, TAGGED_CORPUS
 from pipeline.vocab.extension import load_extensible
 from pipeline.vocab.folder import CORPUS_STATS, check_vocabulary_folder
 from pipeline.vocab.options import VocabOptions
 
 BUILD_OPTIONS = (Settings, CurationOptions, CorpusOptions, RunOptions)
 VOCAB_OPTIONS = (VocabOptions, CorpusOptions, RunOptions)
+TAG_OPTIONS = (CorpusOptions, RunOptions)
+# A score's last digit can depend on its batch, so tagging has the same tasks however many workers there are.
+_TAGGING_WORKERS, _SMALLEST_TAGGING_TASK = 64, 1 << 17
 
 
 def _parse(flags: Mapping[str, Any], kinds: tuple[type[Options], ...], paths: list[str]) -> list[Any]:
@@ -62,7 +68,7 @@ def build(input: Paths, output: Path, tokenizer: Path, **flags: Any) -> dict[str
     inputs, output = as_paths(input), storage.absolute(os.fspath(output))
     settings, curation, reading, running, site = _parse(flags, BUILD_OPTIONS, [*inputs, output])
     with site.connection.in_use():
-        staging = Staging(output, running.overwrite)
+        staging = Staging(DATASET, output, running.overwrite)
         staging.check()
         plan = plan_corpus(inputs, reading, site.workers, output)
         recipe = Recipe.prepare(os.fspath(tokenizer), settings, curation, reading, plan.text_bytes)
@@ -105,3 +111,36 @@ def learn_vocabulary(input: Paths, output: Path, **flags: Any) -> dict[str, Any]
     for warning in advice.vocabulary_warnings(stats, options.wanted):
         log.warning(warning)
     return stats
+
+
+def tag_corpus(input: Paths, output: Path, model: Path, **flags: Any) -> dict[str, Any]:
+    """Find a corpus's entities with an export, as `maskmill-data tag` does. Gives what `summary.json` holds.
+
+    print(tag_corpus("articles/", "entities", "export", id_field="id")["entities"])
+    """
+    inputs, (output, model) = as_paths(input), map(storage.absolute, as_paths([output, model]))
+    is_copied = storage.is_url(output) and not storage.is_url(model)  # To where the workers can reach it.
+    reading, running, site = _parse(flags, TAG_OPTIONS, [*inputs, output, *[model] * (not is_copied)])
+    with site.connection.in_use():
+        staging = Staging(TAGGED_CORPUS, output, running.overwrite)
+        staging.check()
+        copied = [INDEX, *check_tagger(model).checksums] * is_copied
+        tasks = plan_corpus(inputs, reading, _TAGGING_WORKERS, output, _SMALLEST_TAGGING_TASK).tasks
+        tagging = Tagging(
+            staging.folder if copied else model, site.threads(len(tasks)), reading, len(tasks), staging
+        )
+        settings = {"input": inputs, "model": model, **asdict(reading)}
+        with ExitStack() as stack:
+            if not site.is_dry_run:
+                stack.enter_context(_holding(output))
+                stack.enter_context(
+                    staging.claimed({name: storage.read_bytes(storage.join(model, name)) for name in copied})
+                )
+            with site.pipeline(output, len(tasks), tagging.predictor, ["onnxruntime"]) as pipeline:
+                pipeline | require("pipeline.stages.jobs").TagCorpus(tasks, tagging, settings)
+        if site.is_dry_run:
+            return {"dry_run": True}
+        summary = json.loads(storage.read_bytes(storage.join(output, SUMMARY)))
+    for warning in advice.skipped_warnings(summary["stats"], SUMMARY):
+        log.warning(warning)
+    return summary

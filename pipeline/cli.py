@@ -15,7 +15,7 @@ from pipeline.base import storage
 from pipeline.base.command import Parser, add_command, exit_status
 from pipeline.base.errors import InputError
 from pipeline.base.options import Options, keywords, option
-from pipeline.base.terminal import log, noting_stops
+from pipeline.base.terminal import log, noting_stops, printable
 from pipeline.corpus.options import CorpusOptions
 from pipeline.curation.options import CurationOptions
 from pipeline.dataset.manifest import Manifest, read_manifest
@@ -73,6 +73,13 @@ def _vocab(args: argparse.Namespace) -> None:
         print(f"Next:\n  maskmill-data build --input {inputs} --output data --tokenizer {folder}")
 
 
+def _tag(args: argparse.Namespace) -> None:
+    if found := _run_job(args, api.tag_corpus, model=args.model, **keywords(args, *api.TAG_OPTIONS)):
+        print(f"Wrote {found['entities']:,} entities of {found['documents']:,} documents to {args.output}")
+        for kind, count in found["types"].items():
+            print(printable(f"  {kind:<24}{count:,}"))
+
+
 def _inspect(args: argparse.Namespace) -> None:
     from pipeline.report.page import render_page
     from pipeline.report.survey import survey
@@ -97,11 +104,12 @@ def _verify(args: argparse.Namespace) -> None:
 
 
 def _parser() -> Parser:
-    parser = Parser(prog="maskmill-data", description="Turn raw text into BERT pre-training data.")
+    parser = Parser(prog="maskmill-data", description="Turn raw text into pre-training data, or tag it.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     build = add_command(commands, "build", _build, "tokenize, pair, mask and shard a corpus")
     vocab = add_command(commands, "vocab", _vocab, "learn a WordPiece vocabulary from a corpus")
-    for job in (build, vocab):
+    tag = add_command(commands, "tag", _tag, "find the entities in a corpus, with an export")
+    for job in (build, vocab, tag):
         job.epilog = "Any other flag goes to Beam: --runner, --project, --dask_client_address and so on."
         job.add_argument(
             "--input",
@@ -116,10 +124,11 @@ def _parser() -> Parser:
     build.add_argument(
         "--tokenizer", required=True, help="a hub name, a folder, a tokenizer.json or a vocab.txt"
     )
+    tag.add_argument("--model", required=True, metavar="EXPORT", help="a folder from maskmill-train export")
     Settings.add_flags(build, "rows")
     CurationOptions.add_flags(build, "cleaning")
     VocabOptions.add_flags(vocab, "vocabulary")
-    for job in (build, vocab):
+    for job in (build, vocab, tag):
         CorpusOptions.add_flags(job, "reading")
         RunOptions.add_flags(job, "running")
 
@@ -129,7 +138,7 @@ def _parser() -> Parser:
         reader.add_argument("dir", metavar="DIR", help="the dataset")
     inspect.add_argument("--html", metavar="FILE", help="also write a page with histograms")
     InspectOptions.add_flags(inspect, "output")
-    for command in (build, vocab, inspect):
+    for command in (build, vocab, tag, inspect):
         command.add_argument("--json", action="store_true", help="print the result as JSON")
     return parser
 

@@ -18,8 +18,12 @@ def test_own_beam_pipeline(corpus, vocab, tmp_path):
 
 
 def test_in_python(corpus, tmp_path):
-    built, adapted, tagged, *entities = toy.run("examples/in_python.py", corpus, toy.TINY, tmp_path, 3).out.splitlines()
-    assert built == "Built from 300 documents" and adapted.startswith("Perplexity") and float(tagged[4:]) > 0.5
+    built, adapted, tagged, *entities = toy.run(
+        "examples/in_python.py", corpus, toy.TINY, tmp_path, 3
+    ).out.splitlines()
+    assert (
+        built == "Built from 300 documents" and adapted.startswith("Perplexity") and float(tagged[4:]) > 0.5
+    )
     assert any("text='ValueError'" in entity for entity in entities)
 
 

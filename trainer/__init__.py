@@ -6,6 +6,7 @@ from pipeline.base.imports import lazy_names
 from trainer.registration import register_with_keras
 
 if TYPE_CHECKING:
+    from trainer.exporting.api import export
     from trainer.ner.api import evaluate_tagger, train_tagger
     from trainer.ner.crf import CRF
     from trainer.ner.tagger import Entity, Tagger
@@ -26,6 +27,7 @@ __all__ = [
     "Tagger",
     "evaluate",
     "evaluate_tagger",
+    "export",
     "load_dataset",
     "load_encoder",
     "load_pretraining_model",
@@ -44,6 +46,7 @@ __getattr__ = lazy_names(
         "Tagger": "ner.tagger",
         "evaluate": "pretraining.api",
         "evaluate_tagger": "ner.api",
+        "export": "exporting.api",
         "load_dataset": "pretraining.shard_reader",
         "load_encoder": "pretraining.keras_models",
         "load_pretraining_model": "pretraining.keras_models",

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 
 from pipeline.base.command import Parser, exit_status
+from trainer.exporting import commands as exporting
 from trainer.ner import commands as ner
 from trainer.pretraining import commands as pretraining
 from trainer.process import keep_freed_memory, start_quickly
@@ -16,6 +17,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     pretraining.add_commands(commands)
     ner.add_commands(commands)
+    exporting.add_commands(commands)
     args = parser.parse_args(argv)
     os.environ.pop("KERAS_BACKEND", None)  # A command goes by --backend alone.
     if argv is None:  # The process is the command's own.

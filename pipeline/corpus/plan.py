@@ -59,7 +59,9 @@ def _inflation(layout: Layout) -> int:
     return _USUAL_INFLATION if layout.is_compressed else 2 if layout.reader.has_row_groups else 1
 
 
-def plan_tasks(listing: Listing, options: CorpusOptions, workers: int) -> Plan:
+def plan_tasks(
+    listing: Listing, options: CorpusOptions, workers: int, smallest: int = _SMALLEST_TASK
+) -> Plan:
     """Large files are cut into ranges and small ones gathered, so that tasks are alike in size."""
     sizes = {path: size for path, size in listing.sizes.items() if size}
     if not sizes:
@@ -72,7 +74,7 @@ def plan_tasks(listing: Listing, options: CorpusOptions, workers: int) -> Plan:
     usual = sum(map(_inflation, layouts.values())) / len(layouts) if layouts else 1
     inflation = {path: _inflation(layouts[path]) if path in layouts else usual for path in paths}
     text_bytes = int(sum(sizes[path] * inflation[path] for path in paths))
-    target = min(max(text_bytes // (workers * _TASKS_PER_WORKER), _SMALLEST_TASK), _LARGEST_TASK)
+    target = min(max(text_bytes // (workers * _TASKS_PER_WORKER), smallest), _LARGEST_TASK)
 
     tasks: list[list[Range]] = []
     load = float(target)
@@ -89,8 +91,12 @@ def plan_tasks(listing: Listing, options: CorpusOptions, workers: int) -> Plan:
 
 
 def plan_corpus(
-    inputs: Iterable[str], options: CorpusOptions, workers: int, output: str | None = None
+    inputs: Iterable[str],
+    options: CorpusOptions,
+    workers: int,
+    output: str | None = None,
+    smallest: int = _SMALLEST_TASK,
 ) -> Plan:
     listing = list_files(inputs, output, options.exclude)
     log_selection(listing, options.exclude)
-    return plan_tasks(listing, options, workers)
+    return plan_tasks(listing, options, workers, smallest)

@@ -5,6 +5,7 @@ from typing import Any
 
 from pipeline.base import storage
 from pipeline.base.errors import InputError
+from pipeline.base.staging import Product
 from pipeline.base.stored_json import as_schema, dump_json, parse_json
 from pipeline.base.versions import check_format_version
 from pipeline.dataset.schema import Dropped, Shard, StoredManifest
@@ -111,6 +112,16 @@ class Manifest:
             stored.dropped,
             stored.build_id,
         )
+
+
+DATASET = Product(
+    "a dataset",
+    MANIFEST,
+    Manifest.from_json,
+    rf"{TOKENIZER}|((train|validation)-|{DROPPED_FOLDER}/)\d{{5,}}-of-\d{{5,}}\.(tfrecord|jsonl)",
+    subfolders=(DROPPED_FOLDER,),
+    worker_files=(TOKENIZER,),
+)
 
 
 def read_manifest(folder: str) -> Manifest:

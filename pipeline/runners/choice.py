@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from pipeline.base.cores import usable_cores
 from pipeline.base.imports import naming_extras
 from pipeline.base.options import Options, option
 from pipeline.base.terminal import keeping_root_logger
-from pipeline.runners.machine import Machine, usable_cores
+from pipeline.runners.machine import Machine
 
 if TYPE_CHECKING:
     from pipeline.runners.cluster import Cluster

@@ -25,7 +25,8 @@ class Cluster:
         """Checks the options, and that the workers can reach `paths`."""
         self.workers, self.connection, self._options = workers, connection, options
         self.is_dry_run = bool(options.view_as(TestOptions).dry_run)
-        self._needs_s3 = any(path.startswith("s3://") for path in paths)
+        # Worker images have no S3 client.
+        self._needs = ["s3fs"] if any(path.startswith("s3://") for path in paths) else []
         name = options.view_as(StandardOptions).runner
         self._is_dask, self._is_dataflow = "dask" in name.lower(), "dataflow" in name.lower()
         if self._is_dask:
@@ -40,9 +41,13 @@ class Cluster:
         if self._is_dataflow:
             dataflow.check_options(options, self._runner, [] if self.is_dry_run else paths)
 
+    def threads(self, tasks: int) -> int:
+        """A cluster runs a task on each core."""
+        return 1
+
     @contextmanager
     def pipeline(
-        self, output: str, tasks: int, warm_up: Callable[[], None] | None = None
+        self, output: str, tasks: int, warm_up: Callable[[], object] | None = None, needs: Sequence[str] = ()
     ) -> Iterator[beam.Pipeline]:
         """As `Machine.pipeline`."""
         with ExitStack() as stack:
@@ -55,7 +60,8 @@ class Cluster:
                 stack.enter_context(require("dask").config.set({"dataframe.shuffle.method": "tasks"}))
             else:
                 setup = self._options.view_as(SetupOptions)
-                wheel = build_worker_wheel(stack.enter_context(tempfile.TemporaryDirectory()), self._needs_s3)
+                scratch = stack.enter_context(tempfile.TemporaryDirectory())
+                wheel = build_worker_wheel(scratch, [*self._needs, *needs])
                 setup.extra_packages = [*(setup.extra_packages or []), wheel]
                 setup.save_main_session = False
             pipeline = beam.Pipeline(self._runner, self._options)

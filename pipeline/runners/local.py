@@ -38,10 +38,11 @@ class LocalRunner(PipelineRunner):
 
     def apply(self, transform: beam.PTransform, input: Any, options: PipelineOptions) -> Any:
         if isinstance(transform, beam.Create):
-            self._chain.append(_FusedSteps("Read", transform.values))
+            self._chain.append(_FusedSteps("", transform.values))
         elif isinstance(transform, GroupStep):
             self._chain.append(_FusedSteps(transform.stage, None, [transform.function]))
         elif isinstance(transform, Step):
+            self._chain[-1].label = self._chain[-1].label or transform.label
             self._chain[-1].functions.append(transform.function)
         else:
             return super().apply(transform, input, options)

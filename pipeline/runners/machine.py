@@ -3,7 +3,7 @@
 import hashlib
 import os
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -18,11 +18,7 @@ from pipeline.runners.spill import SpillStore
 from pipeline.tokenizer.encoding import use_threads
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def _prepare_worker(threads: int, connection: Connection, warm_up: Callable[[], None] | None) -> None:
+def _prepare_worker(threads: int, connection: Connection, warm_up: Callable[[], object] | None) -> None:
     use_threads(threads)
     if warm_up:
         with connection.in_use():
@@ -51,13 +47,20 @@ class Machine:
     connection: Connection = field(default_factory=Connection)
     is_dry_run = False
 
+    def threads(self, tasks: int) -> int:
+        """For each worker. With fewer tasks than cores, as for one large archive, threads use the rest."""
+        return max(1, self.workers // tasks)
+
     @contextmanager
-    def pipeline(self, output: str, tasks: int, warm_up: Callable[[], None] | None = None) -> Iterator[Any]:
-        """A Beam pipeline to add a job to, which runs when the block ends. Workers first run `warm_up`."""
+    def pipeline(
+        self, output: str, tasks: int, warm_up: Callable[[], object] | None = None, needs: Sequence[str] = ()
+    ) -> Iterator[Any]:
+        """A Beam pipeline to add a job to, which runs when the block ends.
+
+        Workers first run `warm_up`. `needs` are the packages that they need beyond the base requirements.
+        """
         with _spill_store(output) as store, closing(WorkerPool()) as pool, keeping_root_logger():
-            # With fewer tasks than cores, as for one large archive, the tokenizer's threads use the rest.
-            threads = max(1, self.workers // tasks)
-            pool.start(self.workers, partial(_prepare_worker, threads, self.connection, warm_up))
+            pool.start(self.workers, partial(_prepare_worker, self.threads(tasks), self.connection, warm_up))
             runner = require("pipeline.runners.local").LocalRunner(pool.map, store, self.connection)
             pipeline = require("apache_beam").Pipeline(runner, self.options)
             yield pipeline

@@ -3,16 +3,16 @@
 import base64
 import hashlib
 import zipfile
+from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
 
 
-def _requirements(with_s3: bool) -> list[str]:
-    """The base requirements, with the tokenizers that was able to read the tokenizer here."""
+def _requirements(needs: Sequence[str]) -> list[str]:
+    """The base requirements and `needs`, in the versions that were able to read the job's files here."""
     base = [line for line in metadata.requires("maskmill") or [] if "extra ==" not in line]
-    pinned = f"tokenizers=={metadata.version('tokenizers')}"
-    s3 = [f"s3fs=={metadata.version('s3fs')}"] if with_s3 else []  # Worker images have no S3 client.
-    return [pinned if line.startswith("tokenizers") else line for line in base] + s3
+    pinned = [f"{name}=={metadata.version(name)}" for name in ("tokenizers", *needs)]
+    return [line for line in base if not line.startswith("tokenizers")] + pinned
 
 
 def _record(name: str, content: bytes) -> str:
@@ -20,12 +20,12 @@ def _record(name: str, content: bytes) -> str:
     return f"{name},sha256={digest},{len(content)}\n"
 
 
-def build_worker_wheel(folder: str, with_s3: bool) -> str:
+def build_worker_wheel(folder: str, needs: Sequence[str]) -> str:
     """Holds the `pipeline` package alone. Gives the wheel's path."""
     package, version = Path(__file__).parents[1], metadata.version("maskmill")
     files = {p.relative_to(package.parent).as_posix(): p.read_bytes() for p in sorted(package.rglob("*.py"))}
     info = f"maskmill-{version}.dist-info"
-    requires = "".join(f"Requires-Dist: {line}\n" for line in _requirements(with_s3))
+    requires = "".join(f"Requires-Dist: {line}\n" for line in _requirements(needs))
     files[f"{info}/METADATA"] = (
         f"Metadata-Version: 2.1\nName: maskmill\nVersion: {version}\n{requires}".encode()
     )

@@ -7,9 +7,9 @@ from typing import Any
 
 import apache_beam as beam
 
+from pipeline.base.staging import Staging
 from pipeline.corpus.options import CorpusOptions
 from pipeline.corpus.plan import Task
-from pipeline.dataset.staging import Staging
 from pipeline.stages.cleaning import DropDuplicates, DropRepeatedLines, NameKeptTwins
 from pipeline.stages.primitives import GroupStep, Receive, Step
 from pipeline.steps import word_counts
@@ -22,11 +22,12 @@ from pipeline.steps.publishing import publish
 from pipeline.steps.recipe import Recipe
 from pipeline.steps.repeated_lines import LineSearch
 from pipeline.steps.sharding import Sharding
+from pipeline.steps.tagging import Tagging
 from pipeline.steps.tokenizing import drop_unfit, tokenize
 from pipeline.vocab.options import VocabOptions
 
 
-def _plan(pipeline: beam.Pipeline, tasks: Sequence[Task]) -> beam.PCollection:
+def _plan(pipeline: beam.Pipeline, tasks: Sequence[Any]) -> beam.PCollection:
     return pipeline | "Plan" >> beam.Create(tasks).with_output_types(Any)
 
 
@@ -73,4 +74,15 @@ def LearnVocabulary(
         | Step("Count words", word_counts.count, options, reading)
         | Receive(word_counts.ADDING, word_counts.add_up)
         | GroupStep(FINAL_STAGE, word_counts.learn, options, base, output)
+    )
+
+
+@beam.ptransform_fn
+def TagCorpus(
+    pipeline: beam.Pipeline, tasks: Sequence[Task], tagging: Tagging, settings: dict[str, Any]
+) -> beam.PCollection:
+    return (
+        _plan(pipeline, list(enumerate(tasks)))
+        | Step("Tag", tagging.tag)
+        | GroupStep(FINAL_STAGE, tagging.publish, settings)
     )

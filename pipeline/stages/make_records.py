@@ -9,10 +9,11 @@ from apache_beam.transforms.trigger import AccumulationMode, AfterWatermark, Def
 from pipeline.base import storage
 from pipeline.base.errors import InputError
 from pipeline.base.options import from_keywords
+from pipeline.base.staging import Staging
 from pipeline.corpus.options import CorpusOptions
 from pipeline.curation.options import CurationOptions
+from pipeline.dataset.manifest import DATASET
 from pipeline.dataset.settings import Settings
-from pipeline.dataset.staging import Staging
 from pipeline.stages.connection import bucket_options, connection_of
 from pipeline.stages.elements import BatchDocuments, BatchEachWindow
 from pipeline.stages.jobs import BuildDataset
@@ -91,7 +92,7 @@ class MakeRecords(beam.PTransform):
 
     def expand(self, elements: beam.PCollection) -> beam.PCollection:
         is_windowed = _is_windowed(elements)
-        settings, staging = self._settings, Staging(self._output, self._overwrite)
+        settings, staging = self._settings, Staging(DATASET, self._output, self._overwrite)
         text_bytes = settings.shards * TEXT_PER_SHARD // settings.passes
         with connection_of(bucket_options(elements.pipeline.options)).in_use():
             recipe = Recipe.prepare(self._tokenizer, settings, self._curation, CorpusOptions(), text_bytes)

@@ -5,6 +5,7 @@ from functools import lru_cache
 from itertools import compress
 
 from pipeline.base.errors import InputError
+from pipeline.base.staging import Staging
 from pipeline.corpus.document import Document
 from pipeline.corpus.listing import list_files
 from pipeline.corpus.options import CorpusOptions
@@ -12,7 +13,6 @@ from pipeline.corpus.ranges import Range
 from pipeline.corpus.reading import read_documents
 from pipeline.corpus.tally import Tally
 from pipeline.curation.contamination import SHORTEST_RUN, ForbiddenRuns
-from pipeline.dataset.staging import Staging
 from pipeline.steps.dropping import DroppedList
 from pipeline.steps.parcels import Parcel
 

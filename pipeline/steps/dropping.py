@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipeline.base import storage
+from pipeline.base.staging import Staging
 from pipeline.corpus.document import Document
 from pipeline.dataset.manifest import dropped_name
 from pipeline.dataset.schema import DroppedDocument, Shard
-from pipeline.dataset.staging import Staging
 from pipeline.steps.parcels import Group, Parcel, report
 from pipeline.steps.route import Route
 

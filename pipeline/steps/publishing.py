@@ -7,13 +7,13 @@ from itertools import chain
 from typing import Any
 
 from pipeline.base.errors import InputError
+from pipeline.base.staging import Staging
 from pipeline.base.terminal import log
 from pipeline.corpus.tally import Tally
 from pipeline.curation.repetition import repetition_stats
 from pipeline.dataset.manifest import SPLITS, Manifest
 from pipeline.dataset.schema import Dropped
 from pipeline.dataset.settings import Settings
-from pipeline.dataset.staging import Staging
 from pipeline.report.advice import why_empty
 from pipeline.steps.dropping import first_examples
 from pipeline.steps.parcels import Group

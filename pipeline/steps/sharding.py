@@ -8,6 +8,7 @@ from itertools import chain
 import numpy as np
 
 from pipeline.base.arithmetic import ceil_div
+from pipeline.base.staging import Staging
 from pipeline.corpus.tally import Tally
 from pipeline.curation.arrays import distinct
 from pipeline.curation.repetition import NgramSample
@@ -15,7 +16,6 @@ from pipeline.curation.tokenized import TokenizedBatch
 from pipeline.dataset.manifest import SPLITS, shard_name
 from pipeline.dataset.settings import Settings
 from pipeline.dataset.shards import make_examples
-from pipeline.dataset.staging import Staging
 from pipeline.dataset.tfrecord import write_shard
 from pipeline.sampling.random_stream import RandomStream
 from pipeline.sampling.windows import Windows, cut

@@ -5,12 +5,12 @@ from functools import lru_cache
 
 import numpy as np
 
+from pipeline.base.staging import Staging
 from pipeline.corpus.document import Document, in_batches
 from pipeline.curation.filters import failures
 from pipeline.curation.options import CurationOptions
 from pipeline.curation.tokenized import TokenizedBatch
 from pipeline.dataset.manifest import TOKENIZER
-from pipeline.dataset.staging import Staging
 from pipeline.steps.dropping import DroppedList
 from pipeline.steps.parcels import Parcel
 from pipeline.tokenizer.tokenizer import Tokenizer

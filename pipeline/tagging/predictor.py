@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import chain, pairwise
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
+from msgspec import Meta
 
 from pipeline.tagging.passage import Documents, Passage
 from pipeline.tagging.tags import Span, spans_of
@@ -15,8 +16,7 @@ from pipeline.tagging.viterbi import CrfScores, best_tags
 from pipeline.tagging.windows import FRAME, Pooling, Window, lay_out, to_windows
 from pipeline.tokenizer.tokenizer import Tokenizer
 
-_TOKENS_AT_ONCE = 4096
-_CHARACTERS_AT_ONCE = 1 << 18
+CHARACTERS_AT_ONCE = 1 << 18
 
 Emit = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """From padded ids (B, L) and positions (N,), counted through all their rows, to tag scores (N, K).
@@ -54,17 +54,17 @@ class TaggerSettings:
     """How a tagger reads text, and what its scores stand for."""
 
     labels: list[str]
-    max_length: int
+    max_length: Annotated[int, Meta(ge=3)]
     units: UnitKind = "given"
-    context: int = 0
+    context: Annotated[int, Meta(ge=0)] = 0
     pooling: Pooling = "first"
 
 
-def _groups_by_length(windows: Sequence[Window]) -> Iterator[Sequence[Window]]:
-    """Longest first, and each about `_TOKENS_AT_ONCE` large once padded."""
+def _groups_by_length(windows: Sequence[Window], tokens: int) -> Iterator[Sequence[Window]]:
+    """Longest first, and each about `tokens` large once padded."""
     ordered, at = sorted(windows, key=lambda window: window.start - window.end), 0
     while at < len(ordered):
-        size = max(1, _TOKENS_AT_ONCE // (ordered[at].end - ordered[at].start + FRAME))
+        size = max(1, tokens // (ordered[at].end - ordered[at].start + FRAME))
         yield ordered[at : at + size]
         at += size
 
@@ -74,7 +74,7 @@ def _in_portions(documents: Iterable[Sequence[Passage]]) -> Iterator[Documents]:
     for document in documents:
         portion.append(document)
         size += sum(len(passage.text) + 1 for passage in document)
-        if size >= _CHARACTERS_AT_ONCE:
+        if size >= CHARACTERS_AT_ONCE:
             yield portion
             portion, size = [], 0
     yield portion
@@ -88,6 +88,7 @@ class Predictor:
     settings: TaggerSettings
     emit: Emit
     crf: CrfScores | None = None
+    tokens_at_once: int = 4096
 
     def predict(self, documents: Iterable[Sequence[Passage]]) -> Iterator[Prediction]:
         """One for each passage in turn. Reads ahead, so as to fill the encoder's batches."""
@@ -111,7 +112,7 @@ class Predictor:
         windows = to_windows(units, self.settings.max_length, self.settings.context)
         # A second batch keeps the cores busy through the first one's small operations and its Python.
         with ThreadPoolExecutor(2) as threads:
-            list(threads.map(fill_in, _groups_by_length(windows)))
+            list(threads.map(fill_in, _groups_by_length(windows, self.tokens_at_once)))
         return emissions
 
     def _predict(self, documents: Documents) -> Iterator[Prediction]:

@@ -9,7 +9,7 @@ from keras import ops
 from trainer.models.dropout import Seed, dropout
 from trainer.types import Tensor
 
-_FAR_BELOW = -1e9
+FAR_BELOW = -1e9
 _QUERIES_AT_ONCE = 512  # Longer rows are worked through in bands, so a local window costs linear time.
 
 Kernel = Callable[[Tensor, Tensor, Tensor, "Layout", int | None, float, Seed], Tensor]
@@ -56,7 +56,7 @@ def plain_attention(
 
     def band(queries: slice, keys: slice) -> Tensor:
         scores = ops.matmul(query[:, :, queries], ops.transpose(key[:, :, keys], (0, 1, 3, 2)))
-        scores = ops.cast(scores, "float32") + ops.where(layout.visible(window, queries, keys), 0, _FAR_BELOW)
+        scores = ops.cast(scores, "float32") + ops.where(layout.visible(window, queries, keys), 0, FAR_BELOW)
         weights = dropout(ops.cast(ops.softmax(scores), value.dtype), rate, seed)
         return ops.transpose(ops.matmul(weights, value[:, :, keys]), (0, 2, 1, 3))
 
@@ -67,11 +67,14 @@ def plain_attention(
     return ops.concatenate(bands, 1)
 
 
+def rotary_speeds(head_size: int, theta: float) -> np.ndarray:
+    half = head_size // 2
+    return (theta ** -(np.arange(half) / half)).astype(np.float32)
+
+
 def _rotate(values: Tensor, positions: Tensor, theta: float) -> Tensor:
     """Turn each head's first half against its second, by angles that grow with the position."""
-    half = values.shape[-1] // 2
-    speeds = (theta ** -(np.arange(half) / half)).astype(np.float32)
-    angles = ops.cast(positions, "float32")[:, :, None, None] * speeds
+    angles = ops.cast(positions, "float32")[:, :, None, None] * rotary_speeds(values.shape[-1], theta)
     cos, sin = ops.cos(angles), ops.sin(angles)
     first, second = ops.split(ops.cast(values, "float32"), 2, -1)
     turned = ops.concatenate([first * cos - second * sin, second * cos + first * sin], -1)

@@ -94,3 +94,10 @@ class Encoder(Layer):
             hidden = execution.recompute(run)(hidden) if execution.recompute else run(hidden)
         hidden = self.final_norm(hidden) if self.final_norm else hidden
         return hidden if at is not None else ops.reshape(hidden, (-1, layout.length, self.config.hidden_size))
+
+
+class BareEncoder:
+    """A model with no head."""
+
+    def __init__(self, config: EncoderConfig, pad_id: int, execution: Execution = PLAIN) -> None:
+        self.encoder = Encoder(config, pad_id, execution)

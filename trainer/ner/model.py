@@ -19,7 +19,7 @@ from trainer.backends import position_function
 from trainer.models.config import EncoderConfig
 from trainer.models.dropout import dropout, fold
 from trainer.models.encoder import PLAIN, Encoder, Execution
-from trainer.models.folder import CONFIG, VERSION_KEY, read_model, write_model
+from trainer.models.folder import CONFIG, VERSION_KEY, StoredModel, write_model
 from trainer.models.layers import Linear
 from trainer.models.weights import Tensors, named_weights
 from trainer.ner.crf import CRF
@@ -39,6 +39,10 @@ class _StoredHead(Struct):
     maskmill_units: UnitKind = "given"
     maskmill_context: Annotated[int, Meta(ge=0)] = 0
     maskmill_pooling: Pooling = "first"
+
+
+def _head_of(stored: StoredModel) -> _StoredHead:
+    return as_schema(stored.stored_config, _StoredHead, f"{CONFIG} of {stored.source}")
 
 
 class TaggingModel:
@@ -83,13 +87,13 @@ class TaggingModel:
         return ops.sum(ops.where(is_unit, ops.sparse_categorical_crossentropy(tags, emissions, True), 0.0), 1)
 
     @cached_property
-    def _emit(self) -> Emit:
+    def emit(self) -> Emit:
         return position_function(self.emissions, named_weights(self), self.tokenizer.special.pad)
 
     def predictor(self) -> Predictor:
         """With the CRF's scores as they are now."""
         crf = self.crf and CrfScores(*(getattr(self.crf, name).numpy() for name in CrfScores._fields))
-        return Predictor(self.tokenizer, self.settings, self._emit, crf)
+        return Predictor(self.tokenizer, self.settings, self.emit, crf)
 
     def save(self, folder: str, tensors: Tensors) -> None:
         settings = self.settings
@@ -112,12 +116,19 @@ class TaggingModel:
         write_model(folder, self.config, self.tokenizer, tensors, head)
 
     @staticmethod
-    def load(source: str) -> "TaggingModel":
+    def is_in(stored: StoredModel) -> bool:
+        head = _head_of(stored)
+        return (
+            bool(head.id2label)
+            and "classifier.weight" in stored.tensors
+            and "Token" in (head.architectures or ["Token"])[0]
+        )
+
+    @staticmethod
+    def load(stored: StoredModel) -> "TaggingModel":
         """One of ours, or a public token-classification model."""
-        stored = read_model(source)
-        head = as_schema(stored.stored_config, _StoredHead, f"{CONFIG} of {source}")
-        kind = (head.architectures or ["Token"])[0]
-        if not head.id2label or "classifier.weight" not in stored.tensors or "Token" not in kind:
+        head, source = _head_of(stored), stored.source
+        if not head.id2label or not TaggingModel.is_in(stored):
             raise InputError(
                 f"{source} is not an entity tagger. Fine-tune it with `maskmill-train ner-train`."
             )

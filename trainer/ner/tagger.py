@@ -3,7 +3,9 @@
 import os
 from collections.abc import Iterable, Iterator
 
+from pipeline.base.cores import usable_cores
 from pipeline.base.imports import naming_extras
+from pipeline.tagging.export import Export, is_export
 from pipeline.tagging.passage import Passage
 from pipeline.tagging.predictor import Entity, Predictor
 from trainer.backends import load_keras
@@ -13,15 +15,20 @@ __all__ = ["Entity", "Tagger", "load_predictor"]
 
 @naming_extras()
 def load_predictor(model: str) -> Predictor:
-    """The one place where tagging loads Keras."""
+    """The one place where tagging loads Keras, which an export doesn't need."""
+    if is_export(model):
+        return Export.load(model, usable_cores()).predictor()
     load_keras()
+    from trainer.models.folder import read_model
     from trainer.ner.model import TaggingModel
 
-    return TaggingModel.load(model).predictor()
+    return TaggingModel.load(read_model(model)).predictor()
 
 
 class Tagger:
-    """Finds entities with a model from `ner-train`, or a public token-classification model.
+    """Finds entities with an export, a model from `ner-train`, or a public token-classification model.
+
+    Threads may share one.
 
     tagger = Tagger("run/model")
     for entity in tagger.tag("Ada Lovelace lived in London."):

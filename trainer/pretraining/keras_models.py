@@ -10,15 +10,6 @@ from pipeline.base.options import Path
 from trainer.types import Tensor
 
 
-class _Encoded:
-    """An encoder with no head."""
-
-    def __init__(self, *args: Any) -> None:
-        from trainer.models.encoder import Encoder
-
-        self.encoder = Encoder(*args)
-
-
 class _StoredKerasModel(keras.Model):
     """Computes in the type of its Keras dtype policy. Dropout is on in training."""
 
@@ -65,7 +56,9 @@ class _StoredKerasModel(keras.Model):
 @keras.saving.register_keras_serializable("maskmill")
 class KerasEncoder(_StoredKerasModel):
     def _make(self, *args: Any) -> Any:
-        return _Encoded(*args)
+        from trainer.models.encoder import BareEncoder
+
+        return BareEncoder(*args)
 
     def call(self, inputs: Any, training: bool | None = None) -> Tensor:
         return self._encode(inputs, training)

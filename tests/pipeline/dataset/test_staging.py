@@ -7,8 +7,8 @@ from dataclasses import replace
 import pytest
 
 from pipeline.base.errors import RunError
-from pipeline.dataset.manifest import read_manifest
-from pipeline.dataset.staging import Staging
+from pipeline.base.staging import Staging
+from pipeline.dataset.manifest import DATASET, read_manifest
 from pipeline.report.verify import find_damage
 from tests import toy
 
@@ -50,7 +50,7 @@ def test_overwrite_clears_the_list_of_dropped_documents(data_command, flags, tmp
 
 def staged(source, output):
     """A build of `source`'s dataset into `output`, ready to publish."""
-    staging = Staging(str(output), overwrite=True)
+    staging = Staging(DATASET, str(output), overwrite=True)
     staging.claim({"tokenizer.json": (source / "tokenizer.json").read_bytes()})
     shutil.copytree(source, staging.folder, ignore=shutil.ignore_patterns("*.json"), dirs_exist_ok=True)
     return staging, read_manifest(str(source))
@@ -79,8 +79,8 @@ def test_a_lost_shard_spares_the_old_dataset(build, corpus):
 
 KILLED_WHILE_PUBLISHING = """
 import itertools, os, signal, sys
-from pipeline.dataset.manifest import read_manifest
-from pipeline.dataset.staging import Staging
+from pipeline.dataset.manifest import DATASET, read_manifest
+from pipeline.base.staging import Staging
 
 source, output, build_id, fatal = sys.argv[1:]
 calls = itertools.count()
@@ -88,7 +88,7 @@ def die_in_time(event, _):
     if event in ("os.rename", "os.remove", "os.rmdir") and next(calls) == int(fatal):
         os.kill(os.getpid(), signal.SIGKILL)
 sys.addaudithook(die_in_time)
-Staging(output, True, build_id).publish(read_manifest(source))
+Staging(DATASET, output, True, build_id).publish(read_manifest(source))
 """
 
 

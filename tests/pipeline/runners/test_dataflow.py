@@ -130,6 +130,6 @@ def test_a_job_that_outlives_the_polling_keeps_its_staged_files(service, data_co
 
 def test_workers_get_an_s3_client_when_they_need_one(tmp_path):
     for with_s3 in (False, True):
-        with zipfile.ZipFile(build_worker_wheel(str(tmp_path), with_s3)) as wheel:
+        with zipfile.ZipFile(build_worker_wheel(str(tmp_path), ["s3fs"] * with_s3)) as wheel:
             (name,) = (name for name in wheel.namelist() if name.endswith("METADATA"))
             assert (b"Requires-Dist: s3fs" in wheel.read(name)) == with_s3

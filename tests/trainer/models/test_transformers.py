@@ -75,7 +75,7 @@ def test_a_tagger_in_and_out(peer, vocab, tmp_path, family):
     theirs = shutil.copytree(peer.folder / f"{family}-tagger", tmp_path / "theirs")
     shutil.copy(vocab, theirs)
     (theirs / "tokenizer_config.json").write_text('{"tokenizer_class": "BertTokenizer"}')
-    public = TaggingModel.load(str(theirs))
+    public = TaggingModel.load(read_model(str(theirs)))
     ours = TaggingModel(public.config, public.tokenizer, ["O", "B-X", "I-X"], True, 40)
     read_model(str(theirs)).load_into(ours)
     ours.save(str(tmp_path / "ours"), snapshot(named_weights(ours)))

@@ -1,0 +1,44 @@
+"""`export` as a function."""
+
+import os
+from typing import Any
+
+from pipeline.base import storage
+from pipeline.base.errors import InputError
+from pipeline.base.folders import whole_folder
+from pipeline.base.imports import naming_extras, require
+from pipeline.base.options import Path, from_keywords
+from pipeline.tagging.export import INDEX, is_export, read_index
+from trainer.backends import load_keras
+from trainer.exporting.options import ExportOptions
+
+
+def _check_output(output: str, overwrite: bool) -> None:
+    names = set(storage.names_in(output))
+    if INDEX in names and not overwrite:
+        raise InputError(f"{output} already holds an export. Choose another --output, or add --overwrite.")
+    if others := names - ({INDEX, *read_index(output).checksums} if INDEX in names else set()):
+        raise InputError(f"{storage.join(output, min(others))} is in the way. Give a new or empty --output.")
+
+
+@naming_extras()
+def export(model: Path, output: Path, **flags: Any) -> dict[str, Any]:
+    """Write a tagger or an encoder as an ONNX graph, and check it. Gives how far the two agree.
+
+    Keyword arguments are the flags of `maskmill-train export`, with underscores.
+
+        print(export("ner/model", "export", int8=True)["agreement"])
+    """
+    (options,), model, output = from_keywords(flags, ExportOptions), os.fspath(model), os.fspath(output)
+    if is_export(model):
+        raise InputError(f"{model} is an export already. Give the model that it was made from.")
+    _check_output(output, options.overwrite)
+    require("onnx")
+    with whole_folder(output, last=INDEX) as folder:
+        load_keras()
+        from trainer.exporting.writing import write_export
+        from trainer.models.folder import read_model
+
+        result = write_export(read_model(model), options, folder)
+        _check_output(output, options.overwrite)  # Something may have been put there meanwhile.
+    return result

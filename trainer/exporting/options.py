@@ -1,0 +1,14 @@
+"""The settings of `export`."""
+
+from dataclasses import dataclass
+
+from pipeline.base.options import Options, option
+
+
+@dataclass(frozen=True)
+class ExportOptions(Options):
+    int8: bool = option(False, "quantize to 8 bits: a quarter of the size, and faster")
+    check_on: tuple[str, ...] = option(
+        (), "text to measure the agreement on (default: some English)", metavar="PATH"
+    )
+    overwrite: bool = option(False, "replace an export in --output")
