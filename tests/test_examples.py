@@ -7,7 +7,7 @@ import os
 import pytest
 
 from tests import toy
-from tests.test_promises import FIXTURES
+from tests.test_stored_files import FORMAT_1
 
 pytestmark = pytest.mark.slow
 
@@ -28,19 +28,19 @@ def test_in_python(corpus, tmp_path):
 
 
 def test_plain_keras():
-    printed = toy.run("examples/plain_keras.py", FIXTURES / "data", FIXTURES / "model").out
+    printed = toy.run("examples/plain_keras.py", FORMAT_1 / "data", FORMAT_1 / "model").out
     assert "masked_perplexity" in printed and printed.endswith("[[0 1 2 2]]\n")
 
 
 def test_read_from_pytorch(peer_python):
     printed = toy.run(
-        "examples/read_from_pytorch.py", FIXTURES / "data", FIXTURES / "model", python=peer_python
+        "examples/read_from_pytorch.py", FORMAT_1 / "data", FORMAT_1 / "model", python=peer_python
     ).out
     assert 0 < float(printed.split()[1]) < 2 * math.log(len(toy.PIECES))
 
 
 def test_open_in_transformers(peer_python, train_command):
-    arguments = FIXTURES / "model", "w1 [MASK] w2"
+    arguments = FORMAT_1 / "model", "w1 [MASK] w2"
     theirs = toy.run("examples/open_in_transformers.py", *arguments, python=peer_python).out.split()[1::2]
     ours = json.loads(train_command("fill-mask", "--json", "--model", *arguments).out)["masks"][0]
     assert theirs == [guess["token"] for guess in ours]

@@ -1,19 +1,13 @@
-"""What a release promises: names that stay, files that open, and halves that stand alone."""
+"""What a release promises: names that stay, and halves that stand alone."""
 
 import ast
 import inspect
-import json
-import shutil
-from pathlib import Path
 
 import pytest
-from safetensors.numpy import load_file, save_file
 
 import pipeline
 import trainer
 from tests import toy
-
-FIXTURES = Path(__file__).with_name("format_1")
 
 # A later release may add to these, at the end and with a default. It may take nothing away.
 SIGNATURES = {
@@ -25,6 +19,7 @@ SIGNATURES = {
     "pipeline.build": "input output tokenizer flags",
     "pipeline.learn_vocabulary": "input output flags",
     "pipeline.read_batches": "dir split batch_size",
+    "pipeline.tag_corpus": "input output model flags",
     "trainer.CRF.__init__": "self num_tags allowed_transitions allowed_start allowed_end",
     "trainer.CRF.call": "self emissions tags mask",
     "trainer.CRF.log_likelihood": "self emissions tags mask",
@@ -39,6 +34,7 @@ SIGNATURES = {
     "trainer.Tagger.tag_all": "self texts",
     "trainer.evaluate": "data model flags",
     "trainer.evaluate_tagger": "data model",
+    "trainer.export": "model output flags",
     "trainer.load_encoder": "model",
     "trainer.load_pretraining_model": "model",
     "trainer.pretrain": "data model output flags",
@@ -46,23 +42,28 @@ SIGNATURES = {
     "trainer.load_dataset": "dir split batch_size",
     "trainer.masked_perplexity": "y_true y_pred from_logits",
 }
-JOB = "input output format documents text-field encoding on-error workers overwrite"
+JOB = "input output format documents text-field encoding on-error workers overwrite exclude id-field json"
 CONLL = "encoding word-column tag-column tag-names"
 TRAINING = "model output batch-size learning-rate warmup weight-decay clip-norm dropout seed strategy tpu "
-TRAINING += "precision accumulate checkpoint-every keep-checkpoints"
+TRAINING += "precision accumulate checkpoint-every keep-checkpoints backend recompute json"
 FLAGS = {
     "pipeline build": f"{JOB} tokenizer sequence-length seed passes shards validation-fraction min-span "
-    "mask-rate masking pack no-next-sentence compression",
-    "pipeline vocab": f"{JOB} size cased",
+    "mask-rate masking pack no-next-sentence compression isolate dedup dedup-threshold drop-repeated-lines "
+    "min-tokens max-tokens-per-char decontaminate",
+    "pipeline vocab": f"{JOB} size cased extend",
+    "pipeline tag": f"{JOB} model",
     "pipeline inspect": "examples html json",
     "pipeline verify": "",
-    "trainer pretrain": f"{TRAINING} data steps penalty-weight remask validate-every",
+    "trainer pretrain": f"{TRAINING} data steps penalty-weight remask validate-every weights validate-on "
+    "mask-rate optimizer schedule softmax compile-for",
     "trainer evaluate": "model data split batch-size json",
     "trainer fill-mask": "model top json",
     "trainer ner-check": f"{CONLL} json",
-    "trainer ner-train": f"{TRAINING} {CONLL} train dev tokenizer epochs no-crf head-rate-factor max-length",
-    "trainer ner-eval": f"{CONLL} model data predictions json",
-    "trainer ner-tag": "model encoding",
+    "trainer ner-train": f"{TRAINING} {CONLL} train dev tokenizer epochs no-crf head-rate-factor max-length "
+    "context token-dropout pooling",
+    "trainer ner-eval": f"{CONLL} model data predictions json html train",
+    "trainer ner-tag": "model encoding text-field id-field",
+    "trainer export": "model output int8 check-on overwrite json",
 }
 
 
@@ -106,7 +107,8 @@ def test_a_missing_extra_names_its_install_line(corpus, vocab, tmp_path):
 LAYERS = {
     "pipeline": "base sampling tokenizer dataset corpus tagging annotations curation vocab report steps "
     "stages runners api cli",
-    "trainer": "types registration process models backends training common_flags pretraining ner cli task",
+    "trainer": "types registration process models backends training common_flags pretraining ner "
+    "exporting cli task",
 }
 LAYERS = {package: names.split() for package, names in LAYERS.items()}
 FOR_THE_TRAINER = LAYERS["pipeline"][: LAYERS["pipeline"].index("annotations") + 1]
@@ -127,42 +129,3 @@ def test_imports_point_one_way(package):
                 ):
                     assert not name.startswith(foreign), path
                     assert name.startswith(tuple(allowed)) or not name.startswith(tuple(LAYERS)), path
-
-
-@pytest.fixture
-def stored(tmp_path):
-    return shutil.copytree(FIXTURES, tmp_path / "stored")
-
-
-def test_format_1_opens_whole(data_command, train_command, stored):
-    expected = json.loads((stored / "expected.json").read_text())
-    assert "is whole" in data_command("verify", stored / "data").out
-    assert toy.rows(stored / "data").masked[0].tolist() == expected["first_row"]
-    (entity,) = trainer.Tagger(stored / "tagger").tag(expected["text"])
-    assert vars(entity) == pytest.approx(expected["entity"], abs=1e-3)
-
-    # The run stopped after step 2 of 4. Resumed, it must end where it did when it was made.
-    flags = "--data", stored / "data", "--model", stored / "model", "--output", stored / "run"
-    assert "after step 2" in train_command("pretrain", *flags, "--steps", 4, "--batch-size", 4).err
-    scores = json.loads((stored / "run/metrics.jsonl").read_text().splitlines()[-1])
-    assert {name: scores[name] for name in expected["scores"]} == pytest.approx(expected["scores"], rel=1e-4)
-
-
-def test_the_same_text_still_gives_the_same_shards(build):
-    again = build(toy.documents(8, lengths=(5, 30)), sequence_length=16, shards=1, validation_fraction=0.3)
-    assert toy.checksums(again) == toy.checksums(FIXTURES / "data")
-
-
-@pytest.mark.parametrize(
-    "name", ["data/manifest.json", "model/config.json", "run/checkpoints/step-000000002.safetensors"]
-)
-def test_a_newer_format_is_refused(train_command, stored, name):
-    if name.endswith("json"):
-        (stored / name).write_text(
-            (stored / name).read_text().replace('format_version": 1', 'format_version": 9')
-        )
-    else:
-        save_file(load_file(stored / name), stored / name, {"format_version": "9"})
-    flags = "--data", stored / "data", "--model", stored / "model", "--output", stored / "run"
-    message = train_command("pretrain", *flags, "--steps", 4, "--batch-size", 4, status=2).err
-    assert "format version 9" in message and "Upgrade maskmill" in message

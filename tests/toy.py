@@ -95,12 +95,20 @@ def build_directly(source, output, tokenizer, fan_out=256, **flags):
     return output
 
 
-def dropped(folder):
+def _json_lines(folder, pattern):
     return [
         json.loads(line)
-        for file in sorted(Path(folder).glob("dropped/*"))
-        for line in file.read_text().splitlines()
+        for file in sorted(Path(folder).glob(pattern))
+        for line in file.read_bytes().splitlines()
     ]
+
+
+def dropped(folder):
+    return _json_lines(folder, "dropped/*")
+
+
+def tagged(folder):
+    return _json_lines(folder, "*.jsonl")
 
 
 def manifest(folder):

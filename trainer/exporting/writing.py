@@ -10,9 +10,9 @@ from pipeline.tagging.export import Export, write_index
 from pipeline.tokenizer.saving import tokenizer_files
 from trainer.backends import position_function
 from trainer.exporting.checking import compare, sample_batches
-from trainer.exporting.encoder import EncoderGraph
 from trainer.exporting.graph import Graph
-from trainer.exporting.layers import FloatLayers, Int8Layers
+from trainer.exporting.onnx_encoder import EncoderGraph
+from trainer.exporting.onnx_layers import FloatLayers, Int8Layers
 from trainer.exporting.options import ExportOptions
 from trainer.models.encoder import BareEncoder
 from trainer.models.folder import StoredModel

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -31,10 +32,16 @@ from trainer.types import Scores
 _DECIDING = ("penalty_weight", "remask", "mask_rate", "optimizer", "schedule", "softmax")
 
 
-def _open_datasets(data: Sequence[str], validate_on: Sequence[str]) -> list[ShardReader]:
+def _open_datasets(
+    data: Sequence[str], validate_on: Sequence[str], windows: list[list[str]]
+) -> list[ShardReader]:
+    """`windows` are those that a resumed run began with, for each of `data`."""
     if not data:
         raise InputError("Give --data, a dataset from `maskmill-data build`.")
-    readers = [ShardReader(path) for path in (*data, *validate_on)]
+    readers = [
+        ShardReader(path, names) for path, names in zip(data, chain(windows, repeat(None)), strict=False)
+    ]
+    readers += map(ShardReader, validate_on)
     for number, reader in enumerate(readers):
         if number < len(data):
             reader.check_files("train")
@@ -80,7 +87,8 @@ class PretrainingJob:
         devices: Devices,
     ) -> None:
         parts_of_batch(training.batch_size, devices)
-        self._readers = _open_datasets(data, options.validate_on)
+        record = folders.stored_record() if folders else None
+        self._readers = _open_datasets(data, options.validate_on, record.windows if record else [])
         mixture = Mixture(self._readers[: len(data)], options.weights)
         longest = max(reader.settings.sequence_length for reader in self._readers)
         stored = new_or_stored_model(source, mixture.tokenizer, longest)
@@ -91,7 +99,7 @@ class PretrainingJob:
             _check_fit(stored, reader)
 
         # A run that is resumed keeps its own settings, whatever the defaults have become.
-        recipe, record = recipe_for(stored), folders and folders.stored_record()
+        recipe = recipe_for(stored)
         recipe = {name: record.settings.get(name, v) for name, v in recipe.items()} if record else recipe
         if options.penalty_weight:
             recipe["softmax"] = "full"
@@ -124,7 +132,8 @@ class PretrainingJob:
         with ExitStack() as stack:
             for reader in self._readers:
                 stack.enter_context(reader.naming_damage())
-            run = Run(self._folders, self._devices, self.training, self._sources)
+            windows = [reader.windows for reader in self._readers[: len(self._data)]]
+            run = Run(self._folders, self._devices, self.training, self._sources, windows)
             scores = {"datasets": {}} | train(self.task, run, self._settings)
         self._validation.warn_of_harm(
             scores.get("start", {}), scores, self._data, self.training.learning_rate

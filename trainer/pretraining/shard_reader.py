@@ -13,6 +13,7 @@ from pipeline.base.arithmetic import ceil_div
 from pipeline.base.errors import InputError
 from pipeline.dataset.example import feature_shapes
 from pipeline.dataset.manifest import TOKENIZER, Shard, read_manifest
+from pipeline.dataset.series import finished_windows, read_series
 from pipeline.dataset.tfrecord import DamagedShard
 from pipeline.sampling.vocabulary import SpecialTokens
 from pipeline.tokenizer.tokenizer import Tokenizer
@@ -30,17 +31,19 @@ def with_documents(batch: Batch, special: SpecialTokens) -> Batch:
 
 
 class ShardReader:
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, windows: Sequence[str] | None = None) -> None:
+        """`folder` is a dataset, or holds one for each of `windows`: by default, all that are finished."""
         if folder.startswith("s3://"):
             raise InputError(f"TensorFlow can't read {folder}. Copy the dataset to a local or gs:// path.")
-        self.folder = folder
-        self.manifest = read_manifest(folder)
+        self.folder, self.windows = folder, list(windows or finished_windows(folder))
+        self.manifest = read_series(folder, self.windows) if self.windows else read_manifest(folder)
         self.settings = self.manifest.settings
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
-        if (definition := storage.read_in(self.folder, TOKENIZER)) is None:
-            raise DamagedShard(storage.join(self.folder, TOKENIZER), "missing")
+        folder = storage.join(self.folder, *self.windows[:1])
+        if (definition := storage.read_in(folder, TOKENIZER)) is None:
+            raise DamagedShard(storage.join(folder, TOKENIZER), "missing")
         return Tokenizer(definition, self.folder)
 
     def fingerprint(self) -> str:

@@ -2,6 +2,7 @@
 
 import math
 import time
+import zlib
 from collections import Counter, deque
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field
@@ -18,6 +19,7 @@ from trainer.training.checkpoints import Checkpoints
 from trainer.training.metrics_log import as_text
 from trainer.training.optimizer import Optimizer
 from trainer.training.run import Run
+from trainer.training.run_folders import RunRecord
 from trainer.training.saving import Saver
 from trainer.training.step import training_step
 from trainer.training.trainable import Task
@@ -33,7 +35,9 @@ class _Progress:
 class _Loop:
     def __init__(self, task: Task, run: Run, task_settings: dict[str, Any]) -> None:
         self.task, self.run, self.devices = task, run, run.devices
-        self.record = run.folders.record_for(task_settings | asdict(run.options), run.sources)
+        self.record = run.folders.record_for(
+            RunRecord(task_settings | asdict(run.options), run.sources, windows=run.windows)
+        )
         checkpoints = Checkpoints(
             run.folders.checkpoints, run.devices.options.keep_checkpoints, self.record.id
         )
@@ -43,6 +47,8 @@ class _Loop:
         self.progress = _Progress(**checkpoints.restore(self.optimizer.state()) or {})
         if run.devices.hosts > 1 and not run.devices.agree_on(self.progress.step):
             raise InputError("The workers found different checkpoints. Give all of them one shared --output.")
+        if run.devices.hosts > 1 and not run.devices.agree_on(zlib.crc32(ascii(run.windows).encode()) >> 1):
+            raise RunError("A window of --data was finished while the workers started. Start them all again.")
         self.saver = (
             Saver(task, run.folders, checkpoints, self.progress.step) if run.devices.is_chief else None
         )

@@ -1,6 +1,6 @@
 """What a training job has settled before it knows its task."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from pipeline.base.errors import InputError
@@ -26,6 +26,7 @@ class Run:
     devices: Devices
     options: TrainingOptions
     sources: dict[str, Any]  # Data and model as the user named them. They may move between two starts.
+    windows: list[list[str]] = field(default_factory=list)  # As in `RunRecord`.
 
     @property
     def parts(self) -> int:

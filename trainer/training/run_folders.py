@@ -22,6 +22,7 @@ class RunRecord:
     settings: dict[str, Any]  # What decides the weights. Data and model stand as checksums, so they may move.
     sources: dict[str, Any] = field(default_factory=dict)  # Those, as the user named them.
     id: str = ""  # Each checkpoint has it too.
+    windows: list[list[str]] = field(default_factory=list)  # Of each dataset that comes from a stream.
 
 
 @dataclass(frozen=True)
@@ -57,14 +58,14 @@ class RunFolders:
         record = as_schema(parse_json(content, where), RunRecord, where)
         return replace(record, settings=_WHEN_ABSENT | record.settings)
 
-    def record_for(self, settings: dict[str, Any], sources: dict[str, Any]) -> RunRecord:
+    def record_for(self, new: RunRecord) -> RunRecord:
         """Refuses to mix two runs in one folder."""
         if (stored := self.stored_record()) is None:
-            return RunRecord(settings, sources, uuid.uuid4().hex)
+            return replace(new, id=uuid.uuid4().hex)
         # A setting that the record lacks is newer than the run.
         conflicts = [
             f"{_TITLES.get(name, flag(name))} was {stored.settings[name]} and is now {value}"
-            for name, value in settings.items()
+            for name, value in new.settings.items()
             if stored.settings.get(name, value) != value
         ]
         if conflicts:
@@ -72,7 +73,7 @@ class RunFolders:
                 f"{self.root} holds a run with other settings: {'; '.join(conflicts)}. To resume it, repeat "
                 f"its settings. To train further, give a new --output and --model {self.model}."
             )
-        return RunRecord(settings, sources, stored.id)
+        return replace(new, id=stored.id)
 
     def write_record(self, record: RunRecord) -> None:
         storage.write_bytes(storage.join(self.root, _RECORD), dump_json(asdict(record)))

@@ -1,7 +1,6 @@
 """A damaged manifest is refused by name, whatever the damage."""
 
 import json
-import random
 from contextlib import suppress
 
 import pytest
@@ -12,29 +11,15 @@ from pipeline.report.page import render_page
 from pipeline.report.survey import survey
 from pipeline.report.verify import find_damage
 from tests import toy
-
-
-def places(value, path=()):
-    for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
-        yield (*path, key)
-        yield from places(value[key], (*path, key))
+from tests.damage import each_damage
 
 
 def test_no_damage_to_any_key_gives_a_traceback(build):
     folder = build([*toy.documents(30, lengths=(9, 40)), "", "w1"], min_tokens=2, validation_fraction=0.3)
-    whole, rng = toy.manifest(folder), random.Random(0)
-    for *parents, key in places(whole):
-        for damage in ("gone", *rng.sample([None, "text", -1, 0, 3, 1.5, True, [], {}, [[]], 10**30], 3)):
-            damaged = holder = json.loads(json.dumps(whole))
-            for parent in parents:
-                holder = holder[parent]
-            holder[key] = damage
-            if damage == "gone":
-                del holder[key]
-            (folder / "manifest.json").write_text(json.dumps(damaged))
-            with suppress(InputError):
-                list(find_damage(str(folder), read_manifest(str(folder))))
-                assert render_page(survey(str(folder), 1))
+    for _ in each_damage(folder / "manifest.json"):
+        with suppress(InputError):
+            list(find_damage(str(folder), read_manifest(str(folder))))
+            assert render_page(survey(str(folder), 1))
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import pytest
 
 import pipeline
 from tests import emulators, toy
+from tests.test_stored_files import EXPORT_1
 
 pytestmark = pytest.mark.slow
 
@@ -81,3 +82,11 @@ def test_cleaning_is_the_same_on_any_workers_and_in_any_order(client, vocab, tmp
         found.append((toy.checksums(tmp_path / name), toy.dropped(tmp_path / name), stats))
     assert found[0] == found[1] == found[2]
     assert set(stats["dropped_documents"]) == {"exact_duplicate", "near_duplicate", "min_tokens"}
+
+
+def test_tagging_is_the_same_on_any_workers(client, tmp_path):
+    corpus = toy.write_jsonl(tmp_path / "in", toy.documents(600))
+    dask = {"runner": "DaskRunner", "dask_client_address": client.scheduler.address}
+    for name, where in (("one", {"workers": 1}), ("two", {"workers": 2}), ("dask", dask)):
+        assert pipeline.tag_corpus(corpus, tmp_path / name, EXPORT_1 / "int8", **where)["documents"] == 600
+    assert toy.tagged(tmp_path / "one") == toy.tagged(tmp_path / "two") == toy.tagged(tmp_path / "dask")

@@ -13,6 +13,7 @@ from google.cloud import dataflow
 
 from pipeline.runners.package import build_worker_wheel
 from tests import toy
+from tests.test_stored_files import EXPORT_1
 
 pytestmark = [pytest.mark.slow, pytest.mark.parametrize("bucket", ["gs"], indirect=True)]
 
@@ -89,6 +90,10 @@ def test_the_staged_package_runs_the_dataflow_graph(
     service(run_on_a_bare_worker)
     data_command(*flags, *DATAFLOW, "--dedup", "near")
     assert toy.checksums(tmp_path / "out") == toy.checksums(build(corpus))
+    data_command(
+        "tag", "--input", corpus, "--output", tmp_path / "tagged", "--model", EXPORT_1 / "int8", *DATAFLOW
+    )
+    assert len(toy.tagged(tmp_path / "tagged")) == 300
 
 
 def submitted(get_job):

@@ -42,6 +42,29 @@ def test_a_mixed_run_with_muon_scores_each_dataset_and_resumes(
     assert entries(broken, "validation") == entries(tmp_path / "unbroken", "validation")
 
 
+def test_a_run_on_a_stream_keeps_to_the_windows_that_it_began_with(dataset, build, micro, tmp_path):
+    stream, run = tmp_path / "stream", tmp_path / "run"
+    hours = [stream / f"2026-01-01T0{hour}-00-00" for hour in range(4)]
+    for hour in (0, 2):
+        shutil.copytree(dataset, hours[hour])
+    hours[1].mkdir()  # Still being written.
+    flags = {"steps": 4, "batch_size": 4, "checkpoint_every": 2}
+    scores = trainer.pretrain(stream, micro, run, **flags)
+    assert scores["records"] == 2 * toy.manifest(dataset)["splits"]["validation"]["records"]
+
+    unbroken = shutil.copytree(run, tmp_path / "unbroken")
+    checkpoints(run)[-1].unlink()
+    shutil.copytree(dataset, hours[1], dirs_exist_ok=True)
+    assert trainer.pretrain(stream, micro, run, **flags) == scores and difference(run, unbroken) == 0
+
+    shutil.rmtree(hours[2])
+    with pytest.raises(InputError, match=f"{hours[2].name}, which is gone"):
+        trainer.pretrain(stream, micro, run, **flags)
+    shutil.copytree(build(toy.documents(9)), hours[3])
+    with pytest.raises(InputError, match="differ in their sequence_length"):
+        trainer.pretrain(stream, micro, tmp_path / "new", **flags)
+
+
 def test_a_run_that_does_harm_says_so(dataset, narrow, micro, tmp_path, caplog):
     trainer.pretrain(narrow, micro, tmp_path / "run", validate_on=dataset, steps=30, learning_rate=0.05)
     (warning,) = [message for message in caplog.messages if "worse" in message]

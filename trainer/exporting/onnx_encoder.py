@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from trainer.exporting.graph import FLOAT, Value
-from trainer.exporting.layers import FloatLayers
+from trainer.exporting.onnx_layers import FloatLayers
 from trainer.models.attention import FAR_BELOW, Attention, rotary_speeds
 from trainer.models.encoder import Encoder
 from trainer.models.families.bert import PostNormBlock

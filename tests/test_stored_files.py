@@ -1,0 +1,137 @@
+"""Every format version opens, a newer one is refused, and no damage to a JSON file gives a traceback."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from safetensors.numpy import load_file, save_file
+
+import pipeline
+import trainer
+from tests import toy
+from tests.damage import each_damage
+
+FORMAT_1, FORMAT_2, EXPORT_1 = (
+    Path(__file__).with_name(name) for name in ("format_1", "format_2", "export_1")
+)
+RESUME = {"steps": 4, "batch_size": 4}
+
+
+@pytest.fixture
+def stored(tmp_path):
+    shutil.copytree(EXPORT_1, tmp_path / "stored")
+    shutil.copytree(FORMAT_2, tmp_path / "stored/2")
+    return shutil.copytree(FORMAT_1, tmp_path / "stored", dirs_exist_ok=True)
+
+
+def assert_tags_as_expected(model, folder, tolerance=1e-3):
+    expected = json.loads((folder / "expected.json").read_text())
+    (entity,) = trainer.Tagger(model).tag(expected["text"])
+    assert vars(entity) == pytest.approx(expected["entity"], abs=tolerance)
+    return expected
+
+
+def test_format_1_opens_whole(data_command, train_command, stored):
+    expected = assert_tags_as_expected(stored / "tagger", FORMAT_1)
+    assert "is whole" in data_command("verify", stored / "data").out
+    assert toy.rows(stored / "data").masked[0].tolist() == expected["first_row"]
+
+    # The run stopped after step 2 of 4. Resumed, it must end where it did when it was made.
+    flags = "--data", stored / "data", "--model", stored / "model", "--output", stored / "run"
+    assert "after step 2" in train_command("pretrain", *flags, "--steps", 4, "--batch-size", 4).err
+    scores = json.loads((stored / "run/metrics.jsonl").read_text().splitlines()[-1])
+    assert {name: scores[name] for name in expected["scores"]} == pytest.approx(expected["scores"], rel=1e-4)
+
+
+def test_format_2_opens_whole(data_command):
+    expected = assert_tags_as_expected(FORMAT_2 / "tagger", FORMAT_2)
+    assert "is whole" in data_command("verify", FORMAT_2 / "data").out
+    scores = trainer.evaluate(FORMAT_2 / "data", FORMAT_1 / "model")
+    assert scores == pytest.approx(expected["scores"], rel=1e-4)
+
+
+def test_the_first_exports_and_tagged_corpus_open_whole(corpus, stored):
+    assert_tags_as_expected(EXPORT_1 / "float32", FORMAT_2)
+    assert_tags_as_expected(EXPORT_1 / "int8", FORMAT_2, 0.02)
+    with pytest.raises(pipeline.InputError, match="already holds a tagged corpus"):
+        pipeline.tag_corpus(corpus, stored / "tagged", EXPORT_1 / "int8")
+
+
+def test_the_same_text_still_gives_the_same_shards(build):
+    again = build(toy.documents(8, lengths=(5, 30)), sequence_length=16, shards=1, validation_fraction=0.3)
+    assert toy.checksums(again) == toy.checksums(FORMAT_1 / "data")
+
+
+class Opened(Exception):
+    """Ends a job once it has read its files."""
+
+
+def resume(stored):
+    trainer.pretrain(stored / "data", stored / "model", stored / "run", **RESUME)
+
+
+def score(model):
+    return lambda stored: trainer.evaluate_tagger(stored / "2/dev.conll", stored / model)
+
+
+def load(model):
+    return lambda stored: trainer.Tagger(stored / model)
+
+
+def tag_again(stored):
+    pipeline.tag_corpus(stored / "2/dev.conll", stored / "tagged", stored / "int8", overwrite=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "use"),
+    [
+        ("data/manifest.json", resume),
+        ("model/config.json", resume),
+        ("run/checkpoints/step-000000002.safetensors", resume),
+        ("int8/export.json", load("int8")),
+        ("tagged/summary.json", tag_again),
+    ],
+)
+def test_a_newer_format_is_refused(stored, name, use):
+    path = stored / name
+    if name.endswith("json"):
+        path.write_text(path.read_text().replace('format_version": 1', 'format_version": 9'))
+    else:
+        save_file(load_file(path), path, {"format_version": "9"})
+    with pytest.raises(pipeline.InputError, match=r"format version 9.*Upgrade maskmill"):
+        use(stored)
+
+
+@pytest.mark.parametrize(
+    ("name", "use"),
+    [
+        ("data/manifest.json", resume),
+        ("model/config.json", resume),
+        ("run/run.json", resume),
+        ("2/tagger/config.json", load("2/tagger")),
+        ("2/tagger/tokenizer_config.json", load("2/tagger")),
+        ("2/tagger/tokenizer.json", load("2/tagger")),
+        ("2/tagger/training_digest.json", score("2/tagger")),
+        ("int8/export.json", score("int8")),
+        ("tagged/summary.json", tag_again),
+    ],
+)
+@pytest.mark.slow
+def test_no_damage_to_any_key_gives_a_traceback(stored, monkeypatch, name, use):
+    def stop(*_):
+        raise Opened
+
+    monkeypatch.setattr("trainer.training.loop._Loop.train", stop)
+    monkeypatch.setattr("pipeline.base.staging.Staging.claim", stop)
+    refused, crashes = 0, []
+    for damage in each_damage(stored / name, tries=2):
+        try:
+            use(stored)
+        except pipeline.InputError:
+            refused += 1
+        except Opened:
+            pass
+        except Exception as error:
+            crashes.append((damage, error))
+    assert refused > 4 and not crashes
