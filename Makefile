@@ -23,7 +23,7 @@ lint: .venv/.dev
 
 .venv/.demo: setup.py
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install $(QUICK) -e '.[pipeline,trainer]'
+	$(BIN)/pip install $(QUICK) -e '.[pipeline,onnx]'
 	touch $@
 
 # seqeval comes as source, and fails to build with the setuptools that `make demo` leaves in .venv.

@@ -1,4 +1,4 @@
-"""From text to a tagged sentence, in Python alone: python in_python.py TEXT MODEL OUTPUT_FOLDER [STEPS]"""
+"""From text to a tagged corpus, in Python alone: python in_python.py TEXT MODEL OUTPUT_FOLDER [STEPS]"""
 
 import logging
 import sys
@@ -7,24 +7,24 @@ from pathlib import Path
 import pipeline
 import trainer
 
-logging.basicConfig(level=logging.INFO, format="%(message)s")
+logging.basicConfig(format="%(message)s")
+logging.getLogger("maskmill").setLevel(logging.INFO)
 text, model, out = sys.argv[1], sys.argv[2], Path(sys.argv[3])
-steps, sample = int(sys.argv[4]) if len(sys.argv) > 4 else 300, Path(__file__).with_name("sample")
+steps = int(sys.argv[4]) if len(sys.argv) > 4 else 300
+train, dev = (Path(__file__).parent / "sample" / name for name in ("train.conll", "dev.conll"))
 
-manifest = pipeline.build(
-    text, out / "data", model, sequence_length=32, validation_fraction=0.05, overwrite=True
-)
+manifest = pipeline.build(text, out / "data", model, sequence_length=32, validation_fraction=0.05)
 print(f"Built from {manifest['stats']['documents']:,} documents")
 
 scores = trainer.pretrain(out / "data", model, out / "encoder", steps=steps)
 print(f"Perplexity: {scores['start']['pooled_perplexity']:.1f}, then {scores['pooled_perplexity']:.1f}")
 
-scores = trainer.train_tagger(
-    sample / "train.conll", out / "encoder", out / "tagger", dev=sample / "dev.conll"
-)
+scores = trainer.train_tagger(train, out / "encoder", out / "tagger", dev=dev)
 print(f"F1: {scores['f1']:.2f}")
 
-for entity in trainer.Tagger(out / "tagger").tag(
-    "The json module raises ValueError when the string is empty."
-):
-    print(entity)
+trainer.export(out / "tagger", out / "export", int8=True)
+tagger = trainer.Tagger(out / "export")
+print(tagger.tag("The json module raises ValueError when the string is empty."))
+
+summary = pipeline.tag_corpus(text, out / "entities", out / "export")
+print(f"Found {summary['entities']:,} entities in {summary['documents']:,} documents")

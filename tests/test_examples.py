@@ -18,13 +18,10 @@ def test_own_beam_pipeline(corpus, vocab, tmp_path):
 
 
 def test_in_python(corpus, tmp_path):
-    built, adapted, tagged, *entities = toy.run(
-        "examples/in_python.py", corpus, toy.TINY, tmp_path, 3
-    ).out.splitlines()
-    assert (
-        built == "Built from 300 documents" and adapted.startswith("Perplexity") and float(tagged[4:]) > 0.5
-    )
-    assert any("text='ValueError'" in entity for entity in entities)
+    printed = toy.run("examples/in_python.py", corpus, toy.TINY, tmp_path, 3).out
+    built, adapted, scored, entities, tagged = printed.splitlines()
+    assert built == "Built from 300 documents" and adapted.startswith("Perplexity")
+    assert float(scored[4:]) > 0.5 and "text='ValueError'" in entities and tagged.endswith("300 documents")
 
 
 def test_plain_keras():

@@ -64,7 +64,7 @@ class Staging:
         content = storage.read_in(*path.rsplit("/", 1))
         return None if content is None else self.product.parse(content, path)
 
-    def _has_index(self) -> bool:
+    def has_index(self) -> bool:
         return storage.exists(self._published(self.product.index))
 
     def _published_names(self) -> set[str]:
@@ -110,7 +110,7 @@ class Staging:
         self.check()
         area = self._published(_AREA)
         storage.delete([path for path in storage.files_under(area) if path.endswith(_CLAIM)])
-        if not self._has_index():
+        if not self.has_index():
             self._delete_published(self._half_moved())
         storage.delete_folder(area)
         storage.write_bytes(self.staged(_CLAIM), self.build_id.encode())
@@ -166,7 +166,7 @@ class Staging:
 
     def discard(self) -> None:
         """Remove this job's staging area, unless it has to tell the next job about half-moved files."""
-        if storage.exists(self.staged(self.product.index)) and not self._has_index():
+        if storage.exists(self.staged(self.product.index)) and not self.has_index():
             return
         storage.delete_folder(self.folder)
         area = self._published(_AREA)

@@ -41,6 +41,12 @@ def publish(settings: Settings, sources: dict[str, Any], build: Staging, group: 
         staging.discard()
         yield staging.output
         return
+    if group.window and not build.overwrite and staging.has_index():  # An error would be retried for ever.
+        log.warning(
+            f"{staging.output} was written by an earlier job, and stays. To replace it, set overwrite."
+        )
+        staging.discard()
+        return
     stats, tokenizer = _stats(group), staged_tokenizer(build)
     splits = {split: [shard for _, shard in sorted(group[split])] for split in SPLITS}
     if splits["train"]:
@@ -49,7 +55,7 @@ def publish(settings: Settings, sources: dict[str, Any], build: Staging, group: 
             Manifest(settings, sources, size, tokenizer.special, stats, splits, digest, _dropped(group))
         )
         yield staging.output
-    elif group.window:  # An error would be retried for ever.
+    elif group.window:
         log.warning(f"Nothing is written for the window {group.window}. {why_empty(stats, splits)}")
         staging.discard()
     else:

@@ -60,9 +60,10 @@ def test_a_stream_whose_every_step_is_tried_twice(build, data_command, vocab, tm
 
 def test_bounded_windows(build, data_command, vocab, tmp_path):
     stamped = [(hour * HOUR + 5, text) for hour in HOURS.values() for text in texts_of(hour)]
-    with beam.Pipeline(FnApiRunner(bundle_repeat=1)) as job:
-        texts = job | beam.Create(stamped) | beam.MapTuple(lambda at, text: TimestampedValue(text, at))
-        texts | beam.WindowInto(FixedWindows(HOUR)) | MakeRecords(tmp_path / "out", vocab, **FLAGS)
+    for some in (stamped, stamped[:5]):  # A second job leaves a finished window as it is.
+        with beam.Pipeline(FnApiRunner(bundle_repeat=1)) as job:
+            texts = job | beam.Create(some) | beam.MapTuple(lambda at, text: TimestampedValue(text, at))
+            texts | beam.WindowInto(FixedWindows(HOUR)) | MakeRecords(tmp_path / "out", vocab, **FLAGS)
     check_hours(tmp_path / "out", build, data_command)
 
 

@@ -37,6 +37,7 @@ def test_a_run_learns_leaves_its_record_and_refuses_other_settings(train_command
     assert "--steps was 200 and is now 300" in message and "--seed was 0 and is now 1" in message
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("precision", ["bfloat16", "float16"])
 def test_mixed_precision_without_pairs_or_validation_on_vertex(
     train_command, build, micro, tmp_path, monkeypatch, precision
@@ -102,7 +103,7 @@ def test_a_dataset_that_does_not_fit_is_refused_naming_both(
     message = train_command(*flags, "--model", toy.TINY, status=2).err
     assert all(part in message for part in (str(dataset), toy.TINY, "30,522", str(len(toy.PIECES))))
     longer = build(corpus, sequence_length=40)
-    message = train_command(*flags, "--data", longer, status=2).err
+    message = train_command("pretrain", "--data", longer, *flags[3:], status=2).err
     assert all(part in message for part in (str(longer), str(micro), "40 tokens", "32 positions"))
     assert not (tmp_path / "run").exists()
 

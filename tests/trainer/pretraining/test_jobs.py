@@ -18,6 +18,7 @@ def narrow(build):
     return build(texts, sequence_length=16, validation_fraction=0.3, no_next_sentence=True)
 
 
+@pytest.mark.slow
 def test_a_mixed_run_with_muon_scores_each_dataset_and_resumes(
     train_command, dataset, narrow, micro, tmp_path
 ):
