@@ -6,7 +6,6 @@ the process's own processor time, which other work on the machine doesn't change
 
 import argparse
 import time
-from functools import partial
 from typing import Any
 from unittest.mock import patch
 
@@ -42,6 +41,7 @@ def try_variant(dataset: str, size: str, seconds: float, variant: dict[str, Any]
     options, training, hardware = from_keywords(flags, *PRETRAIN_OPTIONS)
     devices = find_devices(hardware)
     from trainer.pretraining.jobs import PretrainingJob
+    from trainer.training.feeding import feeding
     from trainer.training.optimizer import Optimizer
     from trainer.training.step import training_step
 
@@ -52,12 +52,12 @@ def try_variant(dataset: str, size: str, seconds: float, variant: dict[str, Any]
     if zero_bias:
         task.weights["decoder.bias"].assign(0 * task.weights["decoder.bias"])
     step = training_step(task, Optimizer(task, training, False, devices.counter_dtype), devices, training)
-    batches = devices.distribute(partial(task.batches, 0), training.batch_size)
-    float(step(batches, 0, 0)["loss"])
-    started, steps = time.process_time(), 1
-    while (share := (time.process_time() - started) / seconds) < 1:
-        float(step(batches, int(share * _TICKS), 0)["loss"])
-        steps += 1
+    with feeding(task, 0, devices, training.batch_size) as batches:
+        float(step(batches, 0, 0)["loss"])
+        started, steps = time.process_time(), 1
+        while (share := (time.process_time() - started) / seconds) < 1:
+            float(step(batches, int(share * _TICKS), 0)["loss"])
+            steps += 1
     step.settle()
     return steps, task.validate(True)["pooled_perplexity"]
 

@@ -1,7 +1,9 @@
 """Clients for gs:// and s3://, and how they connect. `storage` is the way to use them."""
 
 import io
+import math
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -30,6 +32,8 @@ class Connection:
 
 
 _connection: ContextVar[Connection] = ContextVar("connection")
+_written: dict[str, float] = {}  # When this process last wrote each object, oldest first.
+_WRITES_REMEMBERED = 256
 
 
 def _client(url: str) -> Any:
@@ -100,9 +104,13 @@ class ObjectStream(io.RawIOBase):
             return self._file.write(content)
 
     def commit(self) -> None:
-        """Make what was written appear."""
+        """Make what was written appear. GCS takes one write a second to a name, so a second one waits."""
+        time.sleep(max(0, _written.pop(self._url, -math.inf) + 1 - time.monotonic()))
         with _reporting(self._url):
             self._file.close()
+        for url in list(_written)[:-_WRITES_REMEMBERED]:
+            _written.pop(url, None)
+        _written[self._url] = time.monotonic()
 
     def abandon(self) -> None:
         self._file.closed = True  # Or the garbage collector would close it, and so publish a part.

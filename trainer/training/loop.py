@@ -6,7 +6,6 @@ import zlib
 from collections import Counter, deque
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field
-from functools import partial
 from typing import Any
 
 from pipeline.base import storage
@@ -16,6 +15,7 @@ from trainer.models.folder import CONFIG
 from trainer.models.tensor_files import SAFETENSORS
 from trainer.models.weights import snapshot
 from trainer.training.checkpoints import Checkpoints
+from trainer.training.feeding import feeding
 from trainer.training.metrics_log import as_text
 from trainer.training.optimizer import Optimizer
 from trainer.training.run import Run
@@ -65,10 +65,13 @@ class _Loop:
         log.info(f"Training on {devices.describe()}. Attention: {devices.attention}.")
         if task.scores_at_start and not start:
             self._validate()
-        batches = devices.distribute(partial(task.batches, start), self.run.options.batch_size)
         step, unread = training_step(task, self.optimizer, devices, self.run.options), deque[Sums]()
         self.bar = progress_bar(total=task.steps, initial=start, unit="step", disable=not devices.is_chief)
-        with noting_stops(at_once=False) as signals, self.bar:
+        with (
+            noting_stops(at_once=False) as signals,
+            self.bar,
+            feeding(task, start, devices, self.run.options.batch_size) as batches,
+        ):
             self.since = time.perf_counter()
             for number in range(start + 1, task.steps + 1):
                 unread.append(step(batches, number - 1, len(signals)))

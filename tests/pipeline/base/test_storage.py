@@ -3,6 +3,7 @@
 import gc
 import os
 import uuid
+from types import SimpleNamespace
 
 import pytest
 
@@ -107,3 +108,14 @@ def test_a_small_read_is_small(bucket, root):
         file.seek(1000)
         assert file.read(100) == bytes(100)
     assert sum(request.fetched for request in bucket.watch.seen) < 1.1 * (1 << 20)
+
+
+@pytest.mark.slow
+def test_a_second_write_to_an_object_waits_a_second(root, monkeypatch):
+    waits = []
+    monkeypatch.setattr(
+        "pipeline.base.buckets.time", SimpleNamespace(sleep=waits.append, monotonic=lambda: 5)
+    )
+    for name in "aba":
+        storage.write_bytes(f"{root}/{name}", b"abc")
+    assert waits == [0, 0, 1]

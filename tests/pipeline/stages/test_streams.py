@@ -47,7 +47,7 @@ def test_a_stream_whose_every_step_is_tried_twice(build, data_command, vocab, tm
     monkeypatch.setattr(primitives, "run_step", twice)
     stream = test_stream.TestStream()
     for hour, elements in enumerate(
-        [texts_of(0), [*texts_of(1), b"bytes", "\ud800"], [" ", None], texts_of(3)]
+        [texts_of(0), [*texts_of(1), b"bytes", ("id", 7)], [" ", None], texts_of(3)]
     ):
         stream.advance_watermark_to(hour * HOUR).add_elements(elements[:9]).add_elements(elements[9:])
     stream.advance_watermark_to(5 * HOUR).add_elements([TimestampedValue("w1 w2 w3", 7)])  # Too late.

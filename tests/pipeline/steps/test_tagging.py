@@ -20,7 +20,7 @@ def flags(corpus, tmp_path):
 
 
 def test_each_document_has_a_row_with_offsets_into_all_of_it(data_command, inline, tmp_path):
-    texts = [*toy.documents(200), "  \r\n w2\r\n\r\nw5 w2 ", "", "👩‍👩‍👧 w2"]
+    texts = [*toy.documents(400), "  \r\n w2\r\n\r\nw5 w2 ", "", "👩‍👩‍👧 w2"]
     (tmp_path / "in").write_text(
         "\n".join(json.dumps({"key": f"d{n}", "text": t}) for n, t in enumerate(texts))
     )
@@ -29,7 +29,7 @@ def test_each_document_has_a_row_with_offsets_into_all_of_it(data_command, inlin
     expected = [[pytest.approx(vars(e), abs=1e-3) for e in some] for some in Tagger(MODEL).tag_all(texts)]
     assert toy.tagged(tmp_path / "out") == [{"id": f"d{n}", "entities": es} for n, es in enumerate(expected)]
     assert (summary["documents"], summary["entities"]) == (len(texts), sum(map(len, expected)))
-    assert summary["parts"] > 1 and toy.tagged(tmp_path / "out")[200]["entities"][-1]["start"] == 14
+    assert summary["parts"] > 1 and toy.tagged(tmp_path / "out")[400]["entities"][-1]["start"] == 14
 
 
 def test_nothing_is_replaced_unasked(data_command, inline, flags, tmp_path):

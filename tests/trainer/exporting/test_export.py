@@ -45,7 +45,7 @@ def assert_same_entities(one, other, tolerance):
 
 @pytest.mark.parametrize(
     ("family", "activation"),
-    zip(small_models.FAMILIES, ["gelu", "gelu", "relu", "silu", "gelu_new", "gelu"], strict=True),
+    [*zip(small_models.FAMILIES, ["gelu", "gelu", "relu", "silu", "gelu_new", "gelu"], strict=True)],
 )
 def test_every_family_gives_its_own_entities(vocab, tmp_path, family, activation):
     model = random_tagger(tmp_path / "model", family, vocab, hidden_act=activation)

@@ -84,7 +84,7 @@ def test_evaluate_counts_every_record_once_at_any_batch_size(train_command, data
         ),
         "records": len(rows.masked),
     }
-    for size in (7, 64):
+    for size in (7, 10**9):  # No memory would hold the second, if it were filled up.
         found = train_command(
             "evaluate", "--model", micro, "--data", dataset, "--batch-size", size, "--json"
         ).out

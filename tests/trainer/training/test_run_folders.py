@@ -1,6 +1,8 @@
 """Runs whose folders have been damaged or mixed up."""
 
+import errno
 import json
+import os
 import shutil
 
 import pytest
@@ -35,6 +37,25 @@ def test_a_checkpoint_of_another_run_is_refused(dataset, micro, run):
     (run / "run.json").write_text(json.dumps(json.loads((run / "run.json").read_text()) | {"id": "another"}))
     with pytest.raises(InputError, match=f"{checkpoints(run)[-1].name} is from another run"):
         trainer.pretrain(dataset, micro, run, **FLAGS)
+
+
+def test_a_failed_listing_is_not_taken_for_no_checkpoints(dataset, micro, run):
+    shutil.rmtree(run / "checkpoints")
+    (run / "checkpoints").symlink_to("checkpoints")
+    with pytest.raises(OSError, match="checkpoints"):
+        trainer.pretrain(dataset, micro, run, **FLAGS)
+
+
+def test_a_full_disk_leaves_no_part_of_a_checkpoint(train_command, dataset, micro, run, monkeypatch):
+    def fsync(_):
+        if any(run.glob("checkpoints/*.partial")):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    checkpoints(run)[-1].unlink()
+    monkeypatch.setattr(os, "fsync", fsync)
+    flags = "--data", dataset, "--model", micro, "--output", run, "--steps", 2, "--batch-size", 4
+    assert "Free some disk space, and run the same" in train_command("pretrain", *flags, status=1).err
+    assert not os.listdir(run / "checkpoints")
 
 
 def test_an_edited_config_is_refused(dataset, micro, run, changed_copy):
