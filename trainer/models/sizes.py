@@ -24,8 +24,11 @@ def _modern(layers: int, width: int, inner: int) -> dict[str, Any]:
 
 def _small_modern(layers: int, width: int, window: int) -> dict[str, Any]:
     """A small model learns much sooner if it begins with a layer that sees only a token's neighbours."""
-    kinds = ["sliding_attention", "full_attention"] * (layers // 2)
-    return _modern(layers, width, 2 * width) | {"layer_types": kinds, "local_attention": 2 * window}
+    return _modern(layers, width, 2 * width) | {
+        "layer_types": ["sliding_attention", "full_attention"] * (layers // 2),
+        "local_attention": 2 * window,
+        "initializer_range": round((2 * width) ** -0.5, 3),  # The usual 0.02 suits a width of 1,024.
+    }
 
 
 SIZES = {

@@ -4,9 +4,14 @@ from keras import ops
 
 from trainer.types import Tensor
 
-MOMENTUM = 0.95
+_FIRST_MOMENTUM, _LAST_MOMENTUM, _RISING_STEPS = 0.8, 0.95, 3000
 _ADAM_RMS = 0.2  # The usual size of AdamW's changes. Matching it lets both share one rate and one decay.
 _QUINTIC, _ITERATIONS = (3.4445, -4.7750, 2.0315), 5  # Of Newton-Schulz, as Jordan et al. tuned it.
+
+
+def momentum_after(updates: Tensor) -> Tensor:
+    """It starts low, as a new model's gradients soon go stale."""
+    return _FIRST_MOMENTUM + (_LAST_MOMENTUM - _FIRST_MOMENTUM) * ops.minimum(updates / _RISING_STEPS, 1.0)
 
 
 def orthogonalize(matrices: Tensor) -> Tensor:

@@ -17,7 +17,7 @@ from trainer.training.options import TrainingOptions
 from trainer.training.trainable import Task
 from trainer.types import Tensor
 
-BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-6
+_BETA_1, _BETA_2, _BETA_2_BESIDE_MUON, _EPSILON = 0.9, 0.999, 0.98, 1e-6
 _FALLING_SHARE = 0.4  # Of the steps, in a trapezoid.
 _FIRST_LOSS_SCALE = 2.0**15
 _STEPS_TO_DOUBLE_SCALE = 2000
@@ -26,9 +26,9 @@ _STEPS_TO_DOUBLE_SCALE = 2000
 class Optimizer:
     def __init__(self, task: Task, options: TrainingOptions, scales_loss: bool, counter_dtype: str) -> None:
         self._task, self._options, self.scales_loss = task, options, scales_loss
-        self.shapes = {
-            name: tuple(weight.shape) for name, weight in task.weights.items()
-        }  # Of the gradients.
+        self._beta_2 = _BETA_2_BESIDE_MUON if task.muon_weights else _BETA_2
+        # Those of the gradients.
+        self.shapes = {name: tuple(weight.shape) for name, weight in task.weights.items()}
         self.shapes |= {name: (len(rows), *self.shapes[name][1:]) for name, rows in task.active_rows.items()}
         self._momenta = {name: variable("zeros", *self.shapes[name]) for name in task.muon_weights}
         self._means, self._squares = (
@@ -80,7 +80,7 @@ class Optimizer:
         clipped = {name: each * factor for name, each in zip(self._task.weights, gradients, strict=True)}
         changes = {name: self._adam(name, clipped[name], finite, count) for name in self._means}
         changes |= muon.directions(
-            {name: self._nesterov(name, clipped[name], finite) for name in self._momenta}
+            {name: self._nesterov(name, clipped[name], finite, count) for name in self._momenta}
         )
         for name, change in changes.items():
             self._descend(name, change, rate * self._task.rate_factors.get(name, 1.0))
@@ -90,18 +90,18 @@ class Optimizer:
 
     def _adam(self, name: str, gradient: Tensor, finite: Tensor, count: Tensor) -> Tensor:
         mean, square = self._means[name].value, self._squares[name].value
-        mean = ops.where(finite, BETA_1 * mean + (1 - BETA_1) * gradient, mean)
-        square = ops.where(finite, BETA_2 * square + (1 - BETA_2) * ops.square(gradient), square)
+        mean = ops.where(finite, _BETA_1 * mean + (1 - _BETA_1) * gradient, mean)
+        square = ops.where(finite, self._beta_2 * square + (1 - self._beta_2) * ops.square(gradient), square)
         self._means[name].assign(mean)
         self._squares[name].assign(square)
-        mean_fix, square_fix = 1 / (1 - BETA_1**count), 1 / (1 - BETA_2**count)
-        return mean * mean_fix / (ops.sqrt(square * square_fix) + EPSILON)
+        mean_fix, square_fix = 1 / (1 - _BETA_1**count), 1 / (1 - self._beta_2**count)
+        return mean * mean_fix / (ops.sqrt(square * square_fix) + _EPSILON)
 
-    def _nesterov(self, name: str, gradient: Tensor, finite: Tensor) -> Tensor:
-        momentum = self._momenta[name].value
-        momentum = ops.where(finite, muon.MOMENTUM * momentum + gradient, momentum)
+    def _nesterov(self, name: str, gradient: Tensor, finite: Tensor, count: Tensor) -> Tensor:
+        momentum, kept = self._momenta[name].value, muon.momentum_after(count)
+        momentum = ops.where(finite, kept * momentum + gradient, momentum)
         self._momenta[name].assign(momentum)
-        return ops.where(finite, muon.MOMENTUM * momentum + gradient, momentum)
+        return ops.where(finite, kept * momentum + gradient, momentum)
 
     def _descend(self, name: str, change: Tensor, rate: Tensor) -> None:
         weight, rows = self._task.weights[name], self._task.active_rows.get(name)
