@@ -23,6 +23,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "full softmax": {"softmax": "full"},
     "15% masks": {"mask_rate": 0.15},
     "all global": {"config": {"layer_types": ["full_attention"] * 2}},
+    "initial deviation 0.02": {"config": {"initializer_range": 0.02}},
     "no frequency bias": {"zero_bias": True},
     "half the rate": {"rate_factor": 0.5},
     "twice the rate": {"rate_factor": 2.0},
@@ -32,12 +33,9 @@ VARIANTS: dict[str, dict[str, Any]] = {
 
 def try_variant(dataset: str, size: str, seconds: float, variant: dict[str, Any]) -> tuple[int, float]:
     """The steps that it managed, and its pooled perplexity."""
-    flags = {"steps": _TICKS} | variant
-    config, zero_bias, factor = (
-        flags.pop("config", {}),
-        flags.pop("zero_bias", False),
-        flags.pop("rate_factor", 1),
-    )
+    flags: dict[str, Any] = {"steps": _TICKS} | variant
+    config, zero_bias = flags.pop("config", {}), flags.pop("zero_bias", False)
+    factor = flags.pop("rate_factor", 1)
     options, training, hardware = from_keywords(flags, *PRETRAIN_OPTIONS)
     devices = find_devices(hardware)
     from trainer.pretraining.jobs import PretrainingJob
@@ -72,7 +70,7 @@ def main() -> None:
     keep_freed_memory()
     for name in args.variants:
         steps, perplexity = try_variant(args.dataset, args.model, args.seconds, VARIANTS[name])
-        print(f"{name:<20}{steps:6,} steps{perplexity:10,.0f}", flush=True)
+        print(f"{name:<24}{steps:6,} steps{perplexity:10,.0f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -49,7 +49,7 @@ class ExportIndex(msgspec.Struct):
         if not self.checksums.keys() >= {GRAPH, TOKENIZER}:
             raise ValueError(f"checksums must name {GRAPH} and {TOKENIZER}")
         if crf := self.crf:
-            sizes = set(map(len, [crf.start, crf.end, crf.transitions, *crf.transitions]))
+            sizes = {len(crf.transitions), *map(len, [crf.start, crf.end, *crf.transitions])}
             if not self.tagger or sizes != {len(self.tagger.labels)}:
                 raise ValueError("crf doesn't have a score for each of tagger.labels")
 

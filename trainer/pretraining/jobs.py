@@ -134,7 +134,7 @@ class PretrainingJob:
                 stack.enter_context(reader.naming_damage())
             windows = [reader.windows for reader in self._readers[: len(self._data)]]
             run = Run(self._folders, self._devices, self.training, self._sources, windows)
-            scores = {"datasets": {}} | train(self.task, run, self._settings)
+            scores: Scores = {"datasets": {}} | train(self.task, run, self._settings)
         self._validation.warn_of_harm(
             scores.get("start", {}), scores, self._data, self.training.learning_rate
         )
