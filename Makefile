@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Few of the installed modules are ever imported, so they are compiled on first use.
 QUICK := -q --no-compile
+SLOW ?= slow
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-slow lint peer worker libtpu keras-hub
@@ -14,7 +15,7 @@ test: .venv/.dev
 	$(BIN)/pytest -n 2 -m 'not slow'
 
 test-slow: .venv/.dev
-	$(BIN)/pytest -n 2 -m slow
+	$(BIN)/pytest -n 2 -m '$(SLOW)'
 
 lint: .venv/.dev
 	$(BIN)/ruff check

@@ -48,6 +48,7 @@ def test_format_2_opens_whole(data_command):
     expected = assert_tags_as_expected(FORMAT_2 / "tagger", FORMAT_2)
     assert "is whole" in data_command("verify", FORMAT_2 / "data").out
     scores = trainer.evaluate(FORMAT_2 / "data", FORMAT_1 / "model")
+    assert scores.pop("next_sentence_accuracy") is expected["scores"].pop("next_sentence_accuracy") is None
     assert scores == pytest.approx(expected["scores"], rel=1e-4)
 
 

@@ -122,9 +122,8 @@ class Export:
         index, runtime = read_index(folder), require("onnxruntime")
         options = runtime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = threads, 3
-        options.add_session_config_entry(
-            "session.intra_op.allow_spinning", "0"
-        )  # Python needs the cores too.
+        # Python needs the cores too.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         with _checked_files(folder, index) as local:
             session = runtime.InferenceSession(os.path.join(local, GRAPH), options, ["CPUExecutionProvider"])
             return Export(

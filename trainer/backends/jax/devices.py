@@ -147,9 +147,8 @@ def find(options: HardwareOptions) -> JaxDevices:
     if options.strategy == "tpu":
         return JaxDevices(options, _tpu_devices(options))
     if importlib.util.find_spec("libtpu") and not jax.config.jax_platforms:
-        jax.config.update(
-            "jax_platforms", "cpu"
-        )  # Loading libtpu asks a metadata server, so it waits to be asked.
+        # Loading libtpu asks a metadata server, so it waits to be asked.
+        jax.config.update("jax_platforms", "cpu")
     cluster = find_cluster(options.strategy)
     if len(cluster.addresses) > 1:
         _join_hosts(cluster.addresses[0], len(cluster.addresses), cluster.number)

@@ -57,14 +57,14 @@ class JaxProgram:
                 variable.assign(value.addressable_data(0))
         self._values = None
 
-    def compile(self, batch: Batch, numbers: int) -> Any:
+    def trace(self, batch: Batch, numbers: int) -> jax.stages.Traced:
         """For batches shaped like this global one. Needs no real device."""
 
         def like(value: Tensor, sharding: NamedSharding) -> jax.ShapeDtypeStruct:
             return jax.ShapeDtypeStruct(tuple(value.shape), value.dtype, sharding=sharding)
 
-        return self._jitted.lower(
+        return self._jitted.trace(
             [like(variable, self._everywhere) for variable in self._variables],
             {name: like(rows, self._by_rows) for name, rows in batch.items()},
             like(np.zeros((self._by_rows.num_devices, numbers + 1), np.int32), self._by_rows),
-        ).compile()
+        )

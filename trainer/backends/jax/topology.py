@@ -21,7 +21,7 @@ class AbsentTpu(JaxDevices):
     def memory_of(self, program: JaxProgram, batch: Batch, numbers: int) -> dict[str, Any]:
         """Whether a program `fits`, and its `bytes_per_device`. The compiler refuses one that doesn't."""
         try:
-            memory = program.compile(batch, numbers).memory_analysis()
+            memory = program.trace(batch, numbers).lower().compile().memory_analysis()
         except jax.errors.JaxRuntimeError as error:
             if "RESOURCE_EXHAUSTED" not in str(error):
                 raise
@@ -37,9 +37,8 @@ def describe_tpu(topology: str, options: HardwareOptions) -> AbsentTpu:
     keep_tensorflow_on_the_host()
     jax.config.update("jax_platforms", "cpu")
     require("libtpu")
-    os.environ.setdefault(
-        "TPU_ACCELERATOR_TYPE", "v5litepod-4"
-    )  # libtpu wants one, and the topology overrules it.
+    # libtpu wants a type, and the topology overrules it.
+    os.environ.setdefault("TPU_ACCELERATOR_TYPE", "v5litepod-4")
     try:
         return AbsentTpu(options, topologies.get_topology_desc(topology, "tpu").devices)
     except RuntimeError as error:

@@ -29,6 +29,33 @@ def test_the_kernels_match_plain_attention_and_a_missing_one_is_explained():
     assert without_a_gpu.startswith("plain, as cuDNN refuses")
 
 
+LOWERED = """
+import sys, jax, trainer
+from trainer.backends.jax import topology
+
+class Lowering(topology.AbsentTpu):
+    def memory_of(self, program, batch, numbers):
+        return {"program": program.trace(batch, numbers).lower(lowering_platforms=("tpu",)).as_text()}
+
+def describe(name, options):
+    devices = Lowering(options, jax.devices())
+    devices._platform = "tpu"
+    return devices
+
+topology.describe_tpu = describe
+flags = {"compile_for": "v5e:2x2", "precision": "bfloat16", "recompute": True}
+print(trainer.pretrain(*sys.argv[1:], None, **flags)["program"])
+"""
+
+
+@pytest.mark.parametrize("size", ["tiny", "modern-tiny"])
+def test_the_step_is_lowered_for_four_tpus_with_the_kernel(size, build, corpus):
+    """As far as JAX gets without libtpu."""
+    environment = {"KERAS_BACKEND": "jax", "JAX_NUM_CPU_DEVICES": "4", "JAX_PLATFORMS": "cpu"}
+    program = toy.run("-c", LOWERED, build(corpus, sequence_length=200), size, env=environment).out
+    assert "tpu_custom_call" in program and "all_reduce" in program and "num_partitions = 4" in program
+
+
 @pytest.fixture
 def compile_for_v5e(libtpu):
     def run(data, model, *flags):
@@ -44,6 +71,7 @@ def compile_for_v5e(libtpu):
     return run
 
 
+@pytest.mark.libtpu
 def test_base_fits_at_length_512_and_batch_128(compile_for_v5e, build, corpus):
     report = compile_for_v5e(
         build(corpus, tokenizer=toy.TINY, sequence_length=512), "base", "--batch-size", 128
@@ -53,6 +81,7 @@ def test_base_fits_at_length_512_and_batch_128(compile_for_v5e, build, corpus):
     assert "without attention dropout" in report["attention"]
 
 
+@pytest.mark.libtpu
 def test_modernbert_compiles_and_an_absurd_batch_does_not_fit(
     compile_for_v5e, build, corpus, vocab, tmp_path
 ):
