@@ -30,8 +30,8 @@ from pipeline.steps.tokenizing import warm_up
 from pipeline.tagging.export import INDEX, check_tagger
 from pipeline.tagging.tagged_corpus import SUMMARY, TAGGED_CORPUS
 from pipeline.vocab.extension import load_extensible
-from pipeline.vocab.folder import CORPUS_STATS, check_vocabulary_folder
 from pipeline.vocab.options import VocabOptions
+from pipeline.vocab.output import CORPUS_STATS, check_vocabulary_folder
 
 BUILD_OPTIONS = (Settings, CurationOptions, CorpusOptions, RunOptions)
 VOCAB_OPTIONS = (VocabOptions, CorpusOptions, RunOptions)

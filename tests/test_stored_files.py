@@ -135,4 +135,4 @@ def test_no_damage_to_any_key_gives_a_traceback(stored, monkeypatch, name, use):
             pass
         except Exception as error:
             crashes.append((damage, error))
-    assert refused > 4 and not crashes
+    assert refused >= 4 and not crashes

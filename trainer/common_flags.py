@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from pipeline.base.terminal import printable
-from trainer.backends.cluster import find_cluster
+from trainer.backends.hosts import find_hosts
 from trainer.backends.options import HardwareOptions
 from trainer.models.sizes import SIZES
 from trainer.training.options import TrainingOptions
@@ -35,7 +35,7 @@ def is_chief(args: argparse.Namespace) -> bool:
     """Whether this is the host that speaks for a finished run."""
     if args.strategy == "tpu":
         return sys.modules["jax"].process_index() == 0
-    return find_cluster(args.strategy).number == 0
+    return find_hosts(args.strategy).number == 0
 
 
 def print_values(values: Mapping[str, Any], as_json: bool = False) -> None:

@@ -16,8 +16,8 @@ from pipeline.annotations.formats import (
     token_lists,
     word_table,
 )
+from pipeline.annotations.numbered_rows import OPENS_AS_JSON, json_rows
 from pipeline.annotations.options import TaggedFileOptions
-from pipeline.annotations.rows import OPENS_AS_JSON, json_rows
 from pipeline.annotations.tagged_file import TaggedFile
 from pipeline.base import storage
 from pipeline.base.errors import InputError

@@ -13,14 +13,14 @@ _NAMES = {reader: name for name, reader in _READERS.items()}
 
 
 @dataclass(frozen=True)
-class Layout:
+class FileLayout:
     reader: Reader
     is_compressed: bool
     is_splittable: bool
     description: str
 
 
-def find_layout(file: InputFile, options: CorpusOptions) -> Layout:
+def find_layout(file: InputFile, options: CorpusOptions) -> FileLayout:
     name = options.format
     if name == "auto":
         name = next(name for reader, name in _NAMES.items() if reader.recognizes(file, options))
@@ -28,4 +28,4 @@ def find_layout(file: InputFile, options: CorpusOptions) -> Layout:
     can_split = reader.has_row_groups or bool(reader.boundary and file.keeps_ascii)
     encoding = "" if file.encoding == "utf-8" or name in ("parquet", "arrow") else file.encoding
     facts = filter(None, [reader.name or name, "compressed" * file.is_compressed, encoding, reader.note])
-    return Layout(reader, file.is_compressed, can_split and not file.is_compressed, ", ".join(facts))
+    return FileLayout(reader, file.is_compressed, can_split and not file.is_compressed, ", ".join(facts))

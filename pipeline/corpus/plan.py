@@ -7,13 +7,13 @@ from pipeline.base.arithmetic import ceil_div
 from pipeline.base.errors import InputError
 from pipeline.base.terminal import log
 from pipeline.corpus.input_file import open_input
-from pipeline.corpus.layout import Layout, find_layout
+from pipeline.corpus.input_files import log_selection
+from pipeline.corpus.layout import FileLayout, find_layout
 from pipeline.corpus.listing import Listing, list_files
 from pipeline.corpus.options import CorpusOptions
 from pipeline.corpus.problems import BadRow
 from pipeline.corpus.ranges import Range
 from pipeline.corpus.readers.header import TABLE_SUFFIX
-from pipeline.corpus.selection import log_selection
 from pipeline.corpus.tally import Problem
 
 _SAMPLED_FILES = 64
@@ -31,7 +31,7 @@ class Plan:
     text_bytes: int  # An estimate, where files are compressed.
 
 
-def _sample_layouts(paths: list[str], options: CorpusOptions) -> dict[str, Layout]:
+def _sample_layouts(paths: list[str], options: CorpusOptions) -> dict[str, FileLayout]:
     """Looking at some files now finds most mistakes before any long work."""
     layouts = {}
     for path in paths[:: ceil_div(len(paths), _SAMPLED_FILES)]:
@@ -44,7 +44,7 @@ def _sample_layouts(paths: list[str], options: CorpusOptions) -> dict[str, Layou
     return layouts
 
 
-def _warn_of_plain_files(layouts: dict[str, Layout], options: CorpusOptions) -> None:
+def _warn_of_plain_files(layouts: dict[str, FileLayout], options: CorpusOptions) -> None:
     plain = [path for path, layout in layouts.items() if not layout.reader.has_fields]
     if plain and options.id_field:
         log.warning(f"{plain[0]} has no fields for --id-field, so its documents are named by their place.")
@@ -55,7 +55,7 @@ def _warn_of_plain_files(layouts: dict[str, Layout], options: CorpusOptions) -> 
         )
 
 
-def _inflation(layout: Layout) -> int:
+def _inflation(layout: FileLayout) -> int:
     return _USUAL_INFLATION if layout.is_compressed else 2 if layout.reader.has_row_groups else 1
 
 

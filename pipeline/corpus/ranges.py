@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import BinaryIO
 
-from pipeline.corpus.layout import Layout
+from pipeline.corpus.layout import FileLayout
 
 _SEARCH, _LONGEST_MATCH = 1 << 16, 256
 
@@ -15,7 +15,7 @@ class Range:
     size: int  # Of the whole file.
     start: int
     end: int
-    layout: Layout | None = None  # Where the planner has already found it.
+    layout: FileLayout | None = None  # Where the planner has already found it.
 
 
 def _next_boundary(file: BinaryIO, boundary: bytes, start: int, end: int) -> int | None:
@@ -28,7 +28,7 @@ def _next_boundary(file: BinaryIO, boundary: bytes, start: int, end: int) -> int
     return None
 
 
-def owned_bytes(file: BinaryIO, part: Range, layout: Layout) -> tuple[int, int] | None:
+def owned_bytes(file: BinaryIO, part: Range, layout: FileLayout) -> tuple[int, int] | None:
     """The bytes that this range has to read. Together, the ranges of a file own each byte once."""
     if not layout.is_splittable:
         return None if part.start else (0, part.size)

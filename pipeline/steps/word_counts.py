@@ -15,8 +15,8 @@ from pipeline.steps.parcels import Group, Parcel, report
 from pipeline.steps.route import Route
 from pipeline.tokenizer.tokenizer import Tokenizer
 from pipeline.vocab.extension import extend, extension_stats
-from pipeline.vocab.folder import write_vocabulary
 from pipeline.vocab.options import VocabOptions
+from pipeline.vocab.output import write_vocabulary
 from pipeline.vocab.pieces import learn_tokenizer
 from pipeline.vocab.words import count_words
 

@@ -9,11 +9,11 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from msgspec import Meta
 
+from pipeline.tagging.encoder_windows import FRAME, Pooling, Window, lay_out, to_windows
 from pipeline.tagging.passage import Documents, Passage
 from pipeline.tagging.tags import Span, spans_of
 from pipeline.tagging.units import UnitKind, Units, to_units
 from pipeline.tagging.viterbi import CrfScores, best_tags
-from pipeline.tagging.windows import FRAME, Pooling, Window, lay_out, to_windows
 from pipeline.tokenizer.tokenizer import Tokenizer
 
 CHARACTERS_AT_ONCE = 1 << 18

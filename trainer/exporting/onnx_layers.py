@@ -3,7 +3,7 @@
 import numpy as np
 
 from trainer.exporting.graph import FLOAT, Graph, Value
-from trainer.models.layers import Linear, Norm, Table, Transform
+from trainer.models.layers import EmbeddingTable, Linear, Norm, Transform
 
 # Processors without VNNI add two products in 16 bits, which larger weights would overflow.
 _LARGEST_WEIGHT, _LARGEST_VALUE = 64, 127
@@ -21,7 +21,7 @@ class FloatLayers:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
 
-    def table(self, layer: Table, ids: Value) -> Value:
+    def table(self, layer: EmbeddingTable, ids: Value) -> Value:
         return self.graph.Gather(layer.weight.numpy(), ids)
 
     def product(self, values: Value, weight: np.ndarray) -> Value:
@@ -54,7 +54,7 @@ class Int8Layers(FloatLayers):
     """Each token's values get a scale of their own, so one with outliers costs no other its precision, and
     a text's tags don't depend on the others in its batch."""
 
-    def table(self, layer: Table, ids: Value) -> Value:
+    def table(self, layer: EmbeddingTable, ids: Value) -> Value:
         graph, (numbers, scales) = self.graph, _quantized(layer.weight.numpy(), _LARGEST_VALUE)
         return graph.Mul(graph.Cast(graph.Gather(numbers, ids), to=FLOAT), graph.Gather(scales[:, None], ids))
 

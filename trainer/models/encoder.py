@@ -9,7 +9,7 @@ from keras import ops
 from trainer.models.attention import Kernel, Layout, plain_attention
 from trainer.models.config import EncoderConfig
 from trainer.models.dropout import RowSeeds, Seed, dropout, fold
-from trainer.models.layers import Block, Layer, Table
+from trainer.models.layers import Block, EmbeddingTable, Layer
 from trainer.types import Tensor
 
 
@@ -27,11 +27,11 @@ PLAIN = Execution()
 
 class Embeddings(Layer):
     def __init__(self, config: EncoderConfig) -> None:
-        def table(rows: int) -> Table | None:
-            return Table(rows, config.hidden_size, config.initializer_range) if rows else None
+        def table(rows: int) -> EmbeddingTable | None:
+            return EmbeddingTable(rows, config.hidden_size, config.initializer_range) if rows else None
 
         self.config, self.norm = config, config.norm()
-        self.words = Table(config.vocab_size, config.hidden_size, config.initializer_range)
+        self.words = EmbeddingTable(config.vocab_size, config.hidden_size, config.initializer_range)
         self.positions, self.segments = table(config.position_rows), table(config.segment_rows)
 
     def __call__(self, ids: Tensor, segments: Tensor | None, layout: Layout) -> Tensor:

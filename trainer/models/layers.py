@@ -46,7 +46,7 @@ class Matrix(Layer):
         self.weight, self.deviation = variable("zeros", rows, columns), deviation
 
 
-class Table(Matrix):
+class EmbeddingTable(Matrix):
     def __call__(self, ids: Tensor) -> Tensor:
         return ops.take(self.weight, ids, axis=0)
 

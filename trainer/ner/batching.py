@@ -13,8 +13,8 @@ import numpy as np
 from pipeline.base.arithmetic import ceil_div
 from pipeline.sampling.random_stream import RandomStream
 from pipeline.sampling.vocabulary import SpecialTokens
+from pipeline.tagging.encoder_windows import FRAME, lay_out
 from pipeline.tagging.units import Units, ranges
-from pipeline.tagging.windows import FRAME, lay_out
 from trainer.ner.examples import Examples
 from trainer.training.options import TrainingOptions
 

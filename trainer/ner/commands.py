@@ -16,7 +16,7 @@ from pipeline.base.options import keywords
 from pipeline.base.terminal import printable
 from trainer.common_flags import add_json_flag, add_model_flag, add_training_flags, is_chief, print_values
 from trainer.ner import api
-from trainer.ner.lines import arriving_rows
+from trainer.ner.arriving_text import arriving_rows
 from trainer.ner.options import LineOptions, NerOptions
 from trainer.ner.scoring import as_table
 from trainer.ner.tagger import Tagger

@@ -99,7 +99,7 @@ class CRF(keras.Layer):
         self.built = True
 
     def _scores(self, name: str) -> Tensor:
-        return ops.where(self._allowed[name], getattr(self, name), _FORBIDDEN)
+        return ops.where(self._allowed[name], ops.convert_to_tensor(getattr(self, name)), _FORBIDDEN)
 
     def _chain(self, emissions: Tensor, mask: Tensor | None) -> _Chain:
         emissions = ops.cast(emissions, "float32")

@@ -7,10 +7,10 @@ import numpy as np
 
 from pipeline.annotations.tagged_file import TaggedFile
 from pipeline.base.terminal import log
+from pipeline.tagging.encoder_windows import FRAME, Pooling, to_windows
 from pipeline.tagging.predictor import TaggerSettings
 from pipeline.tagging.tags import Span, covering, tags_of
 from pipeline.tagging.units import UnitKind, Units, to_units
-from pipeline.tagging.windows import FRAME, Pooling, to_windows
 from pipeline.tokenizer.tokenizer import Tokenizer
 
 _FEW_MISFITS = 0.02  # As a share of the entities.

@@ -9,11 +9,11 @@ from msgspec import Meta, Struct
 
 from pipeline.base.errors import InputError
 from pipeline.base.stored_json import as_schema
+from pipeline.tagging.encoder_windows import Pooling
 from pipeline.tagging.predictor import Emit, Predictor, TaggerSettings
 from pipeline.tagging.tags import allowed_moves
 from pipeline.tagging.units import UnitKind
 from pipeline.tagging.viterbi import CrfScores
-from pipeline.tagging.windows import Pooling
 from pipeline.tokenizer.tokenizer import Tokenizer
 from trainer.backends import position_function
 from trainer.models.config import EncoderConfig

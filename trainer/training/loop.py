@@ -20,7 +20,7 @@ from trainer.training.metrics_log import as_text
 from trainer.training.optimizer import Optimizer
 from trainer.training.run import Run
 from trainer.training.run_folders import RunRecord
-from trainer.training.saving import Saver
+from trainer.training.saver import Saver
 from trainer.training.step import training_step
 from trainer.training.trainable import Task
 from trainer.types import Scores, Sums

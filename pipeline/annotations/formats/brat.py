@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from pipeline.annotations.by_offsets import from_offsets
 from pipeline.annotations.marks import Mark, MarkedText
+from pipeline.annotations.numbered_rows import numbered_lines
 from pipeline.annotations.options import TaggedFileOptions
-from pipeline.annotations.rows import numbered_lines
 from pipeline.annotations.tagged_file import TaggedFile
 from pipeline.base import storage
 from pipeline.base.errors import InputError

@@ -7,8 +7,8 @@ from itertools import chain, islice
 
 from pipeline.annotations.by_words import TaggedWords, from_words
 from pipeline.annotations.columns import SAMPLE_ROWS, find_columns
+from pipeline.annotations.numbered_rows import NEW_DOCUMENT, cells_of, numbered_lines
 from pipeline.annotations.options import TaggedFileOptions
-from pipeline.annotations.rows import NEW_DOCUMENT, cells_of, numbered_lines
 from pipeline.annotations.spelling import is_affixed, is_typed
 from pipeline.annotations.tagged_file import TaggedFile
 from pipeline.corpus.input_file import InputFile

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from pipeline.annotations.by_words import TaggedWords, from_words
+from pipeline.annotations.numbered_rows import blocks
 from pipeline.annotations.options import TaggedFileOptions
-from pipeline.annotations.rows import blocks
 from pipeline.annotations.tagged_file import TaggedFile
 from pipeline.corpus.input_file import InputFile
 from pipeline.corpus.problems import BadRow

@@ -7,8 +7,8 @@ from contextlib import suppress
 from itertools import dropwhile, islice
 
 from pipeline.annotations.by_words import TaggedWords, from_words
+from pipeline.annotations.numbered_rows import table_rows
 from pipeline.annotations.options import TaggedFileOptions
-from pipeline.annotations.rows import table_rows
 from pipeline.annotations.spelling import OUTSIDE, is_typed
 from pipeline.annotations.tagged_file import TaggedFile
 from pipeline.corpus.input_file import InputFile

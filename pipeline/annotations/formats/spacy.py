@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from pipeline.annotations.by_offsets import from_offsets
 from pipeline.annotations.marks import Mark, MarkedText
+from pipeline.annotations.numbered_rows import JsonRows, as_row
 from pipeline.annotations.options import TaggedFileOptions
-from pipeline.annotations.rows import JsonRows, as_row
 from pipeline.annotations.tagged_file import TaggedFile
 
 

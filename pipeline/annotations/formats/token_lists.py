@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 from pipeline.annotations.by_words import TaggedWords, from_words
+from pipeline.annotations.numbered_rows import JsonRows, has_list_of
 from pipeline.annotations.options import TaggedFileOptions
-from pipeline.annotations.rows import JsonRows, has_list_of
 from pipeline.annotations.tagged_file import TaggedFile
 from pipeline.corpus.input_file import InputFile
 from pipeline.corpus.problems import BadRow

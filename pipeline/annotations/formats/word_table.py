@@ -8,8 +8,8 @@ from statistics import mode
 
 from pipeline.annotations.by_words import TaggedWords, from_words
 from pipeline.annotations.columns import SAMPLE_ROWS, find_columns
+from pipeline.annotations.numbered_rows import table_rows
 from pipeline.annotations.options import TaggedFileOptions
-from pipeline.annotations.rows import table_rows
 from pipeline.annotations.tagged_file import TaggedFile
 from pipeline.corpus.input_file import InputFile
 from pipeline.corpus.problems import BadRow

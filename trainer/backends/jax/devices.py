@@ -18,8 +18,8 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from pipeline.base.errors import InputError
 from pipeline.base.imports import require
 from pipeline.base.terminal import log
-from trainer.backends.cluster import find_cluster
 from trainer.backends.contract import Batches, Devices, best_precision, lost_worker, out_of_memory
+from trainer.backends.hosts import find_hosts
 from trainer.backends.jax.kernels import choose_kernel
 from trainer.backends.jax.program import AXIS, JaxProgram
 from trainer.backends.options import HardwareOptions
@@ -149,9 +149,9 @@ def find(options: HardwareOptions) -> JaxDevices:
     if importlib.util.find_spec("libtpu") and not jax.config.jax_platforms:
         # Loading libtpu asks a metadata server, so it waits to be asked.
         jax.config.update("jax_platforms", "cpu")
-    cluster = find_cluster(options.strategy)
-    if len(cluster.addresses) > 1:
-        _join_hosts(cluster.addresses[0], len(cluster.addresses), cluster.number)
+    hosts = find_hosts(options.strategy)
+    if len(hosts.addresses) > 1:
+        _join_hosts(hosts.addresses[0], len(hosts.addresses), hosts.number)
     devices = jax.devices()
     if os.path.exists("/dev/nvidiactl") and devices[0].platform == "cpu" and not jax.config.jax_platforms:
         log.warning("JAX can't use this machine's NVIDIA GPU. Run: pip install 'jax[cuda13]'")

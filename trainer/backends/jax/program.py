@@ -1,7 +1,6 @@
 """A function of Keras variables as one pure, jitted function of their values."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import jax
 import keras

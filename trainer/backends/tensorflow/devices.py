@@ -9,8 +9,8 @@ import numpy as np
 import tensorflow as tf
 
 from pipeline.base.terminal import log
-from trainer.backends.cluster import find_cluster
 from trainer.backends.contract import Batches, Devices, Program, best_precision, lost_worker, out_of_memory
+from trainer.backends.hosts import find_hosts
 from trainer.backends.options import HardwareOptions
 from trainer.models.config import EncoderConfig
 from trainer.models.encoder import Execution
@@ -118,8 +118,8 @@ class TensorFlowDevices(Devices):
 
 
 def find(options: HardwareOptions) -> Devices:
-    cluster = find_cluster(options.strategy)
-    if len(cluster.addresses) > 1:
+    hosts = find_hosts(options.strategy)
+    if len(hosts.addresses) > 1:
         strategy = tf.distribute.MultiWorkerMirroredStrategy()
     else:
         devices = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
@@ -128,4 +128,4 @@ def find(options: HardwareOptions) -> Devices:
     hidden = "CUDA_VISIBLE_DEVICES" in os.environ
     if os.path.exists("/dev/nvidiactl") and not hidden and not tf.config.list_physical_devices("GPU"):
         log.warning("TensorFlow can't use this machine's NVIDIA GPU. Run: pip install 'tensorflow[and-cuda]'")
-    return TensorFlowDevices(options, strategy, max(1, len(cluster.addresses)), cluster.number == 0)
+    return TensorFlowDevices(options, strategy, max(1, len(hosts.addresses)), hosts.number == 0)

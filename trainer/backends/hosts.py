@@ -7,14 +7,14 @@ from typing import NamedTuple
 from pipeline.base.errors import InputError
 
 
-class Cluster(NamedTuple):
+class Hosts(NamedTuple):
     addresses: tuple[str, ...] = ()  # The chief's comes first.
     number: int = 0  # Of this host.
 
 
-def find_cluster(strategy: str) -> Cluster:
+def find_hosts(strategy: str) -> Hosts:
     if strategy not in ("auto", "multi-worker"):
-        return Cluster()
+        return Hosts()
     try:
         config = json.loads(os.environ.get("TF_CONFIG") or "{}")
         roles = {role: hosts for role, hosts in config.get("cluster", {}).items() if hosts}
@@ -30,4 +30,4 @@ def find_cluster(strategy: str) -> Cluster:
         ) from None
     if strategy == "multi-worker" and not addresses:
         raise InputError("--strategy multi-worker needs a cluster in TF_CONFIG. Set it, or use auto.")
-    return Cluster(addresses, addresses.index(own) if own else 0)
+    return Hosts(addresses, addresses.index(own) if own else 0)

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
+from pipeline.tagging.encoder_windows import to_windows
 from pipeline.tagging.passage import Passage
 from pipeline.tagging.units import to_units
-from pipeline.tagging.windows import to_windows
 from tests.pipeline.tagging.small_tokenizers import TOKENIZERS
 
 
