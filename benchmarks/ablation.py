@@ -22,6 +22,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "linear schedule": {"schedule": "linear"},
     "full softmax": {"softmax": "full"},
     "15% masks": {"mask_rate": 0.15},
+    "a window of 3": {"config": {"local_attention": 6}},
     "all global": {"config": {"layer_types": ["full_attention"] * 2}},
     "initial deviation 0.02": {"config": {"initializer_range": 0.02}},
     "no frequency bias": {"zero_bias": True},

@@ -77,7 +77,7 @@ def _of_task(task: _Task, line: int, place: str) -> MarkedText:
     ranked = sorted(task.annotations, key=lambda one: (one.was_cancelled, not one.ground_truth))
     marks = []
     for rank, annotation in enumerate(ranked):
-        regions = [result.value for result in annotation.result if result.type == "labels"]
+        regions = [result.value for result in annotation.result if result.type.lower() == "labels"]
         marks += _marks(regions, line, "rejected" if annotation.was_cancelled else _SECOND if rank else None)
     dropped = "unlabelled" if not ranked else "rejected" if ranked[0].was_cancelled else None
     return MarkedText(place, _text(task.data, marks), marks, dropped)

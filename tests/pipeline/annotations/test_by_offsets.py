@@ -141,6 +141,12 @@ def test_every_span_is_kept_adjusted_or_dropped_for_a_reason(read):
     assert counts["examples"]["nested"] == ["document 1 (line 1): LOC at 14-18 is 'Oslo'"]
 
 
+def test_label_studio_takes_its_type_in_any_case(read):
+    written = WRITERS["Label Studio"]([("Ada wrote.", [("PER", 0, 3)])])
+    (passage,) = read(written.replace('"type": "labels"', '"type": "Labels"')).passages
+    assert passage.spans == [("PER", 0, 3)]
+
+
 def test_prodigy_rows_that_are_not_accepted_are_left_out(read):
     rows = [{"text": "Ann ran", "spans": [{"start": 0, "end": 3, "label": "P"}]}] * 3
     rows = [

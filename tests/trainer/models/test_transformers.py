@@ -14,6 +14,7 @@ from tests.trainer import small_models
 from trainer.models.folder import read_model, write_model
 from trainer.models.weights import named_weights, snapshot
 from trainer.ner.model import TaggingModel
+from trainer.pretraining.growth import grown
 from trainer.pretraining.model import PretrainingModel
 
 pytestmark = pytest.mark.slow
@@ -97,6 +98,18 @@ def test_a_public_model_and_a_learned_vocabulary(peer, data_command, tmp_path):
         report = peer("bert", "lm", source or save(model, tokenizer, tmp_path / stored.source), text)
         assert_same_logits(model, report)
         assert report["ids"] == [tokenizer.special.cls, *tokenizer.encode([text])[0], tokenizer.special.sep]
+
+
+def test_a_model_grown_for_a_longer_vocabulary(peer, data_command, tmp_path):
+    text = "Phosphorylation of immunoglobulin"
+    corpus = toy.write_jsonl(tmp_path / "corpus", [text] * 5)
+    data_command("vocab", "--input", corpus, "--output", tmp_path / "v", "--extend", toy.TINY, "--size", 2)
+    tokenizer = load_tokenizer(str(tmp_path / "v"))
+    model = PretrainingModel.load(grown(read_model(toy.TINY), tokenizer))
+    report = peer("bert", "lm", save(model, tokenizer, tmp_path / "grown"), text)
+    assert_same_logits(model, report)
+    assert report["ids"][1:-1] == tokenizer.encode([text])[0].tolist()
+    assert {30522, 30523} < set(report["ids"])
 
 
 PICKLED = """
