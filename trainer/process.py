@@ -1,5 +1,6 @@
 """Settings of the whole process, which the command makes and the functions leave to their caller."""
 
+import atexit
 import ctypes
 import gc
 import os
@@ -22,5 +23,6 @@ def keep_freed_memory() -> None:
 def start_quickly() -> None:
     """Loading Keras and TensorFlow is most of the wait for a first step, so spare it what can be."""
     gc.set_threshold(100_000)  # Imports make millions of objects and no garbage.
-    for unused in ("sklearn", "matplotlib.pyplot", "pandas"):  # Keras loads these if it finds them.
+    atexit.register(gc.freeze)  # Or Python spends two seconds on taking them apart as it exits.
+    for unused in ("sklearn", "matplotlib.pyplot", "pandas", "scipy.signal"):  # Keras loads what it finds.
         sys.modules.setdefault(unused, None)  # type: ignore[arg-type]
