@@ -95,6 +95,7 @@ def test_no_scores_make_an_illegal_sequence(scale):
 
 
 @pytest.mark.parametrize(("policy", "xla"), [("float32", True), ("mixed_float16", False)])
+@pytest.mark.slow
 def test_plain_fit_save_and_reload(tmp_path, policy, xla):
     keras.utils.set_random_seed(0)
     rng = np.random.default_rng(0)

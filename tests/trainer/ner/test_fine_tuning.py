@@ -72,6 +72,7 @@ def test_the_softmax_baseline_in_mixed_precision(train_command, flags, tmp_path)
     ] and "crf.start" not in load_file(tmp_path / "model/model.safetensors")
 
 
+@pytest.mark.slow
 def test_a_run_of_the_first_release_resumes_with_its_own_settings(train_command, tmp_path):
     stored = shutil.copytree(Path(__file__).with_name("first_release"), tmp_path / "stored")
     before = json.loads((stored / "run.json").read_text())["settings"]

@@ -63,6 +63,7 @@ def test_mixed_precision_without_pairs_or_validation_on_vertex(
     assert (before["cls.seq_relationship.weight"] == after["cls.seq_relationship.weight"]).all()
 
 
+@pytest.mark.slow
 def test_a_non_finite_loss_stops_the_run_and_spares_the_checkpoint(train_command, flags, tmp_path):
     flags = *flags, "--steps", 50, "--learning-rate", 1e30, "--checkpoint-every", 1
     assert "not finite" in train_command(*flags, status=1).err

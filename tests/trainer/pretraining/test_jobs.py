@@ -43,6 +43,7 @@ def test_a_mixed_run_with_muon_scores_each_dataset_and_resumes(
     assert entries(broken, "validation") == entries(tmp_path / "unbroken", "validation")
 
 
+@pytest.mark.slow
 def test_a_run_on_a_stream_keeps_to_the_windows_that_it_began_with(dataset, build, micro, tmp_path):
     stream, run = tmp_path / "stream", tmp_path / "run"
     hours = [stream / f"2026-01-01T0{hour}-00-00" for hour in range(4)]
@@ -66,6 +67,7 @@ def test_a_run_on_a_stream_keeps_to_the_windows_that_it_began_with(dataset, buil
         trainer.pretrain(stream, micro, tmp_path / "new", **flags)
 
 
+@pytest.mark.slow
 def test_a_run_that_does_harm_says_so(dataset, narrow, micro, tmp_path, caplog):
     trainer.pretrain(narrow, micro, tmp_path / "run", validate_on=dataset, steps=30, learning_rate=0.05)
     (warning,) = [message for message in caplog.messages if "worse" in message]

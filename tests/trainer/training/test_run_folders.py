@@ -12,6 +12,8 @@ from pipeline import InputError
 from tests.trainer.runs import checkpoints, difference
 from trainer.training.metrics_log import _in_table
 
+pytestmark = pytest.mark.slow
+
 FLAGS = {"steps": 2, "batch_size": 4, "validate_every": 5}
 
 
