@@ -52,7 +52,7 @@ EXTRAS["dev"] = [
 
 setup(
     name="maskmill",
-    version="1.0.0",
+    version="1.1.0",
     description="From raw text to a pre-trained BERT and a BERT-CRF entity tagger",
     long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",

@@ -2,11 +2,13 @@
 
 import ast
 import inspect
+import sys
 
 import pytest
 
 import pipeline
 import trainer
+from pipeline.base.imports import MissingExtra, require
 from tests import toy
 
 # A later release may add to these, at the end and with a default. It may take nothing away.
@@ -102,6 +104,13 @@ def test_a_missing_extra_names_its_install_line(corpus, vocab, tmp_path):
     assert "maskmill[pipeline]" in toy.run("-c", without("apache_beam"), *build, status=2).err
     fill = "trainer", "fill-mask", "--model", "any", "[MASK]"
     assert "maskmill[trainer]" in toy.run("-c", without("tensorflow", "keras"), *fill, status=2).err
+
+
+@pytest.mark.parametrize("module, extra", [("jax", "jax"), ("libtpu", "tpu"), ("torch", "torch")])
+def test_the_large_extras_are_named_too(monkeypatch, module, extra):
+    monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(MissingExtra, match=rf"maskmill\[{extra}\]"):
+        require(module)
 
 
 LAYERS = {

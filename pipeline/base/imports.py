@@ -13,13 +13,16 @@ _EXTRA_OF_MODULE = {
     "dask": "dask",
     "distributed": "dask",
     "google.cloud": "gcp",
+    "jax": "jax",
     "keras": "trainer",
+    "libtpu": "tpu",
     "matplotlib": "trainer",
     "onnx": "onnx",
     "onnxruntime": "serve",
     "safetensors": "trainer",
     "tensorboard": "trainer",
     "tensorflow": "trainer",
+    "torch": "torch",
 }
 
 
