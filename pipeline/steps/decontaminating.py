@@ -1,11 +1,16 @@
 """Dropping the documents that share text with the test files."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 from itertools import compress
 
+from pipeline.annotations.options import TaggedFileOptions
+from pipeline.annotations.reading import read_tagged
 from pipeline.base.errors import InputError
 from pipeline.base.staging import Staging
+from pipeline.base.terminal import log
 from pipeline.corpus.document import Document
 from pipeline.corpus.listing import list_files
 from pipeline.corpus.options import CorpusOptions
@@ -19,13 +24,32 @@ from pipeline.steps.parcels import Parcel
 FORBIDDEN_RUNS = "forbidden-runs"  # In the staging folder.
 
 
+def _as_corpus(path: str, size: int, options: CorpusOptions) -> list[Document]:
+    tally = Tally()
+    documents = list(read_documents([Range(path, size, 0, size)], options, tally))
+    log.info(f"--decontaminate reads {path} as a corpus, not as a tagged file.")
+    if skipped := tally.counts["skipped"]:
+        log.warning(f"{skipped:,} bad rows of {path} were skipped, so their text may stay in the dataset.")
+    return documents
+
+
+def _read_test_file(path: str, size: int, options: CorpusOptions) -> list[Document]:
+    """It is a tagged file, or a part of the corpus, or a corpus that the flags were not meant for."""
+    with suppress(InputError):
+        tagged = read_tagged(path, TaggedFileOptions(encoding=options.encoding))
+        return [Document(path, passage.text) for passage in tagged.passages]
+    with suppress(InputError):
+        return _as_corpus(path, size, replace(options, id_field=None, on_error="fail"))
+    return _as_corpus(path, size, replace(options, format="auto", text_field=None, id_field=None))
+
+
 def _test_documents(paths: Sequence[str], options: CorpusOptions) -> Iterator[Document]:
     try:
         sizes = list_files(paths).sizes
     except InputError as error:
         raise InputError(str(error).replace("--input", "--decontaminate")) from None
     for path, size in sizes.items():
-        yield from read_documents([Range(path, size, 0, size)], options, Tally())
+        yield from _read_test_file(path, size, options)
 
 
 def read_test_files(paths: Sequence[str], options: CorpusOptions) -> bytes:

@@ -1,5 +1,7 @@
 """`--decontaminate`."""
 
+import json
+
 import pytest
 
 from pipeline import InputError
@@ -52,6 +54,31 @@ def test_a_build_drops_what_a_test_corpus_shares(build, tmp_path):
     folder = build(texts, decontaminate=test)
     assert toy.checksums(folder) == toy.checksums(build(texts[4:]))
     assert toy.manifest(folder)["stats"]["dropped_documents"] == {"contaminated": 4}
+
+
+TAGGED_FORMS = {
+    "conll": lambda words, tags: "".join(f"{w} {t}\n" for w, t in zip(words, tags, strict=True)),
+    "tsv": lambda words, tags: "".join(f"{w}\t{t}\n" for w, t in zip(words, tags, strict=True)),
+    "lists": lambda words, tags: json.dumps({"tokens": words, "ner_tags": tags}),
+    "doccano": lambda words, _: json.dumps({"text": " ".join(words), "label": [[0, len(words[0]), "A"]]}),
+    "text": lambda words, _: " ".join(words),
+}
+
+
+@pytest.mark.parametrize("form", TAGGED_FORMS)
+def test_a_tagged_file_protects_its_words(build, tmp_path, form):
+    texts = toy.documents(20, lengths=(30, 60))
+    (tmp_path / "test").write_text(TAGGED_FORMS[form](texts[0].split()[:14], ["B-A"] + ["O"] * 13))
+    assert toy.checksums(build(texts, decontaminate=tmp_path / "test")) == toy.checksums(build(texts[1:]))
+
+
+@pytest.mark.parametrize("field", ["review", "text"])
+def test_a_test_file_need_not_fit_the_flags_of_the_corpus(build, tmp_path, field):
+    texts, corpus, test = toy.documents(20, lengths=(30, 60)), tmp_path / "corpus", tmp_path / "test"
+    corpus.write_text("\n".join(json.dumps({"n": n, "review": text}) for n, text in enumerate(texts)))
+    test.write_text(json.dumps({"reply": texts[1] + " again", field: texts[0]}))
+    folder = build(corpus, decontaminate=test, text_field="review", id_field="n")
+    assert toy.manifest(folder)["stats"]["dropped_documents"] == {"contaminated": 1}
 
 
 def test_useless_test_files_are_refused(build, corpus, tmp_path):
