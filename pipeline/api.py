@@ -8,13 +8,13 @@ import json
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, nullcontext
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
 from pipeline.base import storage
 from pipeline.base.imports import require
-from pipeline.base.options import Options, Path, Paths, as_paths
+from pipeline.base.options import Options, Path, Paths, as_paths, setting_names
 from pipeline.base.staging import Staging
 from pipeline.base.terminal import log
 from pipeline.corpus.options import CorpusOptions
@@ -42,7 +42,7 @@ _TAGGING_WORKERS, _SMALLEST_TAGGING_TASK = 64, 1 << 17
 
 def _parse(flags: Mapping[str, Any], kinds: tuple[type[Options], ...], paths: list[str]) -> list[Any]:
     """One instance of each class, and then the machine or the cluster that the other keywords name."""
-    own = [field.name for kind in kinds for field in fields(kind)]
+    own = setting_names(kinds)
     for_beam = {name: value for name, value in flags.items() if name not in own}
     options = [kind.pick(flags) for kind in kinds]
     return [*options, choose_site(RunOptions.pick(flags).workers, for_beam, own, paths)]

@@ -24,5 +24,5 @@ def start_quickly() -> None:
     """Loading Keras and TensorFlow is most of the wait for a first step, so spare it what can be."""
     gc.set_threshold(100_000)  # Imports make millions of objects and no garbage.
     atexit.register(gc.freeze)  # Or Python spends two seconds on taking them apart as it exits.
-    for unused in ("sklearn", "matplotlib.pyplot", "pandas", "scipy.signal"):  # Keras loads what it finds.
+    for unused in ("sklearn", "matplotlib.pyplot", "scipy.signal"):  # Keras loads what it finds.
         sys.modules.setdefault(unused, None)  # type: ignore[arg-type]

@@ -15,7 +15,7 @@ from pipeline.corpus.readers.json_array import json_array
 from pipeline.corpus.readers.json_lines import json_lines
 
 Schema = TypeVar("Schema")
-JsonRows = Iterator[tuple[int, str, Any]]
+PlacedRows = Iterator[tuple[int, str, Any]]
 """The line of each row, its place in words, and its value."""
 
 NEW_DOCUMENT = re.compile(r"-DOCSTART-|# ?newdoc\b|#begin document")
@@ -59,7 +59,7 @@ def table_rows(file: InputFile) -> Iterator[tuple[int, list[str]]]:
         raise BadRow(reader.line_num, f"not a row of a table ({error}). Check its quotation marks") from None
 
 
-def json_rows(file: InputFile) -> JsonRows:
+def json_rows(file: InputFile) -> PlacedRows:
     read = json_lines if _OPENS_WITH_WHOLE_ROW.match(file.head_text) else json_array
     for number, (line, _, value) in enumerate(good_rows(read(file)), 1):
         yield line, f"document {number} (line {line})", value

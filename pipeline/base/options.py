@@ -109,18 +109,18 @@ class Options:
         return cls(**{f.name: values[f.name] for f in dataclasses.fields(cls) if f.name in values})
 
 
-def _names(kinds: Iterable[type[Options]]) -> list[str]:
+def setting_names(kinds: Iterable[type[Options]]) -> list[str]:
     return [field.name for kind in kinds for field in dataclasses.fields(kind)]
 
 
 def keywords(args: argparse.Namespace, *kinds: type[Options]) -> dict[str, Any]:
     """The parsed flags of these classes, for the function that a command calls."""
-    return {name: getattr(args, name) for name in _names(kinds)}
+    return {name: getattr(args, name) for name in setting_names(kinds)}
 
 
 def from_keywords(given: Mapping[str, Any], *kinds: type[Options]) -> list[Any]:
     """One instance of each class from a function's keyword arguments, none of which may be left over."""
-    known = _names(kinds)
+    known = setting_names(kinds)
     for name in given:
         if name not in known:
             close = difflib.get_close_matches(name, known, 1)

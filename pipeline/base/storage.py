@@ -29,7 +29,7 @@ def is_url(path: str) -> bool:
 
 
 def _local(path: str) -> str:
-    return path.removeprefix("file://")
+    return os.path.expanduser(path.removeprefix("file://"))
 
 
 def absolute(path: str) -> str:

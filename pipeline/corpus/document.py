@@ -1,5 +1,6 @@
 """A document, and cutting a very long one into pieces at the same places whatever format it came in."""
 
+import zlib
 from collections.abc import Iterable, Iterator
 from itertools import starmap
 from typing import NamedTuple
@@ -44,11 +45,21 @@ def in_pieces(documents: Iterable[Document], tally: Tally) -> Iterator[Document]
             yield document if text is document.text else document.piece(0, text)
 
 
+def id_hash(id: str) -> int:
+    """The same in every process, unlike `hash`."""
+    return zlib.crc32(ascii(id).encode())
+
+
+def cost(document: Document) -> int:
+    """In characters. Very short documents cost more than their text."""
+    return len(document.text) + 32
+
+
 def in_batches(documents: Iterable[Document], characters: int) -> Iterator[list[Document]]:
     batch, size = [], 0
     for document in documents:
         batch.append(document)
-        size += len(document.text) + 32  # Very short documents cost more than their text.
+        size += cost(document)
         if size >= characters:
             yield batch
             batch, size = [], 0

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pipeline.base import storage
 from pipeline.base.errors import InputError
-from pipeline.corpus.input_files import CLUTTER, Listing
+from pipeline.corpus.selection import CLUTTER, Listing
 
 Sizes = Iterator[tuple[str, int]]
 

@@ -7,13 +7,13 @@ from pipeline.base.arithmetic import ceil_div
 from pipeline.base.errors import InputError
 from pipeline.base.terminal import log
 from pipeline.corpus.input_file import open_input
-from pipeline.corpus.input_files import log_selection
 from pipeline.corpus.layout import FileLayout, find_layout
 from pipeline.corpus.listing import Listing, list_files
 from pipeline.corpus.options import CorpusOptions
 from pipeline.corpus.problems import BadRow
 from pipeline.corpus.ranges import Range
 from pipeline.corpus.readers.header import TABLE_SUFFIX
+from pipeline.corpus.selection import log_selection
 from pipeline.corpus.tally import Problem
 
 _SAMPLED_FILES = 64

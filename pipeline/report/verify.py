@@ -12,11 +12,8 @@ from pipeline.dataset.tfrecord import DamagedShard, read_shard
 
 
 def _sha256(path: str) -> str:
-    digest = hashlib.sha256()
     with storage.open_file(path) as file:
-        while chunk := file.read(1 << 20):
-            digest.update(chunk)
-    return digest.hexdigest()
+        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
 
 
 def _shard_damage(folder: str, shard: Shard, compression: str) -> str | None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from pipeline.base.cores import usable_cores
+from pipeline.base.errors import InputError
 from pipeline.base.imports import naming_extras
 from pipeline.base.options import Options, option
 from pipeline.base.terminal import keeping_root_logger
@@ -36,6 +37,8 @@ def choose_site(
 
         options = parse_beam_options(beam_keywords, own_names)
         given, connection = options.get_all_options(drop_default=True), connection_of(bucket_options(options))
+        if given.get("dry_run") and "dataflow" not in given.get("runner", "").lower():
+            raise InputError("--dry_run checks a Dataflow job. Add --runner DataflowRunner, or leave it out.")
         workers = workers or given.get("direct_num_workers")
         if given.get("runner", "").lower().removesuffix("runner") in _LOCAL_RUNNERS:
             return Machine(workers or usable_cores(), options, connection)

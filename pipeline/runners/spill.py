@@ -1,7 +1,6 @@
 """The shuffle of a local run: parcels wait in files, and only their places are kept in memory."""
 
 import os
-import shutil
 import uuid
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,6 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, BinaryIO, NamedTuple
 
+from pipeline.base import storage
 from pipeline.base.buckets import Connection
 from pipeline.steps.parcels import Group, Parcel, StepFunction, run_step
 
@@ -54,7 +54,7 @@ class SpillStore:
         return Group(places[0].part, partial(self._read, places))
 
     def clear(self, stage: str) -> None:
-        shutil.rmtree(self._folder_of(stage), ignore_errors=True)
+        storage.delete_folder(self._folder_of(stage))
 
 
 def run_bundle(

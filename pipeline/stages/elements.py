@@ -1,14 +1,13 @@
 """From the elements of a user's collection to batches of documents."""
 
 import hashlib
-import zlib
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import apache_beam as beam
 
 from pipeline.base.errors import InputError
-from pipeline.corpus.document import Document, in_batches
+from pipeline.corpus.document import Document, cost, id_hash, in_batches
 from pipeline.corpus.tally import Tally
 from pipeline.steps.batches import BATCH_CHARACTERS
 from pipeline.steps.parcels import Parcel, report
@@ -31,17 +30,13 @@ def as_document(element: Any) -> Document:
     )
 
 
-def _size(document: Document) -> int:
-    return len(document.text) + 32
-
-
 @beam.ptransform_fn
 def BatchDocuments(elements: beam.PCollection) -> beam.PCollection:
     size = BATCH_CHARACTERS
     batches = (
         elements
         | beam.Map(as_document).with_output_types(Any)
-        | beam.BatchElements(size, size, element_size_fn=_size, record_metrics=False)
+        | beam.BatchElements(size, size, element_size_fn=cost, record_metrics=False)
     )
     # With no documents at all, the last stage still has to run and say so.
     nothing = elements.pipeline | beam.Create([report("tally", Tally())]).with_output_types(Any)
@@ -54,7 +49,7 @@ def _keyed(element: Any, parts: int) -> tuple[int, tuple[str, str] | None]:
     except InputError:  # A stream would retry it for ever.
         beam.metrics.Metrics.counter("maskmill", "bad_elements").inc()
         return 0, None
-    return zlib.crc32(ascii(id).encode()) % parts, (id, text)
+    return id_hash(id) % parts, (id, text)
 
 
 def _in_batches(_: int, pairs: Iterable[tuple[str, str] | None]) -> Iterator[list[Document] | Parcel]:

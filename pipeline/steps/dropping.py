@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ import numpy as np
 
 from pipeline.base import storage
 from pipeline.base.staging import Staging
-from pipeline.corpus.document import Document
+from pipeline.corpus.document import Document, id_hash
 from pipeline.dataset.manifest import dropped_name
 from pipeline.dataset.schema import DroppedDocument, Shard
 from pipeline.steps.parcels import Group, Parcel, report
@@ -51,9 +50,7 @@ class DroppedList:
         )
 
     def add_rows(self, rows: np.ndarray) -> Iterator[Parcel]:
-        return self.route.send(
-            rows, np.array([zlib.crc32(ascii(id).encode()) for id in rows["id"]], np.int64)
-        )
+        return self.route.send(rows, np.array([id_hash(id) for id in rows["id"]], np.int64))
 
     def write(self, staging: Staging, group: Group) -> Iterator[Parcel]:
         dropped = [DroppedDocument(*row[:4]) for rows in self.route.received(group) for row in rows.tolist()]

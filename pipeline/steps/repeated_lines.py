@@ -1,12 +1,11 @@
 """Removing the lines that many documents have. A batch waits at its home while its lines are counted."""
 
-import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.corpus.document import Document, in_batches
+from pipeline.corpus.document import Document, id_hash, in_batches
 from pipeline.corpus.tally import Tally
 from pipeline.curation.arrays import distinct, is_first, look_up
 from pipeline.curation.lines import count_lines, without_lines
@@ -36,7 +35,7 @@ class LineSearch:
     def hash_lines(self, batch: list[Document]) -> Iterator[Parcel]:
         counts = []
         for documents in in_batches(batch, _CHARACTERS_A_PARCEL):
-            home = zlib.crc32(ascii(documents[0].id).encode()) % self.parts
+            home = id_hash(documents[0].id) % self.parts
             yield Parcel(self.homes.stage, home, "documents", documents)
             lines, having = count_lines(documents)
             counts.append(np.column_stack([lines, having.astype(np.uint64), np.full_like(lines, home)]))

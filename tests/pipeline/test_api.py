@@ -22,6 +22,7 @@ def test_results_are_what_was_stored_and_warnings_are_logged(inline, corpus, voc
         ({"passes": "2"}, "--passes must be of type int"),
         ({"runner": "Marathon"}, "--runner Marathon is unknown"),
         ({"runner": "DataflowRunner", "project": "p", "use_public_ips": False}, "Dataflow needs --region"),
+        ({"dry_run": True}, "--dry_run checks a Dataflow job"),
         ({"direct_num_workers": "many"}, "direct_num_workers"),
     ],
 )

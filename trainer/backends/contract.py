@@ -73,13 +73,8 @@ class Devices(ABC):
     def __init__(
         self, options: HardwareOptions, kind: str, precision: str, replicas: int, hosts: int, is_chief: bool
     ) -> None:
-        self.options, self.kind, self.replicas, self.hosts, self.is_chief = (
-            options,
-            kind,
-            replicas,
-            hosts,
-            is_chief,
-        )
+        self.options, self.kind = options, kind
+        self.replicas, self.hosts, self.is_chief = replicas, hosts, is_chief
         self.precision = precision if options.precision == "auto" else options.precision
 
     def describe(self) -> str:

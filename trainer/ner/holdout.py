@@ -30,7 +30,8 @@ def check_labels(train: TaggedFile, dev: TaggedFile) -> None:
 def hold_out(data: TaggedFile) -> tuple[TaggedFile, TaggedFile]:
     """Train and dev, which gets whole documents with a tenth of the entities.
 
-    The choice follows from the text alone, and copies of a document stay together. No type leaves train.
+    The choice follows from the text alone, and copies of a document stay together. Train keeps every type,
+    and at least half of the entities.
     """
     check_labels(data, data)
     documents, noun = data.documents, "documents"
@@ -42,9 +43,10 @@ def hold_out(data: TaggedFile) -> tuple[TaggedFile, TaggedFile]:
     for key, document in zip(keys, documents, strict=True):
         types[key].update(span.type for passage in document for span in passage.spans)
 
-    left, held, enough = Counter(data.types), set(), (1 - _SHARE) * sum(data.types.values())
+    left, held, total = Counter(data.types), set(), sum(data.types.values())
     for key, own in types.items():
-        if left.total() > enough and all(left[kind] > count for kind, count in own.items()):
+        spares_train = 2 * (left - own).total() >= total and all(left[kind] > own[kind] for kind in own)
+        if left.total() > (1 - _SHARE) * total and spares_train:
             held.add(key)
             left -= own
     if left == Counter(data.types):

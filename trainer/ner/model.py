@@ -97,11 +97,10 @@ class TaggingModel:
 
     def save(self, folder: str, tensors: Tensors) -> None:
         settings = self.settings
+        # A reader of version 1 tags words at their first tokens, each sentence alone.
+        needs_version_2 = settings.context or settings.units == "tokens" or settings.pooling == "mean"
         head: dict[str, Any] = {
-            # A reader of version 1 tags words at their first tokens, each sentence alone.
-            VERSION_KEY: 2
-            if settings.context or settings.units == "tokens" or settings.pooling == "mean"
-            else 1,
+            VERSION_KEY: 2 if needs_version_2 else 1,
             "architectures": [f"{self.config.class_prefix}ForTokenClassification"],
             "classifier_dropout": self._head_dropout,
             "id2label": dict(enumerate(settings.labels)),

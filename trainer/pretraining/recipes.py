@@ -13,13 +13,13 @@ def recipe_for(stored: StoredModel) -> dict[str, Any]:
         "schedule": "linear",
         "softmax": "full",
         "mask_rate": None,
+        "penalty_weight": 0.0,
     }
     if stored.tensors:  # Large steps and the entropy penalty both undo what a good checkpoint knows.
-        rate, recipe["penalty_weight"] = 1.5e-4 * narrowness, 0.0
+        rate = 1.5e-4 * narrowness
     elif stored.config.model_type == "bert":
         rate, recipe["penalty_weight"] = 2e-3 * narrowness**1.5, 0.1
     else:
         rate, softmax = 1e-2 * narrowness**1.25, "sampled" if stored.config.hidden_size <= 512 else "full"
-        recipe = {"optimizer": "muon", "schedule": "trapezoid", "softmax": softmax, "mask_rate": 0.3}
-        recipe["penalty_weight"] = 0.0
+        recipe |= {"optimizer": "muon", "schedule": "trapezoid", "softmax": softmax, "mask_rate": 0.3}
     return recipe | {"learning_rate": float(f"{rate:.2g}")}

@@ -8,11 +8,11 @@ import numpy as np
 from keras import ops
 
 from pipeline.base.arithmetic import ceil_div
+from trainer.models.attention import FAR_BELOW
 from trainer.pretraining.model import as_logits
 from trainer.types import Tensor
 
 CANDIDATES = 2048
-_FAR_BELOW = -1e9
 
 
 class SampledSoftmax:
@@ -41,7 +41,7 @@ class SampledSoftmax:
         chosen = ops.take(self.sets, ops.cast(seed, "int32") % len(self.sets), axis=0)
         correction = ops.take(bias, chosen) - ops.take(self.log_chances, chosen)
         others = as_logits(values, ops.take(words, chosen, axis=0), correction)
-        others = ops.where(ops.equal(ids[:, None], chosen), _FAR_BELOW, others)
+        others = ops.where(ops.equal(ids[:, None], chosen), FAR_BELOW, others)
         own = ops.sum(ops.cast(values, "float32") * ops.take(words, ids, axis=0), -1) + ops.take(bias, ids)
         top = ops.stop_gradient(ops.maximum(ops.max(others, -1), own))
         total = ops.sum(ops.exp(others - top[:, None]), -1) + ops.exp(own - top)

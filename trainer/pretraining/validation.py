@@ -33,7 +33,7 @@ class Validation:
 
     def warn_of_harm(self, start: Scores, end: Scores, trained_on: Sequence[str], rate: float) -> None:
         for path, before in start.get("datasets", {}).items():
-            if path not in end["datasets"]:  # It has moved, or is no longer watched.
+            if path not in end["datasets"].keys() & self._scorers:  # It has moved, or is no longer watched.
                 continue
             after = end["datasets"][path]
             if after["records"] != before["records"]:

@@ -29,12 +29,15 @@ class Saver:
                 self._logged = time.monotonic()
                 self._pending.append(self._thread.submit(self.metrics.flush))
 
+    def _export(self, state: Tensors) -> None:
+        self._task.export(self._folders.model, {name: state[name] for name in self._task.weights})
+
     def save(self, state: Tensors, progress: dict[str, Any], exports: bool) -> None:
         """`state` is a copy. To bound the memory, this waits for the save before it."""
 
         def write() -> None:
             if exports:
-                self._task.export(self._folders.model, {name: state[name] for name in self._task.weights})
+                self._export(state)
             self.metrics.flush()
             self._checkpoints.save(progress["step"], state, progress)
             if (
@@ -54,7 +57,7 @@ class Saver:
                 f"The model in {self._folders.model} is gone, and so is the checkpoint of step {step:,} "
                 "that it was made from. Restore it, or train again with a new --output."
             )
-        self._task.export(self._folders.model, {name: state[name] for name in self._task.weights})
+        self._export(state)
 
     def wait(self) -> None:
         while self._pending:

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from pipeline.annotations.by_offsets import from_offsets
 from pipeline.annotations.marks import Mark, MarkedText
-from pipeline.annotations.numbered_rows import JsonRows, as_row, has_list_of
+from pipeline.annotations.numbered_rows import PlacedRows, as_row, has_list_of
 from pipeline.annotations.options import TaggedFileOptions
 from pipeline.annotations.tagged_file import TaggedFile
 
@@ -83,7 +83,7 @@ def _of_task(task: _Task, line: int, place: str) -> MarkedText:
     return MarkedText(place, _text(task.data, marks), marks, dropped)
 
 
-def _documents(rows: JsonRows) -> Iterator[MarkedText]:
+def _documents(rows: PlacedRows) -> Iterator[MarkedText]:
     seen = set()
     for line, place, value in rows:
         if _is_task(value):
@@ -96,5 +96,5 @@ def _documents(rows: JsonRows) -> Iterator[MarkedText]:
         seen.add(task)
 
 
-def read(path: str, rows: JsonRows, options: TaggedFileOptions) -> TaggedFile:
+def read(path: str, rows: PlacedRows, options: TaggedFileOptions) -> TaggedFile:
     return from_offsets(path, "Label Studio", _documents(rows))

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from pipeline.annotations.by_offsets import from_offsets
 from pipeline.annotations.marks import Mark, MarkedText
-from pipeline.annotations.numbered_rows import JsonRows, as_row, has_list_of
+from pipeline.annotations.numbered_rows import PlacedRows, as_row, has_list_of
 from pipeline.annotations.options import TaggedFileOptions
 from pipeline.annotations.tagged_file import TaggedFile
 
@@ -39,5 +39,5 @@ def _marked(line: int, place: str, value: Any) -> MarkedText:
     return MarkedText(place, row.text, marks, _reason(row.answer))
 
 
-def read(path: str, rows: JsonRows, options: TaggedFileOptions) -> TaggedFile:
+def read(path: str, rows: PlacedRows, options: TaggedFileOptions) -> TaggedFile:
     return from_offsets(path, "Prodigy", (_marked(*row) for row in rows))

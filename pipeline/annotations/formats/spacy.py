@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from pipeline.annotations.by_offsets import from_offsets
 from pipeline.annotations.marks import Mark, MarkedText
-from pipeline.annotations.numbered_rows import JsonRows, as_row
+from pipeline.annotations.numbered_rows import PlacedRows, as_row
 from pipeline.annotations.options import TaggedFileOptions
 from pipeline.annotations.tagged_file import TaggedFile
 
@@ -41,7 +41,7 @@ def _marked(place: str, pair: _Pair) -> MarkedText:
     return MarkedText(place, pair.text, [Mark(s.label, s.start, s.end) for s in pair.marked.entities])
 
 
-def _documents(rows: JsonRows) -> Iterator[MarkedText]:
+def _documents(rows: PlacedRows) -> Iterator[MarkedText]:
     for line, place, value in rows:
         if isinstance(value, dict):
             pairs = enumerate(as_row(value, _Project, line).annotations, 1)
@@ -50,5 +50,5 @@ def _documents(rows: JsonRows) -> Iterator[MarkedText]:
             yield _marked(place, as_row(value, _Pair, line))
 
 
-def read(path: str, rows: JsonRows, options: TaggedFileOptions) -> TaggedFile:
+def read(path: str, rows: PlacedRows, options: TaggedFileOptions) -> TaggedFile:
     return from_offsets(path, "spaCy", _documents(rows))

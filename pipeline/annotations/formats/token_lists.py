@@ -7,19 +7,24 @@ from dataclasses import replace
 from typing import Any
 
 from pipeline.annotations.by_words import TaggedWords, from_words
-from pipeline.annotations.numbered_rows import JsonRows, has_list_of
+from pipeline.annotations.numbered_rows import PlacedRows, has_list_of
 from pipeline.annotations.options import TaggedFileOptions
 from pipeline.annotations.tagged_file import TaggedFile
 from pipeline.corpus.input_file import InputFile
 from pipeline.corpus.problems import BadRow
 from pipeline.corpus.readers.parquet import open_parquet
 
-_WORD_KEYS, _TAG_KEYS = ("tokens", "words"), ("ner_tags", "tags", "labels", "ner")
+_WORD_KEYS, _TAG_KEYS = ("tokens", "words"), ("ner_tags", "ner", "tags", "labels")
 _DOCUMENT_KEY = re.compile(r"doc(ument)?([-_]?id)?", re.IGNORECASE)
 
 
 def _first(row: Any, keys: tuple[str, ...]) -> Any:
     return next((row[key] for key in keys if key in row), None) if isinstance(row, dict) else None
+
+
+def _tags(row: Any) -> Any:
+    """`ner` may hold spans, beside tags under another key."""
+    return _first(row, tuple(key for key in _TAG_KEYS if has_list_of(row, key, str | int)) or _TAG_KEYS)
 
 
 def recognizes(row: Any) -> bool:
@@ -29,7 +34,7 @@ def recognizes(row: Any) -> bool:
 
 def _sentences(rows: Iterable[tuple[int, Any]]) -> Iterator[TaggedWords | BadRow]:
     for line, row in rows:
-        words, tags = _first(row, _WORD_KEYS), _first(row, _TAG_KEYS)
+        words, tags = _first(row, _WORD_KEYS), _tags(row)
         if not isinstance(words, list) or not isinstance(tags, list):
             yield BadRow(line, "the row needs the lists `tokens` and `ner_tags` or `tags`. Mend it")
         elif {*map(type, words)} - {str} or {*map(type, tags)} - {str, int}:
@@ -39,7 +44,7 @@ def _sentences(rows: Iterable[tuple[int, Any]]) -> Iterator[TaggedWords | BadRow
             yield TaggedWords(words, list(map(str, tags)), [line] * max(1, len(words)), document)
 
 
-def read(path: str, rows: JsonRows, options: TaggedFileOptions) -> TaggedFile:
+def read(path: str, rows: PlacedRows, options: TaggedFileOptions) -> TaggedFile:
     sentences = _sentences((line, row) for line, _, row in rows)
     return from_words(path, "JSON with lists of words and tags", sentences, options)
 

@@ -15,13 +15,19 @@ from pipeline.corpus.input_file import InputFile
 from pipeline.corpus.problems import BadRow
 
 _WORD, _TAG = r"(word|token|form|text)s?", r"((ner?|bio|iob2?)[ _]?)?(tag|label)s?|ner?|entity"
-_SENTENCE, _DOCUMENT = r"sent.*", r"(doc|article).*"
+_SENTENCE, _DOCUMENT = r"sent(?!iment).*", r"(doc|article).*"
 _ENDS_IN_TAG = re.compile(r'[,;] ?"?(O|[BIESLU]-[^\s,;]+)$')
 
 
 def _column(header: list[str], name: str) -> int | None:
     found = [number for number, cell in enumerate(header) if re.fullmatch(name, cell, re.IGNORECASE)]
     return found[0] if len(found) == 1 else None
+
+
+def _id_column(header: list[str], name: str) -> int | None:
+    """Of `doc_id` and `doc_title`, the first."""
+    numbered = _column(header, rf"{name}(id|#|idx|no|num|number)")
+    return _column(header, name) if numbered is None else numbered
 
 
 def _header(file: InputFile) -> tuple[int, list[str]]:
@@ -41,12 +47,13 @@ def _sentences(
     rows: Iterator[tuple[int, list[str]]], header: list[str], width: int, word: int, tag: int
 ) -> Iterator[TaggedWords | BadRow]:
     """A sentence ends at an empty row, or where its number changes. Only its first row needs to have that."""
-    id_columns = _column(header, _DOCUMENT), _column(header, _SENTENCE)
+    id_columns = _id_column(header, _DOCUMENT), _id_column(header, _SENTENCE)
     words: list[str] = []
     tags: list[str] = []
     lines: list[int] = []
     ids = ["", ""]
     for number, cells in chain(rows, [(0, [])]):
+        cells = [] if "-DOCSTART-" in cells else cells
         if cells and len(cells) != width:
             yield BadRow(number, f"{len(cells)} columns where the other rows have {width}. Mend the row")
             continue

@@ -19,7 +19,7 @@ class OpenDocument:
 
     def _piece(self, text: str) -> Document:
         number, self._pieces = self._pieces, self._pieces + 1
-        return Document(f"{self.id}+{number}" if number else self.id, text.strip(), self._source)
+        return Document(self.id, "", self._source).piece(number, text.strip())
 
     def add(self, line: str) -> list[Document]:
         """Gives the pieces that this line completes: nearly always none."""

@@ -114,6 +114,15 @@ FORMS = {
     's1,Ann,N,B-PER\n,Lee,N,I-PER\n,",",",",O\n,left,V,O\ns2,Oslo,N,B-LOC\n,froze,V,O\n',
     "pandas": ",sentence_idx,word,tag\n"
     '0,1.0,Ann,B-PER\n1,1.0,Lee,I-PER\n2,1.0,",",O\n3,1.0,left,O\n4,2.0,Oslo,B-LOC\n5,2.0,froze,O\n',
+    "like names": "sentence_id,sentence_length,word,tag\n"
+    '1,4,Ann,B-PER\n1,4,Lee,I-PER\n1,4,",",O\n1,4,left,O\n2,2,Oslo,B-LOC\n2,2,froze,O\n',
+    "docstart": 'word,tag\n-DOCSTART-,O\nAnn,B-PER\nLee,I-PER\n",",O\nleft,O\n\nOslo,B-LOC\nfroze,O\n',
+    "parts of speech": json.dumps(
+        [{"tokens": r["tokens"], "tags": ["NN"] * len(r["tokens"]), "ner": r["ner_tags"]} for r in ROWS]
+    ),
+    "spans beside": json.dumps(
+        [{"tokens": r["tokens"], "ner": [[0, 1]], "tags": r["ner_tags"]} for r in ROWS]
+    ),
     "spreadsheet": "My labels;\nToken;Label\nAnn;B-PER\nLee;I-PER\n,;O\nleft;O\n;\nOslo;B-LOC\nfroze;O\n",
     "no header": 'Ann,B-PER\nLee,I-PER\n",",O\nleft,O\n\nOslo,B-LOC\nfroze,O\n',
     "header and tabs": "word\ttag\nAnn\tB-PER\nLee\tI-PER\n,\tO\nleft\tO\n\nOslo\tB-LOC\nfroze\tO\n",

@@ -61,6 +61,13 @@ def test_a_local_failure_is_not_absence(tmp_path):
             ask(f"{tmp_path}/loop")
 
 
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    with storage.create("~/file") as file:
+        file.write(b"here")
+    assert (tmp_path / "file").read_bytes() == b"here"
+
+
 def test_an_unknown_kind_of_url():
     with pytest.raises(InputError, match="gs:// or s3://"):
         storage.exists("ftp://127.0.0.1/corpus")

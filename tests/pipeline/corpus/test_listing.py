@@ -72,6 +72,7 @@ def test_a_folder_from_save_to_disk(build, tmp_path):
         ("corpus/deep/", ["deep/c.md", "deep/test-0.txt"]),
         ("{root}/a.txt", ["a.txt"]),
         ("nothing", []),
+        ("./", []),
     ],
 )
 def test_exclude(tmp_path, monkeypatch, caplog, glob, gone):

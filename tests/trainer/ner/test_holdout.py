@@ -35,6 +35,12 @@ def test_a_file_with_no_documents_gives_runs_of_sentences():
     assert len(runs) == 5 and all(run == sentences[sentences.index(run[0]) :][:6] for run in runs)
 
 
+@pytest.mark.parametrize("number", range(6))
+def test_a_document_with_most_of_the_entities_stays_in_train(number):
+    large = 100 * document(number)
+    assert split([large, document(-1)]) == [[large], [document(-1)]]
+
+
 def test_too_small_a_file_is_refused():
     with pytest.raises(InputError, match="Give --dev"):
         split([document(0)[:1]])

@@ -36,9 +36,8 @@ class _Program:
 
 
 class TensorFlowDevices(Devices):
-    counter_dtype = (
-        "int64"  # TensorFlow keeps int32 variables on the host, where XLA on a GPU can't reach them.
-    )
+    # TensorFlow keeps int32 variables on the host, where XLA on a GPU can't reach them.
+    counter_dtype = "int64"
 
     def __init__(self, options: HardwareOptions, strategy: Any, hosts: int, is_chief: bool) -> None:
         gpus = [

@@ -19,10 +19,8 @@ class PreNormBlock(Block):
         width, inner, deviation = config.hidden_size, config.intermediate_size, config.initializer_range
         into_sum = deviation / (2 * config.num_hidden_layers) ** 0.5
         heads, rate = config.num_attention_heads, config.attention_probs_dropout_prob
-        self.config, self.attention = (
-            config,
-            Attention(heads, rate, config.window(number), config.theta(number)),
-        )
+        self.config = config
+        self.attention = Attention(heads, rate, config.window(number), config.theta(number))
         self.attention_norm = config.norm() if number else None  # The embeddings end in one.
         self.project = Linear(width, 3 * width, deviation, config.attention_bias)
         self.mix = Linear(width, width, into_sum, config.attention_bias)

@@ -51,7 +51,8 @@ def _is_about_the_corpus(path: str, found: dict[str, int]) -> bool:
 def _matches(path: str, root: str, glob: str) -> bool:
     """A glob names a file or folder anywhere below `root`, or a path as --input would."""
     below, whole = PurePosixPath(path.removeprefix(root).lstrip("/")), PurePosixPath("/" + path.lstrip("/"))
-    anywhere, anchored = glob.removeprefix("**/") or "/", "/" + storage.absolute(glob).lstrip("/")
+    anywhere, anchored = glob.removeprefix("**/"), "/" + storage.absolute(glob).lstrip("/")
+    anywhere = anywhere if PurePosixPath(anywhere).parts else "/"  # Such as `.`, which `match` refuses.
     return any(each.match(anywhere) for each in (below, *below.parents[:-1])) or any(
         each.match(anchored) for each in (whole, *whole.parents[: len(below.parts)])
     )
