@@ -25,7 +25,7 @@ from pipeline.tokenizer.tokenizer import Tokenizer
 FORMAT_VERSION = 1
 INDEX, GRAPH, TOKENIZER = "export.json", "model.onnx", "tokenizer.json"
 WEIGHTS = "model.onnx.data"  # Only for a graph over 2 GB.
-_TOKENS_AT_ONCE = 1024  # A larger batch falls out of the processor's cache.
+_TOKENS_AT_ONCE = 256  # A larger batch has more padding, and falls out of the processor's cache.
 _CURE = "Copy the export again, or make it anew with `maskmill-train export`."
 
 
