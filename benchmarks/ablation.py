@@ -1,7 +1,7 @@
 """What each part of the recipe of modern-tiny is worth: python -m benchmarks.ablation DATASET
 
 Every variant trains for the same time, compiling aside, with its schedule fitted to the clock. The time is
-the process's own processor time, which other work on the machine doesn't change.
+the process's own processor time. A machine's speed may still drift, so compare the steps too.
 """
 
 import argparse
