@@ -13,7 +13,7 @@ from pipeline.dataset.tfrecord import DamagedShard, read_shard
 
 def _sha256(path: str) -> str:
     with storage.open_file(path) as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
 
 
 def _shard_damage(folder: str, shard: Shard, compression: str) -> str | None:
