@@ -6,6 +6,7 @@ ARG JAX=jax[cuda12]
 ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64 PYTHONUNBUFFERED=1
 
 COPY setup.py pyproject.toml README.md LICENSE /src/
+COPY maskmill /src/maskmill
 COPY pipeline /src/pipeline
 COPY trainer /src/trainer
 RUN pip install --no-cache-dir '/src[jax]' "$JAX" && rm -r /src

@@ -1,6 +1,10 @@
+import re
 from pathlib import Path
 
 from setuptools import find_packages, setup
+
+ROOT = Path(__file__).parent
+(VERSION,) = re.findall(r'__version__ = "(.+)"', (ROOT / "maskmill/__init__.py").read_text(encoding="utf-8"))
 
 # Beam workers install maskmill without extras, so whatever they need besides Beam belongs here.
 BASE = [
@@ -52,14 +56,14 @@ EXTRAS["dev"] = [
 
 setup(
     name="maskmill",
-    version="1.1.0",
+    version=VERSION,
     description="From raw text to a pre-trained BERT and a BERT-CRF entity tagger",
-    long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
+    long_description=(ROOT / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     license="MIT",
     python_requires=">=3.11",
-    packages=find_packages(include=["pipeline*", "trainer*"]),
-    package_data={"pipeline": ["py.typed"], "trainer": ["py.typed"]},
+    packages=find_packages(include=["maskmill*", "pipeline*", "trainer*"]),
+    package_data={"": ["py.typed"]},
     install_requires=BASE,
     extras_require=EXTRAS,
     entry_points={

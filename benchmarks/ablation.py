@@ -9,7 +9,7 @@ import time
 from typing import Any
 from unittest.mock import patch
 
-from pipeline.base.options import from_keywords
+from maskmill.base.options import from_keywords
 from trainer.backends import find_devices
 from trainer.models.sizes import SIZES
 from trainer.pretraining.api import PRETRAIN_OPTIONS

@@ -12,7 +12,7 @@ from benchmarks.build import write_copies
 from benchmarks.corpus import read_texts
 from benchmarks.measure import measure
 from benchmarks.race import contender
-from pipeline.tokenizer.files import load_tokenizer
+from maskmill.tokenizer.files import load_tokenizer
 
 
 def main() -> None:

@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks.corpus import read_texts
 from benchmarks.measure import Measure, measure, median
 from benchmarks.race import contender
-from pipeline.tokenizer.files import load_tokenizer
+from maskmill.tokenizer.files import load_tokenizer
 
 
 def write_copies(documents: list[str], copies: int, folder: Path) -> None:

@@ -14,7 +14,7 @@ import numpy as np
 from benchmarks.corpus import read_texts
 from benchmarks.measure import measure, median
 from benchmarks.race import contender
-from pipeline.tokenizer.files import load_tokenizer
+from maskmill.tokenizer.files import load_tokenizer
 
 
 def write_distinct(texts: list[str], megabytes: float, folder: Path, seed: int) -> None:

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from pipeline.corpus.listing import list_files
-from pipeline.corpus.options import CorpusOptions
-from pipeline.corpus.ranges import Range
-from pipeline.corpus.reading import read_documents
-from pipeline.corpus.tally import Tally
+from maskmill.corpus.listing import list_files
+from maskmill.corpus.options import CorpusOptions
+from maskmill.corpus.ranges import Range
+from maskmill.corpus.reading import read_documents
+from maskmill.corpus.tally import Tally
 
 
 def read_texts(inputs: Sequence[str]) -> list[str]:

@@ -8,8 +8,8 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from benchmarks.measure import measure
-from pipeline.annotations.options import TaggedFileOptions
-from pipeline.annotations.reading import read_tagged
+from maskmill.annotations.options import AnnotationOptions
+from maskmill.annotations.reading import read_annotations
 from trainer import Tagger
 
 
@@ -26,7 +26,7 @@ def main() -> None:
         taken = measure([sys.executable, "-m", "trainer", "ner-check", file.name])
     print(f"ner-check, {size / 1e6:.0f} MB: {taken.whole:.1f} s, peak {taken.peak / 1e6:.0f} MB")
 
-    passages = read_tagged(str(args.file), TaggedFileOptions()).passages
+    passages = read_annotations(str(args.file), AnnotationOptions()).passages
     tagger, lines = Tagger(args.tagger), [passage.text for passage in islice(cycle(passages), 7_000)]
     for title, texts in (("warming up", lines), ("in lines", lines), ("as one line", [" ".join(lines)])):
         started = time.perf_counter()

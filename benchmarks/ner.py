@@ -14,13 +14,13 @@ import time
 from pathlib import Path
 
 from benchmarks.race import ALLOCATOR, ROOT, contender
-from pipeline.annotations.options import TaggedFileOptions
-from pipeline.annotations.reading import read_tagged
-from pipeline.tagging.tags import tags_of
+from maskmill.annotations.options import AnnotationOptions
+from maskmill.annotations.reading import read_annotations
+from maskmill.annotations.tags import tags_of
 
 
 def _words_and_tags(path: str) -> list[list[object]]:
-    passages = read_tagged(path, TaggedFileOptions()).passages
+    passages = read_annotations(path, AnnotationOptions()).passages
     return [[p.words for p in passages], [tags_of(p.in_words(p.spans), len(p.words)) for p in passages]]
 
 

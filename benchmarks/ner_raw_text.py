@@ -6,10 +6,10 @@ python -m benchmarks.ner_raw_text MODEL TAGGED_FILE [--no-blanks]
 import argparse
 import re
 
-from pipeline.annotations.options import TaggedFileOptions
-from pipeline.annotations.reading import read_tagged
-from pipeline.tagging.passage import Passage
-from pipeline.tagging.tags import Span
+from maskmill.annotations.options import AnnotationOptions
+from maskmill.annotations.passage import Passage
+from maskmill.annotations.reading import read_annotations
+from maskmill.annotations.tags import Span
 from trainer import Tagger, evaluate_tagger
 from trainer.ner.scoring import score_entities
 
@@ -38,7 +38,9 @@ def main() -> None:
     parser.add_argument("--no-blanks", action="store_true", help="join the words with nothing between")
     args = parser.parse_args()
 
-    typed = [as_typed(p, not args.no_blanks) for p in read_tagged(args.file, TaggedFileOptions()).passages]
+    typed = [
+        as_typed(p, not args.no_blanks) for p in read_annotations(args.file, AnnotationOptions()).passages
+    ]
     found = (
         [entity.span for entity in some] for some in Tagger(args.model).tag_all(text for text, _ in typed)
     )

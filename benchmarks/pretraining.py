@@ -8,8 +8,8 @@ from itertools import islice
 import numpy as np
 
 from benchmarks.race import contender, race
+from maskmill.dataset.manifest import read_manifest
 from pipeline import read_batches
-from pipeline.dataset.manifest import read_manifest
 from trainer.models.sizes import SIZES
 
 BATCH = 32

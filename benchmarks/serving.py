@@ -7,8 +7,8 @@ from pathlib import Path
 
 import trainer
 from benchmarks.race import contender, race
-from pipeline.annotations.options import TaggedFileOptions
-from pipeline.annotations.reading import read_tagged
+from maskmill.annotations.options import AnnotationOptions
+from maskmill.annotations.reading import read_annotations
 
 
 def main() -> None:
@@ -21,7 +21,8 @@ def main() -> None:
     args = parser.parse_args()
 
     texts = [
-        passage.text for passage in read_tagged(args.file, TaggedFileOptions()).passages[: args.sentences]
+        passage.text
+        for passage in read_annotations(args.file, AnnotationOptions()).passages[: args.sentences]
     ]
     with tempfile.TemporaryDirectory() as folder:
         lines, commands = Path(folder, "lines"), {}

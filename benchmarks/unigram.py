@@ -4,8 +4,8 @@ import argparse
 
 import numpy as np
 
+from maskmill.dataset.manifest import read_manifest
 from pipeline import read_batches
-from pipeline.dataset.manifest import read_manifest
 
 
 def main() -> None:

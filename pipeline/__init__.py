@@ -2,14 +2,14 @@
 
 from typing import TYPE_CHECKING
 
-from pipeline.base.errors import InputError
-from pipeline.base.imports import lazy_names
+from maskmill.base.errors import InputError
+from maskmill.base.imports import lazy_names
 
 if TYPE_CHECKING:
+    from maskmill.dataset.reader import read_batches
+    from maskmill.sampling.generator import BatchGeneratorForBERT
     from pipeline.api import build, learn_vocabulary, tag_corpus
-    from pipeline.dataset.reader import read_batches
-    from pipeline.sampling.generator import BatchGeneratorForBERT
-    from pipeline.stages.make_records import MakeRecords
+    from pipeline.transforms.make_records import MakeRecords
 
 __all__ = [
     "BatchGeneratorForBERT",
@@ -24,11 +24,11 @@ __all__ = [
 __getattr__ = lazy_names(
     __name__,
     {
-        "BatchGeneratorForBERT": "sampling.generator",
-        "MakeRecords": "stages.make_records",
-        "build": "api",
-        "learn_vocabulary": "api",
-        "read_batches": "dataset.reader",
-        "tag_corpus": "api",
+        "BatchGeneratorForBERT": "maskmill.sampling.generator",
+        "MakeRecords": "pipeline.transforms.make_records",
+        "build": "pipeline.api",
+        "learn_vocabulary": "pipeline.api",
+        "read_batches": "maskmill.dataset.reader",
+        "tag_corpus": "pipeline.api",
     },
 )

@@ -12,26 +12,26 @@ from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
-from pipeline.base import storage
-from pipeline.base.imports import require
-from pipeline.base.options import Options, Path, Paths, as_paths, setting_names
-from pipeline.base.staging import Staging
-from pipeline.base.terminal import log
-from pipeline.corpus.options import CorpusOptions
-from pipeline.corpus.plan import plan_corpus
+from maskmill.base import storage
+from maskmill.base.imports import require
+from maskmill.base.options import Options, Path, Paths, as_paths, setting_names
+from maskmill.base.staging import Staging
+from maskmill.base.terminal import log
+from maskmill.corpus.options import CorpusOptions
+from maskmill.corpus.plan import plan_corpus
+from maskmill.dataset.manifest import DATASET, MANIFEST, Manifest
+from maskmill.dataset.settings import Settings
+from maskmill.ner.export import INDEX, check_tagger
 from pipeline.curation.options import CurationOptions
-from pipeline.dataset.manifest import DATASET, MANIFEST, Manifest
-from pipeline.dataset.settings import Settings
 from pipeline.report import advice
 from pipeline.runners.choice import RunOptions, choose_site
-from pipeline.steps.recipe import Recipe
-from pipeline.steps.tagging import Tagging
-from pipeline.steps.tokenizing import warm_up
-from pipeline.tagging.export import INDEX, check_tagger
-from pipeline.tagging.tagged_corpus import SUMMARY, TAGGED_CORPUS
 from pipeline.vocab.extension import load_extensible
 from pipeline.vocab.options import VocabOptions
 from pipeline.vocab.output import CORPUS_STATS, check_vocabulary_folder
+from pipeline.workers.recipe import Recipe
+from pipeline.workers.tagged_corpus import SUMMARY, TAGGED_CORPUS
+from pipeline.workers.tagging import Tagging
+from pipeline.workers.tokenizing import warm_up
 
 BUILD_OPTIONS = (Settings, CurationOptions, CorpusOptions, RunOptions)
 VOCAB_OPTIONS = (VocabOptions, CorpusOptions, RunOptions)
@@ -78,7 +78,7 @@ def build(input: Paths, output: Path, tokenizer: Path, **flags: Any) -> dict[str
                 stack.enter_context(_holding(output))
                 stack.enter_context(staging.claimed(recipe.worker_files))
             with site.pipeline(output, len(plan.tasks), partial(warm_up, staging)) as pipeline:
-                jobs = require("pipeline.stages.jobs")
+                jobs = require("pipeline.transforms.jobs")
                 pipeline | jobs.ReadCorpus(plan.tasks, reading) | jobs.BuildDataset(recipe, staging)
         if site.is_dry_run:
             return {"dry_run": True}
@@ -103,7 +103,7 @@ def learn_vocabulary(input: Paths, output: Path, **flags: Any) -> dict[str, Any]
             nullcontext() if site.is_dry_run else _holding(output),
             site.pipeline(output, len(plan.tasks)) as pipeline,
         ):
-            jobs = require("pipeline.stages.jobs")
+            jobs = require("pipeline.transforms.jobs")
             pipeline | jobs.LearnVocabulary(plan.tasks, reading, options, base, output)
         if site.is_dry_run:
             return {"dry_run": True}
@@ -137,7 +137,7 @@ def tag_corpus(input: Paths, output: Path, model: Path, **flags: Any) -> dict[st
                     staging.claimed({name: storage.read_bytes(storage.join(model, name)) for name in copied})
                 )
             with site.pipeline(output, len(tasks), tagging.predictor, ["onnxruntime"]) as pipeline:
-                pipeline | require("pipeline.stages.jobs").TagCorpus(tasks, tagging, settings)
+                pipeline | require("pipeline.transforms.jobs").TagCorpus(tasks, tagging, settings)
         if site.is_dry_run:
             return {"dry_run": True}
         summary = json.loads(storage.read_bytes(storage.join(output, SUMMARY)))

@@ -10,16 +10,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from maskmill import __version__
+from maskmill.base import storage
+from maskmill.base.command import Parser, add_command, exit_status
+from maskmill.base.errors import InputError
+from maskmill.base.options import Options, keywords, option
+from maskmill.base.terminal import log, noting_stops, printable
+from maskmill.corpus.options import CorpusOptions
+from maskmill.dataset.manifest import Manifest, read_manifest
+from maskmill.dataset.settings import Settings
 from pipeline import api
-from pipeline.base import storage
-from pipeline.base.command import Parser, add_command, exit_status
-from pipeline.base.errors import InputError
-from pipeline.base.options import Options, keywords, option
-from pipeline.base.terminal import log, noting_stops, printable
-from pipeline.corpus.options import CorpusOptions
 from pipeline.curation.options import CurationOptions
-from pipeline.dataset.manifest import Manifest, read_manifest
-from pipeline.dataset.settings import Settings
 from pipeline.report import advice, summary
 from pipeline.runners.choice import RunOptions
 from pipeline.vocab.options import VocabOptions
@@ -105,6 +106,7 @@ def _verify(args: argparse.Namespace) -> None:
 
 def _parser() -> Parser:
     parser = Parser(prog="maskmill-data", description="Turn raw text into pre-training data, or tag it.")
+    parser.add_argument("--version", action="version", version=f"maskmill {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     build = add_command(commands, "build", _build, "tokenize, pair, mask and shard a corpus")
     vocab = add_command(commands, "vocab", _vocab, "learn a WordPiece vocabulary from a corpus")

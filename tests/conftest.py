@@ -92,3 +92,15 @@ def bucket(request, tmp_path_factory):
     with emulator as served, pytest.MonkeyPatch.context() as patch:
         patch.setenv(served.variable, served.watch.address)
         yield served
+
+
+@pytest.fixture
+def flags(corpus, vocab, tmp_path):
+    """A small build into `tmp_path / "out"`."""
+    return "build", "--input", corpus, "--output", tmp_path / "out", "--tokenizer", vocab, *toy.SMALL
+
+
+@pytest.fixture
+def inline():
+    with toy.inline():
+        yield

@@ -8,7 +8,7 @@ import pytest
 
 import pipeline
 import trainer
-from pipeline.base.imports import MissingExtra, require
+from maskmill.base.imports import MissingExtra, require
 from tests import toy
 
 # A later release may add to these, at the end and with a default. It may take nothing away.

@@ -124,7 +124,7 @@ def test_no_damage_to_any_key_gives_a_traceback(stored, monkeypatch, name, use):
         raise Opened
 
     monkeypatch.setattr("trainer.training.loop._Loop.train", stop)
-    monkeypatch.setattr("pipeline.base.staging.Staging.claim", stop)
+    monkeypatch.setattr("maskmill.base.staging.Staging.claim", stop)
     refused, crashes = 0, []
     for damage in each_damage(stored / name, tries=2):
         try:

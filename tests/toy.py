@@ -14,8 +14,8 @@ from unittest.mock import patch
 import numpy as np
 
 import pipeline
+from maskmill.dataset.manifest import read_manifest
 from pipeline import read_batches
-from pipeline.dataset.manifest import read_manifest
 from pipeline.report.advice import warnings_for
 
 ROOT = Path(__file__).parents[1]
@@ -88,7 +88,7 @@ def inline():
 
 
 def build_directly(source, output, tokenizer, fan_out=256, **flags):
-    with inline(), patch("pipeline.steps.route.FAN_OUT", fan_out):
+    with inline(), patch("pipeline.workers.route.FAN_OUT", fan_out):
         pipeline.build(
             source, output, tokenizer, **{"sequence_length": 32, "shards": 2, "workers": 1} | flags
         )

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from pipeline.base.imports import lazy_names
+from maskmill.base.imports import lazy_names
 from trainer.registration import register_with_keras
 
 if TYPE_CHECKING:
@@ -39,20 +39,20 @@ __all__ = [
 __getattr__ = lazy_names(
     __name__,
     {
-        "CRF": "ner.crf",
-        "Entity": "ner.tagger",
-        "MaskedPenalizedSparseCategoricalCrossentropy": "pretraining.objective",
-        "PooledPerplexity": "pretraining.objective",
-        "Tagger": "ner.tagger",
-        "evaluate": "pretraining.api",
-        "evaluate_tagger": "ner.api",
-        "export": "exporting.api",
-        "load_dataset": "pretraining.shard_reader",
-        "load_encoder": "pretraining.keras_models",
-        "load_pretraining_model": "pretraining.keras_models",
-        "masked_perplexity": "pretraining.objective",
-        "pretrain": "pretraining.api",
-        "train_tagger": "ner.api",
+        "CRF": "trainer.ner.crf",
+        "Entity": "trainer.ner.tagger",
+        "MaskedPenalizedSparseCategoricalCrossentropy": "trainer.pretraining.objective",
+        "PooledPerplexity": "trainer.pretraining.objective",
+        "Tagger": "trainer.ner.tagger",
+        "evaluate": "trainer.pretraining.api",
+        "evaluate_tagger": "trainer.ner.api",
+        "export": "trainer.exporting.api",
+        "load_dataset": "trainer.pretraining.shard_reader",
+        "load_encoder": "trainer.pretraining.keras_models",
+        "load_pretraining_model": "trainer.pretraining.keras_models",
+        "masked_perplexity": "trainer.pretraining.objective",
+        "pretrain": "trainer.pretraining.api",
+        "train_tagger": "trainer.ner.api",
     },
 )
 

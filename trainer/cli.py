@@ -3,7 +3,8 @@
 import os
 from collections.abc import Sequence
 
-from pipeline.base.command import Parser, exit_status
+from maskmill import __version__
+from maskmill.base.command import Parser, exit_status
 from trainer.exporting import commands as exporting
 from trainer.ner import commands as ner
 from trainer.pretraining import commands as pretraining
@@ -14,6 +15,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = Parser(
         prog="maskmill-train", description="Pre-train an encoder, and fine-tune it to tag entities."
     )
+    parser.add_argument("--version", action="version", version=f"maskmill {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     pretraining.add_commands(commands)
     ner.add_commands(commands)

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
-from pipeline.base.terminal import printable
+from maskmill.base.terminal import printable
 from trainer.backends.hosts import find_hosts
 from trainer.backends.options import HardwareOptions
 from trainer.models.sizes import SIZES

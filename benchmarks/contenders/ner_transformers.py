@@ -11,7 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 from torchcrf import CRF
 from transformers import AutoModel, AutoTokenizer, get_linear_schedule_with_warmup
 
-from pipeline.tagging.tags import spans_of
+from maskmill.annotations.tags import spans_of
 
 source, parsed, epochs = sys.argv[1:]
 train, dev = json.loads(Path(parsed).read_text())

@@ -8,7 +8,7 @@ from unittest.mock import patch
 import psutil
 
 from benchmarks.race import report
-from pipeline.dataset.manifest import read_manifest
+from maskmill.dataset.manifest import read_manifest
 from trainer.backends import load_keras
 from trainer.cli import main
 from trainer.process import keep_freed_memory, start_quickly

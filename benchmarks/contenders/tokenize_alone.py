@@ -6,7 +6,7 @@ import time
 import tokenizers
 
 from benchmarks.corpus import read_texts
-from pipeline.corpus.document import Document, in_batches
+from maskmill.corpus.document import Document, in_batches
 
 parser = argparse.ArgumentParser()
 parser.add_argument("definition")

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from pipeline.sampling.random_stream import scramble
+from maskmill.sampling.random_stream import scramble
 
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 

@@ -11,9 +11,9 @@ from functools import cache
 
 import numpy as np
 
-from pipeline.corpus.document import Document, in_batches
+from maskmill.corpus.document import Document, in_batches
+from maskmill.sampling.random_stream import scramble
 from pipeline.curation.arrays import distinct, hash_columns, look_up, ngrams
-from pipeline.sampling.random_stream import scramble
 
 RUN = 13
 SHORTEST_RUN = 8  # A test text that has fewer words than RUN counts whole, down to this many.

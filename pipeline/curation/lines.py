@@ -6,7 +6,7 @@ from itertools import chain, compress, islice
 
 import numpy as np
 
-from pipeline.corpus.document import Document
+from maskmill.corpus.document import Document
 from pipeline.curation.arrays import distinct_pairs, look_up
 
 _BLANK = 0

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from maskmill.sampling.random_stream import RandomStream
 from pipeline.curation.arrays import distinct, hash_columns, is_first, ngrams
-from pipeline.sampling.random_stream import RandomStream
 
 BINS = 128
 _BIN_BITS = 7

@@ -5,7 +5,7 @@ from itertools import compress
 
 import numpy as np
 
-from pipeline.corpus.document import Document
+from maskmill.corpus.document import Document
 
 
 @dataclass(frozen=True)

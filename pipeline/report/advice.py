@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from pipeline.dataset.manifest import SPLITS, Manifest
-from pipeline.dataset.schema import Shard
+from maskmill.dataset.manifest import SPLITS, Manifest
+from maskmill.dataset.schema import Shard
 
 _MANY_UNKNOWN = 0.02
 _MOSTLY_PADDING = 0.4

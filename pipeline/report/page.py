@@ -4,8 +4,8 @@ from html import escape
 
 import numpy as np
 
-from pipeline.base.arithmetic import ceil_div
-from pipeline.dataset.schema import DroppedDocument
+from maskmill.base.arithmetic import ceil_div
+from maskmill.dataset.schema import DroppedDocument
 from pipeline.report.advice import warnings_for
 from pipeline.report.survey import ShownRow, Survey, Token
 

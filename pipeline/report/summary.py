@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from pipeline.base.terminal import printable
-from pipeline.dataset.manifest import SPLITS, Manifest
+from maskmill.base.terminal import printable
+from maskmill.dataset.manifest import SPLITS, Manifest
 from pipeline.report.advice import padding_share, unknown_rate
 
 Facts = list[tuple[str, str]]

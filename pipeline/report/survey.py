@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.base import storage
-from pipeline.base.terminal import printable
-from pipeline.dataset.manifest import SPLITS, TOKENIZER, Manifest, read_manifest
-from pipeline.dataset.reader import read_rows
+from maskmill.base import storage
+from maskmill.base.terminal import printable
+from maskmill.dataset.manifest import SPLITS, TOKENIZER, Manifest, read_manifest
+from maskmill.dataset.reader import read_rows
+from maskmill.sampling.rows import Rows
+from maskmill.tokenizer.files import load_tokenizer
+from maskmill.tokenizer.tokenizer import Tokenizer
 from pipeline.report.advice import padding_share, unknown_rate, warnings_for
 from pipeline.report.summary import Facts, as_lines, dataset_facts
-from pipeline.sampling.rows import Rows
-from pipeline.tokenizer.files import load_tokenizer
-from pipeline.tokenizer.tokenizer import Tokenizer
 
 _SAMPLED_TOKENS = 8 << 20  # Rows are shuffled, so the first ones are a fair sample.
 

@@ -4,11 +4,11 @@ import hashlib
 from collections import deque
 from collections.abc import Iterator
 
-from pipeline.base import storage
-from pipeline.base.terminal import progress_bar
-from pipeline.dataset.manifest import TOKENIZER, Manifest
-from pipeline.dataset.schema import Shard
-from pipeline.dataset.tfrecord import DamagedShard, read_shard
+from maskmill.base import storage
+from maskmill.base.terminal import progress_bar
+from maskmill.dataset.manifest import TOKENIZER, Manifest
+from maskmill.dataset.schema import Shard
+from maskmill.dataset.tfrecord import DamagedShard, read_shard
 
 
 def _sha256(path: str) -> str:

@@ -8,8 +8,8 @@ from typing import Any, NoReturn
 
 from apache_beam.options import pipeline_options
 
-from pipeline.base.errors import InputError
-from pipeline.base.options import flag
+from maskmill.base.errors import InputError
+from maskmill.base.options import flag
 
 
 class _Parser(pipeline_options._BeamArgumentParser):

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from pipeline.base.cores import usable_cores
-from pipeline.base.errors import InputError
-from pipeline.base.imports import naming_extras
-from pipeline.base.options import Options, option
-from pipeline.base.terminal import keeping_root_logger
+from maskmill.base.cores import usable_cores
+from maskmill.base.errors import InputError
+from maskmill.base.imports import naming_extras
+from maskmill.base.options import Options, option
+from maskmill.base.terminal import keeping_root_logger
 from pipeline.runners.machine import Machine
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def choose_site(
     with keeping_root_logger(), naming_extras():
         from pipeline.runners.beam_flags import parse_beam_options
         from pipeline.runners.cluster import Cluster
-        from pipeline.stages.connection import bucket_options, connection_of
+        from pipeline.transforms.connection import bucket_options, connection_of
 
         options = parse_beam_options(beam_keywords, own_names)
         given, connection = options.get_all_options(drop_default=True), connection_of(bucket_options(options))

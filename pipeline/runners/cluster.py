@@ -8,10 +8,10 @@ import apache_beam as beam
 from apache_beam.options.pipeline_options import PipelineOptions, SetupOptions, StandardOptions, TestOptions
 from apache_beam.runners import PipelineState, create_runner
 
-from pipeline.base.buckets import Connection
-from pipeline.base.errors import InputError, RunError
-from pipeline.base.imports import require
-from pipeline.base.terminal import keeping_root_logger
+from maskmill.base.buckets import Connection
+from maskmill.base.errors import InputError, RunError
+from maskmill.base.imports import require
+from maskmill.base.terminal import keeping_root_logger
 from pipeline.runners import dataflow
 from pipeline.runners.package import build_worker_wheel
 

@@ -6,9 +6,9 @@ from typing import Any
 from apache_beam.options.pipeline_options import GoogleCloudOptions, PipelineOptions
 from apache_beam.options.pipeline_options_validator import PipelineOptionsValidator
 
-from pipeline.base import storage
-from pipeline.base.errors import InputError, LostJob, RunError
-from pipeline.base.terminal import log
+from maskmill.base import storage
+from maskmill.base.errors import InputError, LostJob, RunError
+from maskmill.base.terminal import log
 
 
 def check_options(options: PipelineOptions, runner: Any, paths: Sequence[str]) -> None:

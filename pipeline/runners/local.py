@@ -15,11 +15,11 @@ import apache_beam as beam
 from apache_beam.options.pipeline_options import DirectOptions, PipelineOptions
 from apache_beam.runners.runner import PipelineResult, PipelineRunner, PipelineState
 
-from pipeline.base.buckets import Connection
-from pipeline.base.terminal import progress_bar
+from maskmill.base.buckets import Connection
+from maskmill.base.terminal import progress_bar
 from pipeline.runners.spill import Spilled, SpillStore, run_bundle
-from pipeline.stages.primitives import GroupStep, Step
-from pipeline.steps.parcels import StepFunction
+from pipeline.transforms.primitives import GroupStep, Step
+from pipeline.workers.parcels import StepFunction
 
 Map = Callable[[Callable[[Any], Any], Sequence[Any]], Iterator[Any]]
 

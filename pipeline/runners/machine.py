@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from pipeline.base import storage
-from pipeline.base.buckets import Connection
-from pipeline.base.imports import require
-from pipeline.base.terminal import keeping_root_logger
+from maskmill.base import storage
+from maskmill.base.buckets import Connection
+from maskmill.base.imports import require
+from maskmill.base.terminal import keeping_root_logger
+from maskmill.tokenizer.encoding import use_threads
 from pipeline.runners.pool import WorkerPool
 from pipeline.runners.spill import SpillStore
-from pipeline.tokenizer.encoding import use_threads
 
 
 def _prepare_worker(threads: int, connection: Connection, warm_up: Callable[[], object] | None) -> None:

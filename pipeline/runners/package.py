@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
 
+from maskmill import __version__
+
 
 def _requirements(needs: Sequence[str]) -> list[str]:
     """The base requirements and `needs`, in the versions that were able to read the job's files here."""
@@ -21,9 +23,11 @@ def _record(name: str, content: bytes) -> str:
 
 
 def build_worker_wheel(folder: str, needs: Sequence[str]) -> str:
-    """Holds the `pipeline` package alone. Gives the wheel's path."""
-    package, version = Path(__file__).parents[1], metadata.version("maskmill")
-    files = {p.relative_to(package.parent).as_posix(): p.read_bytes() for p in sorted(package.rglob("*.py"))}
+    """Write a wheel of the `maskmill` and `pipeline` packages into `folder`. Returns its path."""
+    root = Path(__file__).parents[2]
+    sources = [*root.glob("maskmill/**/*.py"), *root.glob("pipeline/**/*.py")]
+    files = {path.relative_to(root).as_posix(): path.read_bytes() for path in sorted(sources)}
+    version = __version__
     info = f"maskmill-{version}.dist-info"
     requires = "".join(f"Requires-Dist: {line}\n" for line in _requirements(needs))
     files[f"{info}/METADATA"] = (

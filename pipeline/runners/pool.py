@@ -16,7 +16,7 @@ from multiprocessing.connection import Connection, Pipe, wait
 from pathlib import Path
 from typing import Any
 
-from pipeline.base.errors import RunError
+from maskmill.base.errors import RunError
 
 _WORKER = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve(int(sys.argv[1]))"
 # No idle BLAS threads, and glibc keeps NumPy's temporaries instead of mapping them afresh each time.

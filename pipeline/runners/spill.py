@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, BinaryIO, NamedTuple
 
-from pipeline.base import storage
-from pipeline.base.buckets import Connection
-from pipeline.steps.parcels import Group, Parcel, StepFunction, run_step
+from maskmill.base import storage
+from maskmill.base.buckets import Connection
+from pipeline.workers.parcels import Group, Parcel, StepFunction, run_step
 
 
 class Spilled(NamedTuple):

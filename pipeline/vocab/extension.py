@@ -11,11 +11,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, combinations, islice
 
-from pipeline.base.errors import InputError
-from pipeline.tokenizer.classes import bert_settings
-from pipeline.tokenizer.definitions import as_bytes
-from pipeline.tokenizer.files import load_tokenizer
-from pipeline.tokenizer.tokenizer import Tokenizer
+from maskmill.base.errors import InputError
+from maskmill.tokenizer.classes import bert_settings
+from maskmill.tokenizer.definitions import as_bytes
+from maskmill.tokenizer.files import load_tokenizer
+from maskmill.tokenizer.tokenizer import Tokenizer
 from pipeline.vocab.pieces import alphabet, uses_of_pieces
 
 _MOST_WORDS = 200_000  # Of those in several pieces. Rarer ones don't earn a piece.

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from pipeline.base.errors import InputError
-from pipeline.base.options import Options, option
+from maskmill.base.errors import InputError
+from maskmill.base.options import Options, option
 
 _NEW_SIZE, _ADDED_SIZE, _SMALLEST = 30000, 2000, 10
 

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from pipeline.base import storage
-from pipeline.base.errors import InputError
-from pipeline.base.stored_json import dump_json
-from pipeline.tokenizer.saving import tokenizer_files
-from pipeline.tokenizer.tokenizer import Tokenizer
+from maskmill.base import storage
+from maskmill.base.errors import InputError
+from maskmill.base.stored_json import dump_json
+from maskmill.tokenizer.saving import tokenizer_files
+from maskmill.tokenizer.tokenizer import Tokenizer
 
 CORPUS_STATS = "corpus_stats.json"
 

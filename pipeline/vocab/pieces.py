@@ -12,9 +12,9 @@ from collections.abc import Mapping
 import numpy as np
 import sentencepiece
 
-from pipeline.base.arithmetic import ceil_div
-from pipeline.tokenizer.definitions import BERT_SPECIAL_TOKENS, bert_definition
-from pipeline.tokenizer.tokenizer import Tokenizer
+from maskmill.base.arithmetic import ceil_div
+from maskmill.tokenizer.definitions import BERT_SPECIAL_TOKENS, bert_definition
+from maskmill.tokenizer.tokenizer import Tokenizer
 from pipeline.vocab.words import stands_alone
 
 _WORD_START = "▁"

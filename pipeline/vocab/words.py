@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Mapping
 
-from pipeline.tokenizer.definitions import LONGEST_WORD
+from maskmill.tokenizer.definitions import LONGEST_WORD
 
 _CHINESE = (
     (0x3400, 0x4DBF),

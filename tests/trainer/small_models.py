@@ -1,6 +1,6 @@
 """Small random models of every family."""
 
-from pipeline.tokenizer.files import load_tokenizer
+from maskmill.tokenizer.files import load_tokenizer
 
 FAMILIES = "bert", "roberta", "xlm-roberta", "camembert", "distilbert", "modernbert"
 DISTINCT = "bert", "roberta", "distilbert", "modernbert"  # The others differ from RoBERTa only in name.

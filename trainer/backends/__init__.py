@@ -4,8 +4,8 @@ import os
 import sys
 from typing import TYPE_CHECKING, Any
 
-from pipeline.base.errors import InputError
-from pipeline.base.imports import require
+from maskmill.base.errors import InputError
+from maskmill.base.imports import require
 from trainer.backends.options import HardwareOptions
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import keras
 import numpy as np
 
-from pipeline.base.errors import RunError
+from maskmill.base.errors import RunError
 from trainer.backends.options import HardwareOptions
 from trainer.models.config import EncoderConfig
 from trainer.models.encoder import Execution

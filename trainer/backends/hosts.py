@@ -4,7 +4,7 @@ import json
 import os
 from typing import NamedTuple
 
-from pipeline.base.errors import InputError
+from maskmill.base.errors import InputError
 
 
 class Hosts(NamedTuple):

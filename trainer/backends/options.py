@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pipeline.base.options import Options, option
+from maskmill.base.options import Options, option
 
 
 @dataclass(frozen=True)

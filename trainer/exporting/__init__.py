@@ -1,1 +1,1 @@
-"""A model as an ONNX graph, in a folder that `pipeline.tagging.export` runs."""
+"""A model as an ONNX graph, in a folder that `maskmill.ner.export` runs."""

@@ -3,12 +3,12 @@
 import os
 from typing import Any
 
-from pipeline.base import storage
-from pipeline.base.errors import InputError
-from pipeline.base.folders import whole_folder
-from pipeline.base.imports import naming_extras, require
-from pipeline.base.options import Path, from_keywords
-from pipeline.tagging.export import INDEX, is_export, read_index
+from maskmill.base import storage
+from maskmill.base.errors import InputError
+from maskmill.base.folders import whole_folder
+from maskmill.base.imports import naming_extras, require
+from maskmill.base.options import Path, from_keywords
+from maskmill.ner.export import INDEX, is_export, read_index
 from trainer.backends import load_keras
 from trainer.exporting.options import ExportOptions
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.corpus.options import CorpusOptions
-from pipeline.corpus.plan import plan_corpus
-from pipeline.corpus.reading import read_documents
-from pipeline.corpus.tally import Tally
-from pipeline.tagging.predictor import Emit
-from pipeline.tokenizer.tokenizer import Tokenizer
+from maskmill.corpus.options import CorpusOptions
+from maskmill.corpus.plan import plan_corpus
+from maskmill.corpus.reading import read_documents
+from maskmill.corpus.tally import Tally
+from maskmill.ner.predictor import Emit
+from maskmill.tokenizer.tokenizer import Tokenizer
 
 _LENGTHS = ((3, 9, 14, 20, 26, 32), (33, 40, 48, 55, 64), (150, 300))  # Of the rows of each batch.
 _SAMPLED_DOCUMENTS, _ROUNDS_ON_A_SAMPLE = 2000, 6

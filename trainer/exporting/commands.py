@@ -4,8 +4,8 @@ import argparse
 import shlex
 from typing import Any
 
-from pipeline.base.command import add_command
-from pipeline.base.options import keywords
+from maskmill.base.command import add_command
+from maskmill.base.options import keywords
 from trainer.common_flags import add_json_flag, add_model_flag, print_values
 from trainer.exporting.api import export
 from trainer.exporting.options import ExportOptions

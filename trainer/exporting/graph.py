@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from pipeline.tagging.export import GRAPH, WEIGHTS
+from maskmill.ner.export import GRAPH, WEIGHTS
 
 FLOAT, INT64 = onnx.TensorProto.FLOAT, onnx.TensorProto.INT64
 _OPSET, _IR_VERSION = 20, 9

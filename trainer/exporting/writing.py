@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from pipeline.base import storage
-from pipeline.base.cores import usable_cores
-from pipeline.base.errors import RunError
-from pipeline.base.terminal import log
-from pipeline.tagging.export import Export, write_index
-from pipeline.tokenizer.saving import tokenizer_files
+from maskmill.base import storage
+from maskmill.base.cores import usable_cores
+from maskmill.base.errors import RunError
+from maskmill.base.terminal import log
+from maskmill.ner.export import Export, write_index
+from maskmill.tokenizer.saving import tokenizer_files
 from trainer.backends import position_function
 from trainer.exporting.checking import compare, sample_batches
 from trainer.exporting.graph import Graph

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from pipeline.base import storage
-from pipeline.base.errors import InputError
-from pipeline.base.hub import open_folder
-from pipeline.base.stored_json import dump_json, parse_json
-from pipeline.base.terminal import log
-from pipeline.base.versions import check_format_version
-from pipeline.tokenizer.files import find_tokenizer
-from pipeline.tokenizer.saving import tokenizer_files
-from pipeline.tokenizer.tokenizer import Tokenizer
+from maskmill.base import storage
+from maskmill.base.errors import InputError
+from maskmill.base.hub import open_folder
+from maskmill.base.stored_json import dump_json, parse_json
+from maskmill.base.terminal import log
+from maskmill.base.versions import check_format_version
+from maskmill.tokenizer.files import find_tokenizer
+from maskmill.tokenizer.saving import tokenizer_files
+from maskmill.tokenizer.tokenizer import Tokenizer
 from trainer.models.config import EncoderConfig
 from trainer.models.families import parse_config
 from trainer.models.sizes import SIZES

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 import safetensors
 
-from pipeline.base.errors import InputError
-from pipeline.base.imports import require
-from pipeline.base.stored_json import as_schema, parse_json
+from maskmill.base.errors import InputError
+from maskmill.base.imports import require
+from maskmill.base.stored_json import as_schema, parse_json
 
 SAFETENSORS, PICKLED = "model.safetensors", "pytorch_model.bin"
 _FLOATS = {"F64": np.float64, "F32": np.float32, "F16": np.float16}

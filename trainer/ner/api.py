@@ -3,11 +3,11 @@
 import os
 from typing import Any
 
-from pipeline.annotations.options import TaggedFileOptions
-from pipeline.annotations.reading import read_tagged
-from pipeline.base.errors import InputError
-from pipeline.base.imports import naming_extras
-from pipeline.base.options import Path, from_keywords
+from maskmill.annotations.options import AnnotationOptions
+from maskmill.annotations.reading import read_annotations
+from maskmill.base.errors import InputError
+from maskmill.base.imports import naming_extras
+from maskmill.base.options import Path, from_keywords
 from trainer.backends import find_devices
 from trainer.backends.options import HardwareOptions
 from trainer.ner.evaluation import evaluate
@@ -15,7 +15,7 @@ from trainer.ner.holdout import check_labels, hold_out
 from trainer.ner.options import NerOptions
 from trainer.training.options import TrainingOptions
 
-TRAIN_OPTIONS = NerOptions, TaggedFileOptions, TrainingOptions, HardwareOptions
+TRAIN_OPTIONS = NerOptions, AnnotationOptions, TrainingOptions, HardwareOptions
 _MOST_CRF_TYPES = 200  # Decoding a word takes time in the square of this.
 
 
@@ -37,16 +37,16 @@ def train_tagger(
         print(train_tagger("train.conll", "run/model", "ner", dev="dev.conll")["f1"])
     """
     options, reading, training, hardware = from_keywords(flags, *TRAIN_OPTIONS)
-    data = read_tagged(os.fspath(train), reading)
+    data = read_annotations(os.fspath(train), reading)
     if len(data.types) > _MOST_CRF_TYPES and not options.no_crf:
         raise InputError(
             f"{data.path} has {len(data.types):,} entity types, and the CRF's limit is {_MOST_CRF_TYPES}. "
             "Check the types with `maskmill-train ner-check`, and merge some or use --no-crf."
         )
-    data, held_out = (data, read_tagged(os.fspath(dev), reading)) if dev else hold_out(data)
+    data, held_out = (data, read_annotations(os.fspath(dev), reading)) if dev else hold_out(data)
     check_labels(data, held_out)
     devices = find_devices(hardware)
-    from pipeline.tokenizer.files import load_tokenizer
+    from maskmill.tokenizer.files import load_tokenizer
     from trainer.models.folder import new_or_stored_model
     from trainer.ner.fine_tuning import fine_tune
     from trainer.training.run import Run
@@ -76,13 +76,13 @@ def evaluate_tagger(
 
         print(evaluate_tagger("test.conll", "ner/model")["f1"])
     """
-    (reading,) = from_keywords(flags, TaggedFileOptions)
+    (reading,) = from_keywords(flags, AnnotationOptions)
     predictions, html = (os.fspath(path) if path else None for path in (predictions, html))
     taken = [os.path.realpath(path) for path in (data, train) if path]
     for flag, path in (("--predictions", predictions), ("--html", html)):
         if path and (os.path.realpath(path) in taken or os.path.isdir(path)):
             raise InputError(f"{flag} would replace {path}. Name another file.")
         taken += [os.path.realpath(path)] if path else []
-    tagged = read_tagged(os.fspath(data), reading)
-    trained_on = read_tagged(os.fspath(train), reading) if train else None
+    tagged = read_annotations(os.fspath(data), reading)
+    trained_on = read_annotations(os.fspath(train), reading) if train else None
     return evaluate(os.fspath(model), tagged, trained_on, predictions, html)

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-from pipeline.base.terminal import log
-from pipeline.corpus.decoding import bad_bytes, find_encoding, incremental_decoder
-from pipeline.corpus.problems import BadRow, located
-from pipeline.corpus.readers.json_lines import DECODER, invalid
+from maskmill.base.terminal import log
+from maskmill.corpus.decoding import bad_bytes, find_encoding, incremental_decoder
+from maskmill.corpus.problems import BadRow, located
+from maskmill.corpus.readers.json_lines import DECODER, invalid
 from trainer.ner.options import LineOptions
 
 _CHUNK = 1 << 17

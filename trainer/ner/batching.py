@@ -10,11 +10,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from pipeline.base.arithmetic import ceil_div
-from pipeline.sampling.random_stream import RandomStream
-from pipeline.sampling.vocabulary import SpecialTokens
-from pipeline.tagging.encoder_windows import FRAME, lay_out
-from pipeline.tagging.units import Units, ranges
+from maskmill.base.arithmetic import ceil_div
+from maskmill.ner.encoder_windows import FRAME, lay_out
+from maskmill.ner.units import Units, ranges
+from maskmill.sampling.random_stream import RandomStream
+from maskmill.sampling.vocabulary import SpecialTokens
 from trainer.ner.examples import Examples
 from trainer.training.options import TrainingOptions
 

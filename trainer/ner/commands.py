@@ -8,12 +8,12 @@ import sys
 from contextlib import nullcontext
 from typing import Any
 
-from pipeline.annotations.options import TaggedFileOptions
-from pipeline.annotations.reading import read_tagged
-from pipeline.base.command import add_command
-from pipeline.base.errors import InputError
-from pipeline.base.options import keywords
-from pipeline.base.terminal import printable
+from maskmill.annotations.options import AnnotationOptions
+from maskmill.annotations.reading import read_annotations
+from maskmill.base.command import add_command
+from maskmill.base.errors import InputError
+from maskmill.base.options import keywords
+from maskmill.base.terminal import printable
 from trainer.common_flags import add_json_flag, add_model_flag, add_training_flags, is_chief, print_values
 from trainer.ner import api
 from trainer.ner.arriving_text import arriving_rows
@@ -23,7 +23,7 @@ from trainer.ner.tagger import Tagger
 
 
 def _ner_check(args: argparse.Namespace) -> None:
-    counts = read_tagged(args.file, TaggedFileOptions.pick(vars(args))).counts()
+    counts = read_annotations(args.file, AnnotationOptions.pick(vars(args))).counts()
     examples = {} if args.json else counts.pop("examples", {})
     print_values(
         counts if args.json else {name: value for name, value in counts.items() if value != {}}, args.json
@@ -52,7 +52,7 @@ def _ner_train(args: argparse.Namespace) -> None:
 
 
 def _ner_eval(args: argparse.Namespace) -> None:
-    flags = keywords(args, TaggedFileOptions)
+    flags = keywords(args, AnnotationOptions)
     scores = api.evaluate_tagger(
         args.data, args.model, predictions=args.predictions, html=args.html, train=args.train, **flags
     )
@@ -94,5 +94,5 @@ def add_commands(commands: Any) -> None:
     NerOptions.add_flags(ner_train, "fine-tuning")
     LineOptions.add_flags(ner_tag, "reading")
     for command in (ner_check, ner_train, ner_eval):
-        TaggedFileOptions.add_flags(command, "reading")
+        AnnotationOptions.add_flags(command, "reading")
     add_training_flags(ner_train)

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from hashlib import blake2b
 
-from pipeline.annotations.tagged_file import TaggedFile
-from pipeline.base import storage
-from pipeline.base.stored_json import as_schema, dump_json, parse_json
-from pipeline.base.terminal import log
-from pipeline.tagging.splitting import SENTENCE_END
+from maskmill.annotations.annotated_file import AnnotatedFile
+from maskmill.base import storage
+from maskmill.base.stored_json import as_schema, dump_json, parse_json
+from maskmill.base.terminal import log
+from maskmill.text.splitting import SENTENCE_END
 
 _FILE = "training_digest.json"
 _SHORTEST_SENTENCE = 8  # Characters. Shorter ones repeat by chance.
@@ -19,7 +19,7 @@ def text_hash(text: str) -> str:
     return blake2b("".join(text.split()).encode(errors="replace"), digest_size=6).hexdigest()
 
 
-def _sentence_hashes(data: TaggedFile) -> Iterator[tuple[str, str]]:
+def _sentence_hashes(data: AnnotatedFile) -> Iterator[tuple[str, str]]:
     for passage in data.passages:
         for sentence in SENTENCE_END.split(passage.text):
             if len(sentence := sentence.strip().rstrip(".!?。। ")) >= _SHORTEST_SENTENCE:
@@ -32,7 +32,7 @@ class TrainingDigest:
     sentences: frozenset[str]
 
     @staticmethod
-    def of(data: TaggedFile) -> "TrainingDigest":
+    def of(data: AnnotatedFile) -> "TrainingDigest":
         mentions = (p.text[span.start : span.end] for p in data.passages for span in p.spans)
         sentences = (sentence for sentence, _ in _sentence_hashes(data))
         return TrainingDigest(frozenset(map(text_hash, mentions)), frozenset(sentences))
@@ -52,7 +52,7 @@ class TrainingDigest:
     def has_seen(self, mention: str) -> bool:
         return text_hash(mention) in self.mentions
 
-    def warn_of_leaks(self, data: TaggedFile) -> None:
+    def warn_of_leaks(self, data: AnnotatedFile) -> None:
         sentences = list(_sentence_hashes(data))
         if places := [place for sentence, place in sentences if sentence in self.sentences]:
             log.warning(

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from pipeline.annotations.tagged_file import TaggedFile
-from pipeline.base import storage
-from pipeline.base.terminal import log
-from pipeline.tagging.predictor import Prediction
-from pipeline.tagging.tags import split_tag, tags_of
+from maskmill.annotations.annotated_file import AnnotatedFile
+from maskmill.annotations.tags import split_tag, tags_of
+from maskmill.base import storage
+from maskmill.base.terminal import log
+from maskmill.ner.predictor import Prediction
 from trainer.ner.digest import TrainingDigest
 from trainer.ner.mistakes import find_mistakes
 from trainer.ner.mistakes_page import mistakes_page
@@ -19,7 +19,7 @@ from trainer.ner.tagger import load_predictor
 _CONTROLS = {code: ascii(chr(code))[1:-1] for code in [*range(32), *range(127, 160), 0x2028, 0x2029]}
 
 
-def _as_conll(data: TaggedFile, predictions: Sequence[Prediction]) -> Iterator[str]:
+def _as_conll(data: AnnotatedFile, predictions: Sequence[Prediction]) -> Iterator[str]:
     for passage, prediction in zip(data.passages, predictions, strict=True):
         sides = passage.spans, [entity.span for entity in prediction.entities]
         tags = (tags_of(passage.in_words(spans), len(passage.words), data.scheme or "") for spans in sides)
@@ -28,7 +28,7 @@ def _as_conll(data: TaggedFile, predictions: Sequence[Prediction]) -> Iterator[s
         yield "\n"
 
 
-def _as_json_lines(data: TaggedFile, predictions: Sequence[Prediction]) -> Iterator[str]:
+def _as_json_lines(data: AnnotatedFile, predictions: Sequence[Prediction]) -> Iterator[str]:
     for passage, prediction in zip(data.passages, predictions, strict=True):
         row = {
             "text": passage.text,
@@ -40,8 +40,8 @@ def _as_json_lines(data: TaggedFile, predictions: Sequence[Prediction]) -> Itera
 
 def evaluate(
     model: str,
-    data: TaggedFile,
-    train: TaggedFile | None,
+    data: AnnotatedFile,
+    train: AnnotatedFile | None,
     predictions_path: str | None,
     html_path: str | None,
 ) -> dict[str, Any]:

@@ -5,13 +5,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from pipeline.annotations.tagged_file import TaggedFile
-from pipeline.base.terminal import log
-from pipeline.tagging.encoder_windows import FRAME, Pooling, to_windows
-from pipeline.tagging.predictor import TaggerSettings
-from pipeline.tagging.tags import Span, covering, tags_of
-from pipeline.tagging.units import UnitKind, Units, to_units
-from pipeline.tokenizer.tokenizer import Tokenizer
+from maskmill.annotations.annotated_file import AnnotatedFile
+from maskmill.annotations.tags import Span, covering, tags_of
+from maskmill.base.terminal import log
+from maskmill.ner.encoder_windows import FRAME, Pooling, to_windows
+from maskmill.ner.predictor import TaggerSettings
+from maskmill.ner.units import UnitKind, Units, to_units
+from maskmill.tokenizer.tokenizer import Tokenizer
 
 _FEW_MISFITS = 0.02  # As a share of the entities.
 _NEVER_CUT = 64  # Tokens.
@@ -25,7 +25,7 @@ class Examples:
     pooling: Pooling
 
 
-def _gold_spans(data: TaggedFile, units: Units) -> list[Span]:
+def _gold_spans(data: AnnotatedFile, units: Units) -> list[Span]:
     """In characters, counted through all the passages."""
     return [
         Span(kind, base + start, base + end)
@@ -34,13 +34,13 @@ def _gold_spans(data: TaggedFile, units: Units) -> list[Span]:
     ]
 
 
-def _misfits(data: TaggedFile, units: Units) -> int:
+def _misfits(data: AnnotatedFile, units: Units) -> int:
     """How many entities begin or end inside a unit."""
     edges = np.array([span[1:] for span in _gold_spans(data, units)]).reshape(-1, 2)
     return int((~np.isin(edges[:, 0], units.starts) | ~np.isin(edges[:, 1], units.ends)).sum())
 
 
-def choose_units(data: TaggedFile, tokenizer: Tokenizer) -> UnitKind:
+def choose_units(data: AnnotatedFile, tokenizer: Tokenizer) -> UnitKind:
     """Words, unless entities often end inside them, as before a Korean particle, and tokens fit better."""
     few = _FEW_MISFITS * sum(data.types.values())
     between_letters = sum(
@@ -76,7 +76,7 @@ def _cuts(units: Units, continues: np.ndarray, room: int) -> list[int]:
     return cuts
 
 
-def make_examples(data: TaggedFile, tokenizer: Tokenizer, settings: TaggerSettings) -> Examples:
+def make_examples(data: AnnotatedFile, tokenizer: Tokenizer, settings: TaggerSettings) -> Examples:
     units = to_units(data.documents, tokenizer, settings.units)
     if misfits := _misfits(data, units):
         log.info(f"Entities that begin or end inside a {settings.units[:-1]} are widened to it: {misfits:,}.")

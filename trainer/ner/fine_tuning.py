@@ -3,9 +3,9 @@
 from dataclasses import asdict, replace
 from typing import Any
 
-from pipeline.annotations.tagged_file import TaggedFile
-from pipeline.base.arithmetic import ceil_div
-from pipeline.tagging.tags import iob2_labels
+from maskmill.annotations.annotated_file import AnnotatedFile
+from maskmill.annotations.tags import iob2_labels
+from maskmill.base.arithmetic import ceil_div
 from trainer.models.folder import StoredModel
 from trainer.ner.batching import Batching
 from trainer.ner.digest import TrainingDigest
@@ -45,7 +45,7 @@ def _default_epochs(width: int, steps_in_epoch: int) -> int:
 
 
 def fine_tune(
-    stored: StoredModel, data: TaggedFile, dev: TaggedFile, options: NerOptions, run: Run
+    stored: StoredModel, data: AnnotatedFile, dev: AnnotatedFile, options: NerOptions, run: Run
 ) -> Scores:
     """A setting that is not given is that of the run being resumed, if any, and else the default."""
     record, width = run.folders.stored_record(), stored.config.hidden_size

@@ -4,18 +4,18 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pipeline.annotations.tagged_file import TaggedFile
-from pipeline.base.arithmetic import ceil_div
-from pipeline.base.errors import InputError
-from pipeline.base.terminal import log
-from pipeline.tagging.passage import Passage
+from maskmill.annotations.annotated_file import AnnotatedFile
+from maskmill.annotations.passage import Passage
+from maskmill.base.arithmetic import ceil_div
+from maskmill.base.errors import InputError
+from maskmill.base.terminal import log
 from trainer.ner.digest import text_hash
 
 _SHARE = 0.1
 _RUNS = 50  # A file that marks no documents is cut into this many runs of sentences.
 
 
-def check_labels(train: TaggedFile, dev: TaggedFile) -> None:
+def check_labels(train: AnnotatedFile, dev: AnnotatedFile) -> None:
     for data in (train, dev):
         if not data.types:
             raise InputError(f"{data.path} has no entities. Check it with `maskmill-train ner-check`.")
@@ -27,7 +27,7 @@ def check_labels(train: TaggedFile, dev: TaggedFile) -> None:
             )
 
 
-def hold_out(data: TaggedFile) -> tuple[TaggedFile, TaggedFile]:
+def hold_out(data: AnnotatedFile) -> tuple[AnnotatedFile, AnnotatedFile]:
     """Train and dev, which gets whole documents with a tenth of the entities.
 
     The choice follows from the text alone, and copies of a document stay together. Train keeps every type,

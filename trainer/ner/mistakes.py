@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from pipeline.tagging.passage import Passage
-from pipeline.tagging.predictor import Prediction
-from pipeline.tagging.tags import Span
+from maskmill.annotations.passage import Passage
+from maskmill.annotations.tags import Span
+from maskmill.ner.predictor import Prediction
 
 KINDS = ("missed", "spurious", "wrong_type", "wrong_boundary")
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import regex
 
-from pipeline.base.terminal import printable
-from pipeline.tagging.splitting import SENTENCE_END
-from pipeline.tagging.tags import Span
+from maskmill.annotations.tags import Span
+from maskmill.base.terminal import printable
+from maskmill.text.splitting import SENTENCE_END
 from trainer.ner.mistakes import KINDS, Mistake
 from trainer.ner.scoring import MEASURES, table_rows
 

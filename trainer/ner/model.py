@@ -7,14 +7,14 @@ from typing import Annotated, Any
 from keras import ops
 from msgspec import Meta, Struct
 
-from pipeline.base.errors import InputError
-from pipeline.base.stored_json import as_schema
-from pipeline.tagging.encoder_windows import Pooling
-from pipeline.tagging.predictor import Emit, Predictor, TaggerSettings
-from pipeline.tagging.tags import allowed_moves
-from pipeline.tagging.units import UnitKind
-from pipeline.tagging.viterbi import CrfScores
-from pipeline.tokenizer.tokenizer import Tokenizer
+from maskmill.annotations.tags import allowed_moves
+from maskmill.base.errors import InputError
+from maskmill.base.stored_json import as_schema
+from maskmill.ner.encoder_windows import Pooling
+from maskmill.ner.predictor import Emit, Predictor, TaggerSettings
+from maskmill.ner.units import UnitKind
+from maskmill.ner.viterbi import CrfScores
+from maskmill.tokenizer.tokenizer import Tokenizer
 from trainer.backends import position_function
 from trainer.models.config import EncoderConfig
 from trainer.models.dropout import dropout, fold

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from pipeline.base.errors import InputError
-from pipeline.base.options import Options, option
-from pipeline.corpus.decoding import check_encoding
+from maskmill.base.errors import InputError
+from maskmill.base.options import Options, option
+from maskmill.corpus.decoding import check_encoding
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from pipeline.base.terminal import printable
-from pipeline.tagging.passage import Passage
-from pipeline.tagging.predictor import Prediction
-from pipeline.tagging.tags import Span
+from maskmill.annotations.passage import Passage
+from maskmill.annotations.tags import Span
+from maskmill.base.terminal import printable
+from maskmill.ner.predictor import Prediction
 from trainer.ner.digest import TrainingDigest
 from trainer.ner.mistakes import KINDS, find_mistakes
 

@@ -3,11 +3,11 @@
 import os
 from collections.abc import Iterable, Iterator
 
-from pipeline.base.cores import usable_cores
-from pipeline.base.imports import naming_extras
-from pipeline.tagging.export import Export, is_export
-from pipeline.tagging.passage import Passage
-from pipeline.tagging.predictor import Entity, Predictor
+from maskmill.annotations.passage import Passage
+from maskmill.base.cores import usable_cores
+from maskmill.base.imports import naming_extras
+from maskmill.ner.export import Export, is_export
+from maskmill.ner.predictor import Entity, Predictor
 from trainer.backends import load_keras
 
 __all__ = ["Entity", "Tagger", "load_predictor"]

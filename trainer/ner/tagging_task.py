@@ -6,7 +6,7 @@ from functools import partial
 import tensorflow as tf
 from keras import ops
 
-from pipeline.annotations.tagged_file import TaggedFile
+from maskmill.annotations.annotated_file import AnnotatedFile
 from trainer.models.weights import Tensors, named_weights, words_name
 from trainer.ner.batching import Batching
 from trainer.ner.model import HEAD_WEIGHTS, TaggingModel
@@ -22,7 +22,7 @@ class FineTuning(Task):
     curves = ("f1", "precision", "recall")
 
     def __init__(
-        self, model: TaggingModel, batching: Batching, dev: TaggedFile, head_rate_factor: float
+        self, model: TaggingModel, batching: Batching, dev: AnnotatedFile, head_rate_factor: float
     ) -> None:
         self._model, self._batching, self._dev = model, batching, dev
         self.weights = named_weights(model)

@@ -3,8 +3,8 @@
 import os
 from typing import Any
 
-from pipeline.base.imports import naming_extras
-from pipeline.base.options import Path, Paths, as_paths, from_keywords
+from maskmill.base.imports import naming_extras
+from maskmill.base.options import Path, Paths, as_paths, from_keywords
 from trainer.backends import absent_tpu, find_devices
 from trainer.backends.options import HardwareOptions
 from trainer.pretraining.options import EvaluateOptions, PretrainOptions

@@ -5,10 +5,10 @@ import json
 import shlex
 from typing import Any
 
-from pipeline.base.command import add_command
-from pipeline.base.errors import InputError
-from pipeline.base.options import keywords
-from pipeline.base.terminal import printable
+from maskmill.base.command import add_command
+from maskmill.base.errors import InputError
+from maskmill.base.options import keywords
+from maskmill.base.terminal import printable
 from trainer.backends import load_keras
 from trainer.common_flags import add_json_flag, add_model_flag, add_training_flags, is_chief, print_values
 from trainer.pretraining import api

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from keras import ops
 
-from pipeline.base.errors import InputError
+from maskmill.base.errors import InputError
 from trainer.models.folder import StoredModel, read_model
 from trainer.pretraining.model import PretrainingModel
 

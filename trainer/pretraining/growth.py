@@ -6,8 +6,8 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
-from pipeline.base.terminal import log
-from pipeline.tokenizer.tokenizer import Tokenizer
+from maskmill.base.terminal import log
+from maskmill.tokenizer.tokenizer import Tokenizer
 from trainer.models.folder import StoredModel
 from trainer.models.weights import words_name
 

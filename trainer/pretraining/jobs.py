@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.base.errors import InputError
-from pipeline.base.terminal import log
+from maskmill.base.errors import InputError
+from maskmill.base.terminal import log
 from trainer.backends.contract import Devices
 from trainer.models.folder import StoredModel, new_or_stored_model, read_model
 from trainer.pretraining.growth import extends, grown

@@ -6,7 +6,7 @@ from typing import Any, Self
 import keras
 from keras import ops
 
-from pipeline.base.options import Path
+from maskmill.base.options import Path
 from trainer.types import Tensor
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from keras import ops
 
-from pipeline.base.arithmetic import ceil_div
+from maskmill.base.arithmetic import ceil_div
 from trainer.models.dropout import RowSeeds, fold
 from trainer.models.layers import Linear, parts_of
 from trainer.pretraining.model import PretrainingModel

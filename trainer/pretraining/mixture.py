@@ -9,11 +9,11 @@ from itertools import islice
 import numpy as np
 import tensorflow as tf
 
-from pipeline.base.arithmetic import ceil_div
-from pipeline.base.errors import InputError
-from pipeline.dataset.reader import read_rows
-from pipeline.sampling.masking import mask
-from pipeline.sampling.random_stream import RandomStream
+from maskmill.base.arithmetic import ceil_div
+from maskmill.base.errors import InputError
+from maskmill.dataset.reader import read_rows
+from maskmill.sampling.masking import mask
+from maskmill.sampling.random_stream import RandomStream
 from trainer.pretraining.shard_reader import ShardReader, with_documents
 from trainer.types import Batch, Tensor
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from pipeline.base.errors import InputError
-from pipeline.base.options import Options, option
+from maskmill.base.errors import InputError
+from maskmill.base.options import Options, option
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pipeline.base.arithmetic import ceil_div
+from maskmill.base.arithmetic import ceil_div
 from trainer.models.folder import write_model
 from trainer.models.layers import parts_of
 from trainer.models.weights import Tensors, named_weights, snapshot

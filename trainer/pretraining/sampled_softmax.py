@@ -7,7 +7,7 @@ each of which counts for as many as it stands for.
 import numpy as np
 from keras import ops
 
-from pipeline.base.arithmetic import ceil_div
+from maskmill.base.arithmetic import ceil_div
 from trainer.models.attention import FAR_BELOW
 from trainer.pretraining.model import as_logits
 from trainer.types import Tensor

@@ -6,8 +6,8 @@ from functools import partial
 
 from keras import ops
 
-from pipeline.base.arithmetic import ceil_div
-from pipeline.base.terminal import progress_bar
+from maskmill.base.arithmetic import ceil_div
+from maskmill.base.terminal import progress_bar
 from trainer.backends.contract import Devices
 from trainer.models.weights import named_weights
 from trainer.pretraining.model import PretrainingModel

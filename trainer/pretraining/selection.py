@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from keras import ops
 
-from pipeline.base.arithmetic import ceil_div
+from maskmill.base.arithmetic import ceil_div
 from trainer.types import Tensor
 
 _USUAL_CHUNK = 1024  # Each chunk also costs several passes over the embeddings, so small ones are slow.

@@ -8,15 +8,15 @@ from functools import cached_property
 
 import tensorflow as tf
 
-from pipeline.base import storage
-from pipeline.base.arithmetic import ceil_div
-from pipeline.base.errors import InputError
-from pipeline.dataset.example import feature_shapes
-from pipeline.dataset.manifest import TOKENIZER, Shard, read_manifest
-from pipeline.dataset.series import finished_windows, read_series
-from pipeline.dataset.tfrecord import DamagedShard
-from pipeline.sampling.vocabulary import SpecialTokens
-from pipeline.tokenizer.tokenizer import Tokenizer
+from maskmill.base import storage
+from maskmill.base.arithmetic import ceil_div
+from maskmill.base.errors import InputError
+from maskmill.dataset.example import feature_shapes
+from maskmill.dataset.manifest import TOKENIZER, Shard, read_manifest
+from maskmill.dataset.series import finished_windows, read_series
+from maskmill.dataset.tfrecord import DamagedShard
+from maskmill.sampling.vocabulary import SpecialTokens
+from maskmill.tokenizer.tokenizer import Tokenizer
 from trainer.types import Batch, Tensor
 
 _SHARDS_AT_ONCE = 4

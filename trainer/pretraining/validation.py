@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from pipeline.base.terminal import log
+from maskmill.base.terminal import log
 from trainer.backends.contract import Devices
 from trainer.pretraining.model import PretrainingModel
 from trainer.pretraining.scoring import Scorer

@@ -11,10 +11,10 @@ import google_crc32c
 import numpy as np
 import safetensors.numpy
 
-from pipeline.base import storage
-from pipeline.base.errors import InputError
-from pipeline.base.terminal import log
-from pipeline.base.versions import check_format_version
+from maskmill.base import storage
+from maskmill.base.errors import InputError
+from maskmill.base.terminal import log
+from maskmill.base.versions import check_format_version
 from trainer.models.weights import Tensors, Weights
 
 FORMAT_VERSION = 1

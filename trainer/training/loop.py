@@ -8,9 +8,9 @@ from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from pipeline.base import storage
-from pipeline.base.errors import InputError, RunError
-from pipeline.base.terminal import log, noting_stops, progress_bar
+from maskmill.base import storage
+from maskmill.base.errors import InputError, RunError
+from maskmill.base.terminal import log, noting_stops, progress_bar
 from trainer.models.folder import CONFIG
 from trainer.models.tensor_files import SAFETENSORS
 from trainer.models.weights import snapshot

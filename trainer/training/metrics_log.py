@@ -9,9 +9,9 @@ from typing import Any
 
 import tensorflow as tf
 
-from pipeline.base import storage
-from pipeline.base.options import flag
-from pipeline.base.terminal import printable
+from maskmill.base import storage
+from maskmill.base.options import flag
+from maskmill.base.terminal import printable
 from trainer.training.run_folders import RunFolders
 
 _METRICS = "metrics.jsonl"

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from pipeline.base.errors import InputError
+from maskmill.base.errors import InputError
 from trainer.backends.contract import Devices
 from trainer.training.options import TrainingOptions
 from trainer.training.run_folders import RunFolders

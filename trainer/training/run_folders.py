@@ -5,10 +5,10 @@ import uuid
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from pipeline.base import storage
-from pipeline.base.errors import InputError
-from pipeline.base.options import flag
-from pipeline.base.stored_json import as_schema, dump_json, parse_json
+from maskmill.base import storage
+from maskmill.base.errors import InputError
+from maskmill.base.options import flag
+from maskmill.base.stored_json import as_schema, dump_json, parse_json
 from trainer.training.checkpoints import checkpoint_names
 
 _RECORD = "run.json"

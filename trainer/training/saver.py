@@ -4,7 +4,7 @@ import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
-from pipeline.base.errors import InputError
+from maskmill.base.errors import InputError
 from trainer.models.weights import Tensors
 from trainer.training.checkpoints import Checkpoints
 from trainer.training.metrics_log import MetricsLog

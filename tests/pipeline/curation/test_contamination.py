@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from maskmill.corpus.document import Document
 from pipeline import InputError
-from pipeline.corpus.document import Document
 from pipeline.curation.contamination import ForbiddenRuns
 from tests import toy
 

@@ -6,9 +6,9 @@ import random
 import pytest
 
 import pipeline
-from pipeline.tokenizer.definitions import BERT_SPECIAL_TOKENS, added_token, as_bytes, bert_definition
-from pipeline.tokenizer.files import load_tokenizer
-from pipeline.tokenizer.tokenizer import Tokenizer
+from maskmill.tokenizer.definitions import BERT_SPECIAL_TOKENS, added_token, as_bytes, bert_definition
+from maskmill.tokenizer.files import load_tokenizer
+from maskmill.tokenizer.tokenizer import Tokenizer
 from pipeline.vocab.extension import extend
 from pipeline.vocab.pieces import uses_of_pieces
 from tests import toy

@@ -7,7 +7,7 @@ from tests import toy
 
 @pytest.mark.parametrize("cased", [False, True])
 def test_vocab(data_command, build, tmp_path, cased):
-    from pipeline.tokenizer.files import load_tokenizer
+    from maskmill.tokenizer.files import load_tokenizer
 
     texts = [*toy.documents(100), *["Café कुछ कुत्ता 한국어 雪人, İstanbul ΟΔΟΣ x\u200by 5€!"] * 30]
     for name, order, workers in (("a", texts, 1), ("b", texts[::-1], 2)):

@@ -11,8 +11,8 @@ import onnxruntime
 import pytest
 
 import trainer
+from maskmill.base.errors import RunError
 from pipeline import InputError
-from pipeline.base.errors import RunError
 from tests import toy
 from tests.test_promises import without
 from tests.test_stored_files import EXPORT_1, FORMAT_1, FORMAT_2

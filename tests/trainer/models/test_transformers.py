@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pipeline.tokenizer.files import load_tokenizer
+from maskmill.tokenizer.files import load_tokenizer
 from tests import toy
 from tests.trainer import small_models
 from trainer.models.folder import read_model, write_model

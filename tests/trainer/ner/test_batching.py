@@ -5,14 +5,14 @@ import math
 import numpy as np
 import pytest
 
-from pipeline.annotations.tagged_file import TaggedFile
-from pipeline.tagging.passage import Passage
-from pipeline.tagging.predictor import TaggerSettings
-from pipeline.tagging.tags import Span, iob2_labels
-from pipeline.tagging.units import Units
-from pipeline.tokenizer.files import load_tokenizer
+from maskmill.annotations.annotated_file import AnnotatedFile
+from maskmill.annotations.passage import Passage
+from maskmill.annotations.tags import Span, iob2_labels
+from maskmill.ner.predictor import TaggerSettings
+from maskmill.ner.units import Units
+from maskmill.tokenizer.files import load_tokenizer
 from tests import toy
-from tests.pipeline.tagging.small_tokenizers import TOKENIZERS
+from tests.maskmill.ner.small_tokenizers import TOKENIZERS
 from trainer.ner.batching import Batching
 from trainer.ner.examples import Examples, choose_units, make_examples
 from trainer.training.options import TrainingOptions
@@ -22,7 +22,7 @@ LABELS = iob2_labels(["X"])
 
 def file_of(text, *mentions):
     spans = [Span("X", text.index(mention), text.index(mention) + len(mention)) for mention in mentions]
-    return TaggedFile("file", "made up", [[Passage(text, spans)]], {})
+    return AnnotatedFile("file", "made up", [[Passage(text, spans)]], {})
 
 
 @pytest.mark.parametrize(

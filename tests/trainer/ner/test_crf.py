@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from pipeline.tagging.tags import allowed_moves, iob2_labels, spans_of, tags_of
+from maskmill.annotations.tags import allowed_moves, iob2_labels, spans_of, tags_of
 from tests import toy
 from trainer import CRF
 

@@ -10,7 +10,7 @@ import pytest
 from safetensors.numpy import load_file
 
 import trainer
-from pipeline.tokenizer.definitions import BERT_SPECIAL_TOKENS
+from maskmill.tokenizer.definitions import BERT_SPECIAL_TOKENS
 from tests import toy
 from tests.trainer import small_models
 

@@ -2,10 +2,10 @@
 
 import pytest
 
+from maskmill.annotations.annotated_file import AnnotatedFile
+from maskmill.annotations.passage import Passage
+from maskmill.annotations.tags import Span
 from pipeline import InputError
-from pipeline.annotations.tagged_file import TaggedFile
-from pipeline.tagging.passage import Passage
-from pipeline.tagging.tags import Span
 from trainer.ner.holdout import hold_out
 
 
@@ -14,7 +14,7 @@ def document(number, kind="A"):
 
 
 def split(documents):
-    return [side.documents for side in hold_out(TaggedFile("file", "made up", documents, {}))]
+    return [side.documents for side in hold_out(AnnotatedFile("file", "made up", documents, {}))]
 
 
 def test_whole_documents_are_held_out_whatever_their_order_and_with_their_copies():

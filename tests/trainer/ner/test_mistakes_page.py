@@ -3,8 +3,8 @@
 import re
 from html.parser import HTMLParser
 
-from pipeline.tagging.passage import Passage
-from pipeline.tagging.tags import Span
+from maskmill.annotations.passage import Passage
+from maskmill.annotations.tags import Span
 from trainer.ner.mistakes import Mistake
 from trainer.ner.mistakes_page import mistakes_page
 from trainer.ner.scoring import score_entities

@@ -5,7 +5,7 @@ import random
 import pytest
 from seqeval.metrics import classification_report
 
-from pipeline.tagging.tags import spans_of
+from maskmill.annotations.tags import spans_of
 from trainer.ner.scoring import score_entities
 
 

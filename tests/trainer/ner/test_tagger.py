@@ -6,10 +6,10 @@ import subprocess
 import numpy as np
 import pytest
 
+from maskmill.annotations.passage import Passage
+from maskmill.ner.units import to_units
+from maskmill.ner.viterbi import best_tags
 from pipeline import InputError
-from pipeline.tagging.passage import Passage
-from pipeline.tagging.units import to_units
-from pipeline.tagging.viterbi import best_tags
 from tests import toy
 from trainer import Tagger
 from trainer.models.folder import read_model

@@ -1,6 +1,6 @@
 import numpy as np
 
-from pipeline.tokenizer.files import load_tokenizer
+from maskmill.tokenizer.files import load_tokenizer
 from tests import toy
 from trainer.models.folder import read_model
 from trainer.pretraining.growth import extends, grown

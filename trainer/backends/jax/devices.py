@@ -15,9 +15,9 @@ import numpy as np
 from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from pipeline.base.errors import InputError
-from pipeline.base.imports import require
-from pipeline.base.terminal import log
+from maskmill.base.errors import InputError
+from maskmill.base.imports import require
+from maskmill.base.terminal import log
 from trainer.backends.contract import Batches, Devices, best_precision, lost_worker, out_of_memory
 from trainer.backends.hosts import find_hosts
 from trainer.backends.jax.kernels import choose_kernel

@@ -7,8 +7,8 @@ from typing import Any
 import jax
 from jax.experimental import topologies
 
-from pipeline.base.errors import InputError
-from pipeline.base.imports import require
+from maskmill.base.errors import InputError
+from maskmill.base.imports import require
 from trainer.backends.jax.devices import JaxDevices, keep_tensorflow_on_the_host
 from trainer.backends.jax.program import JaxProgram
 from trainer.backends.options import HardwareOptions

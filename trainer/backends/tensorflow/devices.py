@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from pipeline.base.terminal import log
+from maskmill.base.terminal import log
 from trainer.backends.contract import Batches, Devices, Program, best_precision, lost_worker, out_of_memory
 from trainer.backends.hosts import find_hosts
 from trainer.backends.options import HardwareOptions

@@ -2,8 +2,8 @@
 
 from typing import Any, get_args
 
-from pipeline.base.errors import InputError
-from pipeline.base.stored_json import as_schema
+from maskmill.base.errors import InputError
+from maskmill.base.stored_json import as_schema
 from trainer.models.config import Activation, EncoderConfig
 from trainer.models.families.bert import BertConfig
 from trainer.models.families.distilbert import DistilBertConfig

@@ -1,0 +1,57 @@
+"""A tagged file once it is read, whatever its format."""
+
+import zlib
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain
+from typing import Any
+
+from maskmill.annotations.passage import Documents, Passage
+from maskmill.text.splitting import SENTENCE_END, WORD
+
+
+@dataclass(frozen=True)
+class AnnotatedFile:
+    path: str
+    form: str
+    documents: Documents  # A file of sentences that marks no documents is one.
+    first_uses: dict[str, str]  # For each type, where it first stands and how it is written there.
+    scheme: str | None = None  # Offsets have none.
+    span_report: dict[str, Any] = field(default_factory=dict)  # For offsets: what became of the spans.
+
+    @cached_property
+    def passages(self) -> list[Passage]:
+        return list(chain.from_iterable(self.documents))
+
+    @cached_property
+    def types(self) -> dict[str, int]:
+        return dict(sorted(Counter(span.type for p in self.passages for span in p.spans).items()))
+
+    def _sentence_lengths(self) -> list[int]:
+        if self.scheme:
+            return [len(passage.words) for passage in self.passages]
+        sentences = (sentence for passage in self.passages for sentence in SENTENCE_END.split(passage.text))
+        return [length for sentence in sentences if (length := len(WORD.findall(sentence)))]
+
+    def counts(self) -> dict[str, Any]:
+        """What `ner-check` prints."""
+        lengths = self._sentence_lengths()
+        return {
+            "form": self.form,
+            "documents": len(self.documents),
+            "sentences": len(lengths),
+            "words": sum(lengths),
+            "longest_sentence": max(lengths, default=0),
+            "entities": sum(self.types.values()),
+            "scheme": self.scheme,
+            "types": self.types,
+        } | self.span_report
+
+    def fingerprint(self) -> str:
+        """Tells whether a resumed run was given the same examples. Stored runs hold it."""
+        if self.scheme:
+            noun, content = "sentences", ascii([(list(p.words), p.in_words(p.spans)) for p in self.passages])
+        else:
+            noun, content = "documents", ascii([(p.text, list(p.spans)) for p in self.passages])
+        return f"{len(self.passages)} {noun} with checksum {zlib.crc32(content.encode()):08x}"

@@ -1,0 +1,66 @@
+"""Finding the word and tag columns of a file that has a word in each row."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from maskmill.annotations.options import AnnotationOptions
+from maskmill.annotations.spelling import OUTSIDE, is_affixed, is_typed
+from maskmill.base.errors import InputError
+
+SAMPLE_ROWS = 100_000
+_PHRASE_TYPES = {"NP", "VP", "PP", "ADVP", "ADJP", "SBAR", "PRT"}  # CoNLL-2003 has a chunk column too.
+
+
+def _share(values: Counter[str], test: Callable[[str], object]) -> float:
+    return sum(count for value, count in values.items() if test(value)) / values.total()
+
+
+def _describe(columns: Sequence[Counter[str]], which: Sequence[int]) -> str:
+    return "; ".join(
+        f"column {i + 1} has {', '.join(v for v, _ in columns[i].most_common(3))}" for i in which
+    )
+
+
+def _tag_candidates(columns: Sequence[Counter[str]], free: Sequence[int]) -> list[int]:
+    found = [
+        i
+        for i in free
+        if columns[i].most_common(1)[0][0] == "O"
+        or _share(columns[i], lambda v: v == "O" or is_affixed(v)) >= 0.5
+    ] or [i for i in free if any(map(is_typed, columns[i])) and columns[i].most_common(1)[0][0] in OUTSIDE]
+    typed = [i for i in found if any(map(is_typed, columns[i]))] or found
+    filled = [i for i in typed if set(columns[i]) != {"O"}] or typed[-1:]
+    chunks = [i for i in typed if _share(columns[i], lambda value: value[2:] in _PHRASE_TYPES) > 0.4]
+    return [i for i in filled if i not in chunks] or [i for i in found if i not in chunks][-1:] or filled
+
+
+def find_columns(path: str, rows: Sequence[Sequence[str]], options: AnnotationOptions) -> tuple[int, int]:
+    """The word column and the tag column, from 0, for rows of equal width."""
+    columns = [Counter(column) for column in zip(*rows, strict=True)]
+    everything = range(len(columns))
+    word, tag = (number and number - 1 for number in (options.word_column, options.tag_column))
+    if len(columns) < 2:
+        raise InputError(f"{path} has one column. Part each word from its tag with a tab or a space.")
+    if max(word or 0, tag or 0) >= len(columns) or (word is not None and word == tag):
+        raise InputError(
+            f"{path} has {len(columns)} columns: {_describe(columns, everything)}. "
+            "Name two of them with --word-column and --tag-column."
+        )
+    if tag is None:
+        candidates = _tag_candidates(columns, [i for i in everything if i != word])
+        if len(candidates) != 1:
+            trouble = "several columns hold" if candidates else "no column holds"
+            found = _describe(columns, candidates or everything)
+            raise InputError(
+                f"{path}: {trouble} tags such as O and B-PER: {found}. Name one with --tag-column."
+            )
+        tag = candidates[0]
+    if word is None:
+        others = [i for i in everything if i != tag]
+        texts = [
+            i for i in others if _share(columns[i], re.compile(r"\d[\d.:_-]*").fullmatch) < 0.9
+        ] or others
+        # Words come before lemmas, and vary more than document names or parts of speech.
+        word = next(i for i in texts if len(columns[i]) >= max(len(columns[j]) for j in texts) / 2)
+    return word, tag

@@ -1,0 +1,86 @@
+"""A table with a word in each row, as spreadsheets and pandas save it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain, dropwhile, islice
+from statistics import mode
+
+from maskmill.annotations.annotated_file import AnnotatedFile
+from maskmill.annotations.by_words import TaggedWords, from_words
+from maskmill.annotations.columns import SAMPLE_ROWS, find_columns
+from maskmill.annotations.numbered_rows import table_rows
+from maskmill.annotations.options import AnnotationOptions
+from maskmill.corpus.input_file import InputFile
+from maskmill.corpus.problems import BadRow
+
+_WORD, _TAG = r"(word|token|form|text)s?", r"((ner?|bio|iob2?)[ _]?)?(tag|label)s?|ner?|entity"
+_SENTENCE, _DOCUMENT = r"sent(?!iment).*", r"(doc|article).*"
+_ENDS_IN_TAG = re.compile(r'[,;] ?"?(O|[BIESLU]-[^\s,;]+)$')
+
+
+def _column(header: list[str], name: str) -> int | None:
+    found = [number for number, cell in enumerate(header) if re.fullmatch(name, cell, re.IGNORECASE)]
+    return found[0] if len(found) == 1 else None
+
+
+def _id_column(header: list[str], name: str) -> int | None:
+    """Of `doc_id` and `doc_title`, the first."""
+    numbered = _column(header, rf"{name}(id|#|idx|no|num|number)")
+    return _column(header, name) if numbered is None else numbered
+
+
+def _header(file: InputFile) -> tuple[int, list[str]]:
+    """Its line and its cells, or 0 and none. A title may stand above it."""
+    for number, cells in islice(table_rows(file), 5):
+        if _column(cells, _WORD) is not None and any(re.fullmatch(_TAG, c, re.IGNORECASE) for c in cells):
+            return number, cells
+    return 0, []
+
+
+def recognizes(file: InputFile, options: AnnotationOptions) -> bool:
+    lines = [line for line in map(str.strip, file.head_text.split("\n", 100)[:100]) if line]
+    return sum(bool(_ENDS_IN_TAG.search(line)) for line in lines) > len(lines) / 2 or bool(_header(file)[0])
+
+
+def _sentences(
+    rows: Iterator[tuple[int, list[str]]], header: list[str], width: int, word: int, tag: int
+) -> Iterator[TaggedWords | BadRow]:
+    """A sentence ends at an empty row, or where its number changes. Only its first row needs to have that."""
+    id_columns = _id_column(header, _DOCUMENT), _id_column(header, _SENTENCE)
+    words: list[str] = []
+    tags: list[str] = []
+    lines: list[int] = []
+    ids = ["", ""]
+    for number, cells in chain(rows, [(0, [])]):
+        cells = [] if "-DOCSTART-" in cells else cells
+        if cells and len(cells) != width:
+            yield BadRow(number, f"{len(cells)} columns where the other rows have {width}. Mend the row")
+            continue
+        new_ids = [
+            (cells and i is not None and cells[i]) or old for i, old in zip(id_columns, ids, strict=True)
+        ]
+        if not cells or new_ids != ids:
+            yield TaggedWords(words, tags, lines, ids[0])
+            words, tags, lines, ids = [], [], [], new_ids
+        if cells:
+            words.append(cells[word])
+            tags.append(cells[tag])
+            lines.append(number)
+
+
+def read(file: InputFile, options: AnnotationOptions) -> AnnotatedFile:
+    header_line, header = _header(file)
+    rows = dropwhile(lambda row: row[0] <= header_line, table_rows(file))
+    first_rows = list(islice(rows, SAMPLE_ROWS))
+    sample = [cells for _, cells in first_rows if cells]
+    if not sample:
+        return from_words(file.path, "table", [], options)
+    width = mode(map(len, sample))
+    if not options.word_column and (named := _column(header, _WORD)) is not None:
+        options = replace(options, word_column=named + 1)
+    word, tag = find_columns(file.path, [cells for cells in sample if len(cells) == width], options)
+    form = f"a table, words in column {word + 1} and tags in column {tag + 1} of {width}"
+    return from_words(
+        file.path, form, _sentences(chain(first_rows, rows), header[:width], width, word, tag), options
+    )

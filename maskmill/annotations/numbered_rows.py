@@ -1,0 +1,96 @@
+"""A tagged file as numbered rows: lines of columns, cells of a table, or JSON values."""
+
+import csv
+import re
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any, TypeVar
+
+import msgspec
+
+from maskmill.corpus.decoding import bad_bytes
+from maskmill.corpus.input_file import InputFile
+from maskmill.corpus.problems import BadRow, good_rows
+from maskmill.corpus.readers.json_array import json_array
+from maskmill.corpus.readers.json_lines import json_lines
+
+Schema = TypeVar("Schema")
+PlacedRows = Iterator[tuple[int, str, Any]]
+"""The line of each row, its place in words, and its value."""
+
+NEW_DOCUMENT = re.compile(r"-DOCSTART-|# ?newdoc\b|#begin document")
+OPENS_AS_JSON = re.compile(r'\s*(\{\s*"|\[\s*[\[{"]|\[\s*\]\s*$)')
+_OPENS_WITH_WHOLE_ROW = re.compile(r'\s*(\{.*\}|\[ *".*\]) *(\n|$)')
+
+
+def numbered_lines(file: InputFile) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(file.text(), 1):
+        if not line.isascii():
+            if bad := bad_bytes(number, line):
+                raise bad
+            line = line.lstrip("\ufeff")
+        yield number, line
+
+
+def cells_of(line: str) -> list[str]:
+    """Only tabs and ASCII spaces part columns: a word may be any other blank."""
+    line = line.rstrip(" \t\n")
+    if "\t" in line:
+        return [cell.strip(" ") for cell in line.split("\t")] if " " in line else line.split("\t")
+    return [cell for cell in line.split(" ") if cell]
+
+
+def table_rows(file: InputFile) -> Iterator[tuple[int, list[str]]]:
+    """Cells parted by tabs, commas or semicolons. A row of empty cells has none."""
+    lines = file.head_text.split("\n", 100)[:100]
+    delimiter = max("\t;,", key=lambda mark: sum(mark in line for line in lines))
+    # A lone " is a word in most files with tabs. Those that quote their cells write it as four.
+    is_quoted = delimiter != "\t" or re.search(r'(?m)(^|\t)"[^"\t\n]*""', file.head_text)
+    reader = csv.reader(
+        (line for _, line in numbered_lines(file)),
+        delimiter=delimiter,
+        quoting=csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE,
+        skipinitialspace=True,
+    )
+    try:
+        for cells in reader:
+            yield reader.line_num, [cell.strip(" ") for cell in cells] if any(cells) else []
+    except csv.Error as error:
+        raise BadRow(reader.line_num, f"not a row of a table ({error}). Check its quotation marks") from None
+
+
+def json_rows(file: InputFile) -> PlacedRows:
+    read = json_lines if _OPENS_WITH_WHOLE_ROW.match(file.head_text) else json_array
+    for number, (line, _, value) in enumerate(good_rows(read(file)), 1):
+        yield line, f"document {number} (line {line})", value
+
+
+def as_row(value: Any, schema: type[Schema], line: int) -> Schema:
+    """Keys that the schema lacks are passed over, and "12" or 12.0 will do for 12."""
+    try:
+        return msgspec.convert(value, schema, strict=False)
+    except msgspec.ValidationError as error:
+        raise BadRow(line, f"{str(error).replace('`$', '`')}. Mend the row") from None
+
+
+def has_list_of(row: Any, key: str, kind: Any) -> bool:
+    """Whether the row is an object with a list under `key` that starts with a value of this kind."""
+    return (
+        isinstance(row, dict)
+        and isinstance(row.get(key), list)
+        and any(isinstance(v, kind) for v in row[key][:1])
+    )
+
+
+def blocks(file: InputFile) -> Iterator[tuple[int, list[tuple[int, list[str]]]]]:
+    """For formats in which # always starts a comment: each sentence's document and numbered rows."""
+    rows: list[tuple[int, list[str]]] = []
+    document = 0
+    for number, line in chain(numbered_lines(file), [(0, "\n")]):
+        if line.isspace():
+            yield document, rows
+            rows = []
+        elif line.startswith("#"):
+            document += bool(NEW_DOCUMENT.match(line))
+        else:
+            rows.append((number, cells_of(line)))

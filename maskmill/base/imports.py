@@ -1,0 +1,61 @@
+"""Importing Beam and TensorFlow late, and saying what to install when they are missing."""
+
+import importlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+_EXTRA_OF_MODULE = {
+    "apache_beam": "pipeline",
+    "pyarrow": "pipeline",
+    "s3fs": "aws",
+    "gcsfs": "gcp",
+    "dask": "dask",
+    "distributed": "dask",
+    "google.cloud": "gcp",
+    "jax": "jax",
+    "keras": "trainer",
+    "libtpu": "tpu",
+    "matplotlib": "trainer",
+    "onnx": "onnx",
+    "onnxruntime": "serve",
+    "safetensors": "trainer",
+    "tensorboard": "trainer",
+    "tensorflow": "trainer",
+    "torch": "torch",
+}
+
+
+class MissingExtra(ImportError):
+    """A part of maskmill was used without the extra that it needs."""
+
+
+@contextmanager
+def naming_extras() -> Iterator[None]:
+    """Turn a failed import of an optional package into the line that installs it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        for module, extra in _EXTRA_OF_MODULE.items():
+            if f"{error.name}.".startswith(f"{module}."):
+                raise MissingExtra(
+                    f"{error.name} is not installed. Run: pip install 'maskmill[{extra}]' "
+                    f"(in a checkout: pip install '.[{extra}]')"
+                ) from None
+        raise
+
+
+def require(module: str) -> Any:
+    with naming_extras():
+        return importlib.import_module(module)
+
+
+def lazy_names(package: str, homes: dict[str, str]) -> Callable[[str], Any]:
+    """A module-level `__getattr__` that imports each name from its home on first use."""
+
+    def get(name: str) -> Any:
+        if name not in homes:
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        return getattr(require(homes[name]), name)
+
+    return get

@@ -1,0 +1,176 @@
+"""Publishing a job's output so that its folder always holds a whole one or none.
+
+A job writes under `DIR/.maskmill/<build id>/` and moves its files up at the end, and last the index that
+lists them. An index in the staging area names the files that a killed job may have left in DIR, so maskmill
+never has to guess which files are its own.
+"""
+
+import re
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from maskmill.base import storage
+from maskmill.base.errors import InputError, LostJob, RunError
+
+_AREA = ".maskmill"
+_CLAIM = "claim"
+_COPY = "copy"
+
+Index = Any
+"""A dataclass with a `build_id`, and the methods `files` and `to_json`."""
+
+
+@dataclass(frozen=True)
+class Product:
+    """What a kind of job leaves in its folder."""
+
+    noun: str
+    index: str  # The file's name.
+    parse: Callable[[bytes, str], Index]
+    names: str  # A pattern that its other files match.
+    subfolders: tuple[str, ...] = ()
+    worker_files: tuple[str, ...] = ()  # Those that are published too.
+
+
+@dataclass(frozen=True)
+class Staging:
+    product: Product
+    output: str
+    overwrite: bool
+    build_id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    parent: "Staging | None" = None  # For a window: the job, which holds the claim and the workers' files.
+
+    def of_window(self, name: str) -> "Staging":
+        """Where a window's output goes. The global window has no name, and is the job itself."""
+        return replace(self, output=storage.join(self.output, name), parent=self) if name else self
+
+    @property
+    def folder(self) -> str:
+        return storage.join(self.output, _AREA, self.build_id)
+
+    def staged(self, name: str) -> str:
+        return storage.join(self.folder, name)
+
+    def read_worker_file(self, name: str) -> bytes:
+        return storage.read_bytes((self.parent or self).staged(name))
+
+    def _published(self, name: str) -> str:
+        return storage.join(self.output, name)
+
+    def _index_at(self, path: str) -> Index | None:
+        content = storage.read_in(*path.rsplit("/", 1))
+        return None if content is None else self.product.parse(content, path)
+
+    def has_index(self) -> bool:
+        return storage.exists(self._published(self.product.index))
+
+    def _published_names(self) -> set[str]:
+        deeper = (
+            f"{f}/{name}" for f in self.product.subfolders for name in storage.names_in(self._published(f))
+        )
+        return {*storage.names_in(self.output), *deeper}
+
+    def _delete_published(self, names: Iterable[str]) -> None:
+        storage.delete([self._published(name) for name in names])
+        for folder in self.product.subfolders:
+            storage.delete_if_empty(self._published(folder))
+
+    def _old_index(self) -> Index | None:
+        old = self._index_at(self._published(self.product.index))
+        if old and not self.overwrite:
+            raise InputError(
+                f"{self.output} already holds {self.product.noun}. "
+                "Choose another --output, or add --overwrite."
+            )
+        return old
+
+    def _half_moved(self) -> list[str]:
+        """The files that jobs killed while publishing may have left in the output folder."""
+        paths = [
+            path for path in storage.files_under(self._published(_AREA)) if path.endswith(self.product.index)
+        ]
+        return [name for path in paths if (index := self._index_at(path)) for name in index.files()]
+
+    def check(self) -> None:
+        """Refuse a folder in which publishing would harm something. Changes nothing."""
+        old = self._old_index()
+        ours = set(old.files() if old else self._half_moved())
+        for name in sorted(self._published_names() - ours):
+            if re.fullmatch(self.product.names, name):
+                raise InputError(
+                    f"{self._published(name)} is in the way, and is not part of {self.product.noun} that "
+                    "maskmill wrote. Move it, or choose another --output."
+                )
+
+    def claim(self, worker_files: Mapping[str, bytes]) -> None:
+        """Clear what earlier jobs left, which also stops any that still runs from publishing."""
+        self.check()
+        area = self._published(_AREA)
+        storage.delete([path for path in storage.files_under(area) if path.endswith(_CLAIM)])
+        if not self.has_index():
+            self._delete_published(self._half_moved())
+        storage.delete_folder(area)
+        storage.write_bytes(self.staged(_CLAIM), self.build_id.encode())
+        for name, content in worker_files.items():
+            storage.write_bytes(self.staged(name), content)
+
+    @contextmanager
+    def claimed(self, worker_files: Mapping[str, bytes]) -> Iterator[None]:
+        """Leaves no staged file behind, unless the job may still need them."""
+        try:
+            self.claim(worker_files)
+            yield
+        except BaseException as error:
+            if not isinstance(error, LostJob):
+                with suppress(RunError, OSError):  # The first failure is the one to tell of.
+                    self.discard()
+            raise
+
+    def _check_claim(self) -> None:
+        if not storage.exists((self.parent or self).staged(_CLAIM)):
+            raise RunError(f"A later job has taken over {self.output}, so this one publishes nothing.")
+
+    def is_published(self) -> bool:
+        index = self._index_at(self._published(self.product.index))
+        return index is not None and index.build_id == self.build_id
+
+    def publish(self, index: Index) -> None:
+        """Safe to call again after it failed at any point, as a runner's retry does."""
+        self._check_claim()
+        last, files = self.product.index, set(index.files()) - set(self.product.worker_files)
+        waiting = {path.removeprefix(self.staged("")) for path in storage.files_under(self.folder)}
+        if lost := files - waiting - (self._published_names() if last in waiting else set()):
+            raise RunError(f"{self.staged(min(lost))} is gone. Can all the workers write to {self.output}?")
+        storage.write_bytes(self.staged(last), replace(index, build_id=self.build_id).to_json())
+        if self.is_published():  # A second attempt at this step, running beside this one, was quicker.
+            self.discard()
+            return
+        replaced = self.staged(f"replaced-{last}")
+        if self._old_index():
+            storage.move([self._published(last)], [replaced])
+        if old := self._index_at(replaced):
+            self._delete_published({*old.files()} - {*index.files()})
+        self._move_up(sorted(files & waiting))
+        for name in self.product.worker_files:  # A retry still needs these, so they are copied.
+            storage.write_bytes(self.staged(_COPY), self.read_worker_file(name))
+            self._check_claim()
+            storage.move([self.staged(_COPY)], [self._published(name)])
+        self._move_up([last])
+        self.discard()
+
+    def _move_up(self, names: list[str]) -> None:
+        storage.move([self.staged(name) for name in names], [self._published(name) for name in names])
+
+    def discard(self) -> None:
+        """Remove this job's staging area, unless it has to tell the next job about half-moved files."""
+        if storage.exists(self.staged(self.product.index)) and not self.has_index():
+            return
+        storage.delete_folder(self.folder)
+        area = self._published(_AREA)
+        if not storage.files_under(area):
+            storage.delete_folder(area)
+        if self.parent:
+            storage.delete_if_empty(self.output)

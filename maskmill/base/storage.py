@@ -1,0 +1,234 @@
+"""Files on this machine or in a bucket, for both packages.
+
+A path is local (file:// URLs too), gs:// or s3://. Only FileNotFoundError means that something isn't there:
+every other failure is raised, also by the functions that answer False, None or an empty list.
+"""
+
+import glob
+import io
+import os
+import re
+import shutil
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, BinaryIO
+
+from maskmill.base.buckets import ObjectStream, client_for
+from maskmill.base.errors import InputError, RunError
+from maskmill.base.lease import LEASES, lease
+
+PARTIAL = ".partial"  # Ends the name of a local file while it is being written.
+_LEAST_FETCH = 1 << 20
+_ABSENT = (FileNotFoundError, NotADirectoryError)
+
+
+def is_url(path: str) -> bool:
+    """Whether the path is in a bucket."""
+    return "://" in _local(path)
+
+
+def _local(path: str) -> str:
+    return os.path.expanduser(path.removeprefix("file://"))
+
+
+def absolute(path: str) -> str:
+    """A path that means the same to a worker in another folder."""
+    return path if is_url(path) else os.path.abspath(_local(path))
+
+
+def join(folder: str, *names: str) -> str:
+    return "/".join([folder.rstrip("/"), *names])
+
+
+def open_file(path: str) -> BinaryIO:
+    if is_url(path):
+        return io.BufferedReader(ObjectStream(path, "rb"), _LEAST_FETCH)
+    return open(_local(path), "rb")
+
+
+def read_bytes(path: str) -> bytes:
+    if is_url(path):
+        with client_for(path) as client:
+            return client.cat_file(path)
+    with open_file(path) as file:
+        return file.read()
+
+
+def read_in(folder: str, name: str) -> bytes | None:
+    try:
+        return read_bytes(join(folder, name))
+    except _ABSENT:
+        return None
+
+
+@contextmanager
+def create(path: str, flush: bool = True) -> Iterator[Any]:
+    """Write a file that appears whole or not at all. With `flush`, that holds through a power cut too."""
+    if is_url(path):
+        upload = ObjectStream(path, "wb")
+        try:
+            yield upload
+        except BaseException:
+            with suppress(RunError, OSError):
+                upload.abandon()
+            raise
+        upload.commit()
+        return
+    path = _local(path)
+    os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
+    partial = f"{path}.{uuid.uuid4().hex}{PARTIAL}"
+    try:
+        with open(partial, "wb") as file:
+            yield file
+            if flush:
+                file.flush()
+                os.fsync(file.fileno())
+        os.replace(partial, path)
+    finally:
+        delete([partial])
+
+
+def write_bytes(path: str, content: bytes) -> None:
+    with create(path) as file:
+        file.write(content)
+
+
+def size(path: str) -> int:
+    if is_url(path):
+        with client_for(path) as client:
+            return client.info(path)["size"]
+    return os.path.getsize(_local(path))
+
+
+def exists(path: str) -> bool:
+    """A file or a folder."""
+    try:
+        size(path)
+    except _ABSENT:
+        return False
+    return True
+
+
+def names_in(folder: str) -> list[str]:
+    """Of files and folders, sorted. A folder that isn't there has none."""
+    try:
+        if not is_url(folder):
+            return sorted(os.listdir(_local(folder)))
+        with client_for(folder) as client:
+            keys = [key.rstrip("/") for key in client.ls(folder, detail=False)]
+    except _ABSENT:
+        return []
+    inside = join(folder.partition("://")[2], "")
+    return sorted({key.removeprefix(inside) for key in keys if key.startswith(inside)} - {LEASES})
+
+
+def object_sizes(url: str) -> dict[str, int]:
+    """The size of each object at or under a URL."""
+    scheme = url.partition("://")[0]
+    with suppress(FileNotFoundError), client_for(url) as client:
+        found = client.find(url, detail=True)
+        return {f"{scheme}://{key}": about["size"] for key, about in found.items() if not key.endswith("/")}
+    return {}
+
+
+def match_urls(pattern: str) -> dict[str, int]:
+    """The size of each object that matches a glob. fsspec's own `glob` passes over failed listings."""
+    from fsspec.utils import glob_translate
+
+    fixed = re.split(r"[*?[]", pattern)[0]
+    matches = re.compile(glob_translate(re.sub(r"\*\*(?=[^/])", "**/*", pattern).partition("://")[2])).match
+    candidates = object_sizes(pattern if fixed == pattern else fixed.rpartition("/")[0])
+    return {url: size for url, size in candidates.items() if matches(url.partition("://")[2])}
+
+
+def files_under(folder: str) -> list[str]:
+    """At any depth."""
+
+    def raise_unless_absent(error: OSError) -> None:
+        if not isinstance(error, _ABSENT):
+            raise error
+
+    if is_url(folder):
+        return [url for url in object_sizes(folder) if url.startswith(join(folder, ""))]
+    walk = os.walk(_local(folder), onerror=raise_unless_absent)
+    return [os.path.join(parent, name) for parent, _, names in walk for name in names]
+
+
+def move(sources: Sequence[str], targets: Sequence[str]) -> None:
+    """In a bucket, the copies are made side by side, and the sources are then deleted in batches."""
+    if sources and is_url(sources[0]):
+        with client_for(sources[0]) as client:
+            client.copy(list(sources), list(targets))
+        delete(sources)
+        return
+    for folder in {os.path.dirname(_local(target)) for target in targets}:
+        os.makedirs(folder or ".", exist_ok=True)
+    for source, target in zip(sources, targets, strict=True):
+        os.replace(_local(source), _local(target))
+
+
+def delete(paths: Sequence[str]) -> None:
+    """Delete those of the files that exist."""
+    if not (paths and is_url(paths[0])):
+        for path in paths:
+            with suppress(FileNotFoundError):
+                os.remove(_local(path))
+        return
+    with client_for(paths[0]) as client:
+        # `rm` sends batches, but takes a name with brackets for a glob.
+        for path in filter(glob.has_magic, paths):
+            with suppress(FileNotFoundError):
+                client.rm_file(path)
+        if plain := [path for path in paths if not glob.has_magic(path)]:
+            with suppress(FileNotFoundError):
+                client.rm(plain)
+
+
+def delete_folder(folder: str) -> None:
+    if is_url(folder):
+        delete(files_under(folder))
+    else:
+        shutil.rmtree(_local(folder), ignore_errors=True)
+
+
+def delete_if_empty(folder: str) -> None:
+    if not is_url(folder):  # A bucket has no empty folders.
+        with suppress(OSError):
+            os.rmdir(_local(folder))
+
+
+def delete_partials(folder: str) -> None:
+    """Clear what killed writes left in a folder that nothing is writing to now."""
+    delete([join(folder, name) for name in names_in(folder) if name.endswith(PARTIAL)])
+
+
+@contextmanager
+def _flock(folder: str) -> Iterator[bool]:
+    import fcntl
+
+    try:
+        os.makedirs(folder, exist_ok=True)
+        descriptor = os.open(folder, os.O_RDONLY)
+    except OSError as error:
+        raise InputError(f"{folder} can't be the output folder: {error.strerror}. Choose another.") from None
+    is_ours = True
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:  # Some network file systems have no locks.
+        is_ours = not isinstance(error, BlockingIOError)
+    try:
+        yield is_ours
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def locked(folder: str) -> Iterator[None]:
+    """Create an output folder and keep other maskmill commands out. A kill frees the lock."""
+    with lease(folder) if is_url(folder) else _flock(_local(folder)) as is_ours:
+        if not is_ours:
+            raise InputError(
+                f"Another maskmill command is writing to {folder}. Wait for it, or choose another --output."
+            )
+        yield

@@ -1,0 +1,63 @@
+"""Keeping count of what was read, and of everything that was not a document."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+from maskmill.base.errors import InputError
+from maskmill.corpus.input_file import open_input
+from maskmill.corpus.problems import BadRow
+
+KEPT_EXAMPLES = 20
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A bad row. Its line is counted from `offset`, as the lines before that are slow to count."""
+
+    path: str
+    offset: int
+    row: BadRow
+
+    def line_in_file(self) -> int:
+        if not self.offset:
+            return self.row.line
+        with open_input(self.path, "latin-1") as file:
+            file.end = self.offset
+            return self.row.line + sum(
+                text.count("\n") for text in iter(partial(file.text().read, 1 << 20), "")
+            )
+
+    def as_json(self) -> dict[str, Any]:
+        row = self.row
+        return {"path": self.path, "line": self.line_in_file(), "reason": row.reason, "text": row.excerpt}
+
+    def as_error(self) -> InputError:
+        message = replace(self.row, line=self.line_in_file()).describe(self.path)
+        return InputError(f"{message} To count it and go on, add --on-error skip.")
+
+
+@dataclass
+class Tally:
+    """Counts travel in the data, because not every runner has metrics, and retries would repeat them."""
+
+    counts: Counter[str] = field(default_factory=Counter)
+    layouts: Counter[str] = field(default_factory=Counter)
+    problems: list[Problem] = field(default_factory=list)
+
+    @staticmethod
+    def merge(tallies: Iterable["Tally"]) -> "Tally":
+        total = Tally()
+        for tally in tallies:
+            total.counts.update(tally.counts)
+            total.layouts.update(tally.layouts)
+            problems = sorted(total.problems + tally.problems, key=lambda p: (p.path, p.offset, p.row.line))
+            total.problems = problems[:KEPT_EXAMPLES]
+        return total
+
+    def as_stats(self) -> dict[str, Any]:
+        counts = {"documents": 0, "empty_documents": 0, "skipped": 0} | dict(sorted(self.counts.items()))
+        examples = [problem.as_json() for problem in self.problems]
+        return counts | {"files": dict(sorted(self.layouts.items())), "skipped_examples": examples}

@@ -1,0 +1,132 @@
+"""manifest.json, the file that makes a dataset exist."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from maskmill.base import storage
+from maskmill.base.errors import InputError
+from maskmill.base.staging import Product
+from maskmill.base.stored_json import as_schema, dump_json, parse_json
+from maskmill.base.versions import check_format_version
+from maskmill.dataset.schema import Dropped, Shard, StoredManifest
+from maskmill.dataset.settings import Settings
+from maskmill.sampling.vocabulary import SpecialTokens
+
+FORMAT_VERSION = 2  # The newest. Only isolated rows need it.
+MANIFEST = "manifest.json"
+TOKENIZER = "tokenizer.json"
+DROPPED_FOLDER = "dropped"
+SPLITS = ("train", "validation")
+
+
+def shard_name(split: str, number: int, count: int) -> str:
+    return f"{split}-{number:05d}-of-{count:05d}.tfrecord"
+
+
+def dropped_name(number: int, count: int) -> str:
+    return f"{DROPPED_FOLDER}/{number:05d}-of-{count:05d}.jsonl"
+
+
+@dataclass(frozen=True)
+class Manifest:
+    settings: Settings
+    sources: dict[str, Any]  # The flags that named and described the input; stored among the settings.
+    vocab_size: int
+    special_tokens: SpecialTokens
+    stats: dict[str, Any]
+    splits: dict[str, list[Shard]]
+    tokenizer_sha256: str | None = None
+    dropped: Dropped = field(default_factory=Dropped)
+    build_id: str | None = None
+
+    def records(self, split: str) -> int:
+        return sum(shard.records for shard in self.splits.get(split, []))
+
+    def shards(self, split: str) -> list[Shard]:
+        """The shards of a split that hold records. Refuses a split that has none."""
+        if not self.records(split):
+            filled = " or ".join(name for name in self.splits if self.records(name))
+            cure = ", or build again with a larger --validation-fraction" if split == "validation" else ""
+            raise InputError(f"The dataset has no {split!r} rows. Use the split {filled}{cure}.")
+        return [shard for shard in self.splits[split] if shard.records]
+
+    def all_shards(self) -> list[Shard]:
+        return [shard for shards in self.splits.values() for shard in shards]
+
+    def files(self) -> list[str]:
+        """Every file of the dataset but the manifest."""
+        return [TOKENIZER, *(file.path for file in (*self.all_shards(), *self.dropped.files))]
+
+    def to_json(self) -> bytes:
+        splits = {
+            name: {"records": self.records(name), "shards": [asdict(shard) for shard in shards]}
+            for name, shards in self.splits.items()
+        }
+        return dump_json(
+            {
+                "format_version": 2 if self.settings.isolate else 1,
+                "sequence_length": self.settings.sequence_length,
+                "vocab_size": self.vocab_size,
+                "compression": self.settings.compression,
+                "special_tokens": asdict(self.special_tokens),
+                "tokenizer_sha256": self.tokenizer_sha256,
+                "build_id": self.build_id,
+                "settings": asdict(self.settings) | self.sources,
+                "stats": self.stats,
+                "splits": splits,
+                "dropped": asdict(self.dropped),
+            }
+        )
+
+    @staticmethod
+    def from_json(content: bytes, where: str) -> "Manifest":
+        return Manifest.from_stored(parse_json(content, where), where)
+
+    @staticmethod
+    def from_stored(parsed: dict[str, Any], where: str) -> "Manifest":
+        if "format_version" not in parsed:
+            raise InputError(
+                f"{where} has no format_version, so it is no maskmill manifest. Name another folder."
+            )
+        check_format_version(parsed["format_version"], FORMAT_VERSION, where)
+        stored = as_schema(parsed, StoredManifest, where)
+        layout = {"sequence_length": stored.sequence_length, "compression": stored.compression}
+        try:
+            settings = Settings.pick(stored.settings | layout)
+        except InputError as error:
+            raise InputError(f"{where} is damaged: {error} Mend that, or restore the file.") from None
+        if not all(0 <= id < stored.vocab_size for id in vars(stored.special_tokens).values()):
+            raise InputError(
+                f"{where} is damaged: its special_tokens lie outside vocab_size. Restore the file."
+            )
+        if not any(shard.records for split in stored.splits.values() for shard in split.shards):
+            raise InputError(f"{where} is damaged: its splits list no records. Restore the file.")
+        return Manifest(
+            settings,
+            {name: value for name, value in stored.settings.items() if name not in vars(settings)},
+            stored.vocab_size,
+            stored.special_tokens,
+            parsed["stats"],
+            {name: split.shards for name, split in stored.splits.items()},
+            stored.tokenizer_sha256,
+            stored.dropped,
+            stored.build_id,
+        )
+
+
+DATASET = Product(
+    "a dataset",
+    MANIFEST,
+    Manifest.from_json,
+    rf"{TOKENIZER}|((train|validation)-|{DROPPED_FOLDER}/)\d{{5,}}-of-\d{{5,}}\.(tfrecord|jsonl)",
+    subfolders=(DROPPED_FOLDER,),
+    worker_files=(TOKENIZER,),
+)
+
+
+def read_manifest(folder: str) -> Manifest:
+    if (content := storage.read_in(folder, MANIFEST)) is None:
+        raise InputError(
+            f"{folder} is not a finished dataset: it has no {MANIFEST}. Make one with `maskmill-data build`."
+        )
+    return Manifest.from_json(content, storage.join(folder, MANIFEST))

@@ -1,0 +1,94 @@
+"""What manifest.json may hold. A manifest is checked against this as it is read."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal, Required, TypedDict
+
+from msgspec import Meta
+
+from maskmill.sampling.vocabulary import SpecialTokens
+
+Count = Annotated[int, Meta(ge=0, le=2**62)]
+# --overwrite deletes these, so they have to lie inside the dataset.
+RelativePath = Annotated[str, Meta(pattern=r"^(?!/)(?!(.*/)?\.\.(/|$))[^\x00\n]+$")]
+
+
+@dataclass(frozen=True)
+class Shard:
+    """A file of records: rows, or lines about dropped documents."""
+
+    path: RelativePath
+    records: Count
+    bytes: Count
+    sha256: str
+
+
+@dataclass(frozen=True)
+class DroppedDocument:
+    id: str
+    reason: str
+    kept: str | None  # The id of a duplicate's twin.
+    opening: str
+
+    def as_row(self) -> dict[str, str]:
+        """A line of `dropped/*.jsonl`."""
+        return {"id": self.id, "reason": self.reason} | ({} if self.kept is None else {"kept": self.kept})
+
+
+@dataclass(frozen=True)
+class Dropped:
+    files: list[Shard] = field(default_factory=list)
+    examples: list[DroppedDocument] = field(default_factory=list)
+
+
+class SkippedExample(TypedDict):
+    path: str
+    line: int
+    reason: str
+
+
+class SampledNgrams(TypedDict):
+    total: Count
+    repeated: Count
+    validation: Count
+    validation_in_train: Count
+
+
+class Stats(TypedDict, total=False):
+    documents: Required[Count]
+    tokens: Required[Count]
+    tokens_dropped: Required[Count]
+    unknown_tokens: Required[Count]
+    skipped: Required[Count]
+    empty_documents: Count
+    duplicate_documents: Count
+    dropped_documents: dict[str, Count]
+    dropped_lines: Count
+    tokens_written: Count
+    inner_separators: Count
+    negatives: Count
+    same_document_negatives: Count
+    sampled_ngrams: SampledNgrams
+    files: dict[str, Count]
+    files_cut_at_line_ends: Count
+    hard_wrapped_files: Count
+    skipped_files: Count
+    skipped_examples: list[SkippedExample]
+
+
+@dataclass(frozen=True)
+class Split:
+    shards: list[Shard]
+
+
+@dataclass(frozen=True)
+class StoredManifest:
+    sequence_length: int
+    vocab_size: Annotated[int, Meta(gt=0, le=2**32)]
+    compression: Literal["none", "gzip"]
+    special_tokens: SpecialTokens
+    settings: dict[str, Any]
+    stats: Stats
+    splits: dict[str, Split]
+    tokenizer_sha256: str | None = None
+    build_id: str | None = None
+    dropped: Dropped = field(default_factory=Dropped)

@@ -1,0 +1,43 @@
+"""Packing short windows into rows in which each stays a sequence of its own."""
+
+from bisect import bisect_right
+from collections import defaultdict
+
+import numpy as np
+
+from maskmill.sampling.vocabulary import SpecialTokens
+from maskmill.sampling.windows import Windows
+
+_BETWEEN = 2  # [SEP] [CLS]
+
+
+def _fill_rows(lengths: list[int], width: int) -> tuple[list[int], list[int]]:
+    """An order for the windows, and where in it each row begins. A row takes the longest that still fits."""
+    waiting = defaultdict(list)
+    for number, length in enumerate(lengths):
+        waiting[length].append(number)
+    order: list[int] = []
+    available, firsts, room = sorted(waiting), [], 0
+    while available:
+        if room < available[0]:
+            firsts.append(len(order))
+            room = width
+        at = bisect_right(available, room) - 1
+        order.append(waiting[available[at]].pop())
+        room -= available[at] + _BETWEEN
+        if not waiting[available[at]]:
+            del available[at]
+    return order, firsts
+
+
+def pack_isolated(windows: Windows, width: int, special: SpecialTokens) -> Windows:
+    """Windows of `a [SEP] [CLS] b ...`, up to `width` long. None is cut to fill a row."""
+    order, firsts = _fill_rows(windows.lengths.tolist(), width)
+    windows = windows[np.array(order)]
+    joins = np.delete(windows.starts, firsts)
+    tokens = np.insert(
+        windows.tokens, joins.repeat(_BETWEEN), np.tile([special.sep, special.cls], len(joins))
+    )
+    index = windows.index[firsts]
+    index["length"] = np.add.reduceat(windows.lengths + _BETWEEN, firsts) - _BETWEEN
+    return Windows(tokens, index)

@@ -1,0 +1,147 @@
+"""Cutting documents into windows: the runs of tokens that each become one row."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from maskmill.base.arithmetic import ceil_div
+from maskmill.sampling.random_stream import scramble
+
+_INDEX = np.dtype([("key", "<u8"), ("document", "<u8"), ("position", "<u4"), ("length", "<u2")])
+
+
+@dataclass(frozen=True)
+class Windows:
+    """N windows, stored end to end with no padding."""
+
+    tokens: np.ndarray  # (sum of lengths,)
+    index: np.ndarray  # (N,) of: shuffle key, hash of the document, number within it, length
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return self.index["length"].astype(np.int64)
+
+    @cached_property
+    def _offsets(self) -> np.ndarray:
+        return np.concatenate([[0], np.cumsum(self.lengths)])
+
+    @property
+    def starts(self) -> np.ndarray:
+        return self._offsets[:-1]
+
+    @staticmethod
+    def concatenate(parts: Sequence["Windows"]) -> "Windows":
+        return Windows(np.concatenate([p.tokens for p in parts]), np.concatenate([p.index for p in parts]))
+
+    def __getitem__(self, chosen: np.ndarray | slice) -> "Windows":
+        """The windows that an array of indices, a mask or `start:stop` picks."""
+        if isinstance(chosen, slice):
+            return Windows(
+                self.tokens[self._offsets[chosen.start] : self._offsets[chosen.stop]], self.index[chosen]
+            )
+        starts, lengths = self.starts[chosen], self.lengths[chosen]
+        width = int(lengths.max(initial=0))
+        if 4 * lengths.sum() > width * len(lengths):  # Mostly full: copying whole rows is quickest.
+            tokens = _Runs(self.tokens, width)[starts][within(lengths, width)]
+        else:
+            shifts = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+            tokens = self.tokens[np.arange(len(shifts)) + shifts]
+        return Windows(tokens, self.index[chosen])
+
+    def keyed(self, seed: int, pass_number: int) -> "Windows":
+        """With shuffle keys that follow from the content alone, not from where it was read."""
+        salt = scramble(scramble(np.array([seed], np.uint64)) + np.uint64(pass_number + 1))
+        index = self.index.copy()
+        index["key"] = scramble(scramble(index["document"] ^ salt) + index["position"])
+        return Windows(self.tokens, index)
+
+
+def within(lengths: np.ndarray, width: int) -> np.ndarray:
+    """(N, width) bool: the columns before each length."""
+    return np.arange(width, dtype=np.uint16) < lengths.astype(np.uint16)[:, None]
+
+
+class _Runs:
+    """The `width` values from any position on, with zeros after the last."""
+
+    def __init__(self, values: np.ndarray, width: int) -> None:
+        self._padded = np.concatenate([values, np.zeros(width, values.dtype)])
+        # As overlapping items, which NumPy copies whole.
+        self._items = np.ndarray(
+            len(values) + 1, f"V{width * values.itemsize}", self._padded, 0, (values.itemsize,)
+        )
+
+    def __getitem__(self, starts: np.ndarray) -> np.ndarray:
+        """(N, width)."""
+        return self._items[starts][:, None].view(self._padded.dtype)
+
+
+class Grid:
+    """Some windows as the rows of a zero-padded matrix. Short ones would make the whole of it far larger
+    than their tokens, so only the rows that are asked for are made."""
+
+    def __init__(self, windows: Windows, width: int, order: np.ndarray | slice = slice(None)) -> None:
+        self.width, self.index, self.lengths = width, windows.index[order], windows.lengths[order]
+        self._runs, self._starts = _Runs(windows.tokens, width), windows.starts[order]
+
+    def __getitem__(self, chosen: np.ndarray) -> np.ndarray:
+        rows, lengths = self._runs[self._starts[chosen]], self.lengths[chosen]
+        short = np.flatnonzero(lengths < self.width)
+        rows[short] *= within(lengths[short], self.width)
+        return rows
+
+
+def _window_lengths(lengths: np.ndarray, width: int, shortest: int) -> tuple[np.ndarray, np.ndarray]:
+    """The length of every window, and the number of windows in each text."""
+    counts = ceil_div(lengths, width)
+    sizes = np.full(counts.sum(), width)
+    tails = np.cumsum(counts) - 1
+    sizes[tails] = lengths - (counts - 1) * width
+    if width > shortest:  # A tail too short for a row borrows a token from the window before it.
+        needy = tails[(sizes[tails] < shortest) & (counts > 1)]
+        sizes[needy - 1] -= 1
+        sizes[needy] += 1
+    return sizes, counts
+
+
+def document_hashes(tokens: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """(N,) uint64, for documents that are stored end to end."""
+    edges = pairwise([0, *np.cumsum(lengths).tolist()])
+    hashes = b"".join([hashlib.blake2b(tokens[a:b].data, digest_size=8).digest() for a, b in edges])
+    return np.frombuffer(hashes, "<u8")
+
+
+def cut(tokens: np.ndarray, lengths: np.ndarray, width: int, shortest: int) -> Windows:
+    """Cut documents, stored end to end, into windows of up to `width` tokens. No token is left out."""
+    lengths = lengths[lengths > 0]
+    sizes, counts = _window_lengths(lengths, width, shortest)
+    index = np.zeros(len(sizes), _INDEX)
+    index["document"] = np.repeat(document_hashes(tokens, lengths), counts)
+    index["position"] = np.arange(len(sizes)) - np.repeat(np.cumsum(counts) - counts, counts)
+    index["length"] = sizes
+    return Windows(tokens, index)
+
+
+def pack(windows: Windows, width: int, shortest: int) -> tuple[Windows, Windows]:
+    """Join the short windows into full ones.
+
+    Also gives the seams: windows of the same shape that are True where one text was joined to another.
+    """
+    is_short = windows.lengths < width
+    full, short = windows[~is_short], windows[is_short]
+    seams = np.zeros(len(windows.tokens), bool)
+    if len(short):
+        seams[len(full.tokens) + short.starts] = True
+        sizes, _ = _window_lengths(np.array([len(short.tokens)]), width, shortest)
+        middles = np.cumsum(sizes) - 1 - sizes // 2
+        index = short.index[np.searchsorted(short.starts, middles, "right") - 1]
+        index["length"] = sizes
+        windows = Windows.concatenate([full, Windows(short.tokens, index)])
+    return windows, Windows(seams, windows.index)

@@ -1,0 +1,1 @@
+"""Where words and sentences begin and end in raw text."""

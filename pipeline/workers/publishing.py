@@ -1,0 +1,62 @@
+"""The last step of a build: adding up what the others reported, and writing the manifest."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+
+from maskmill.base.errors import InputError
+from maskmill.base.staging import Staging
+from maskmill.base.terminal import log
+from maskmill.corpus.tally import Tally
+from maskmill.dataset.manifest import SPLITS, Manifest
+from maskmill.dataset.schema import Dropped
+from maskmill.dataset.settings import Settings
+from pipeline.curation.repetition import repetition_stats
+from pipeline.report.advice import why_empty
+from pipeline.workers.dropping import first_examples
+from pipeline.workers.parcels import Group
+from pipeline.workers.tokenizing import staged_tokenizer
+
+
+def _stats(group: Group) -> dict[str, Any]:
+    reasons = sum(group["dropped counts"], Counter[str]())
+    return Tally.merge(group["tally"]).as_stats() | {
+        "empty_documents": reasons["empty"],
+        "dropped_documents": dict(sorted(reasons.items())),
+        "sampled_ngrams": repetition_stats(group["sample"]),
+    }
+
+
+def _dropped(group: Group) -> Dropped:
+    examples = sorted(chain.from_iterable(group["dropped examples"]), key=lambda d: (d.reason, d.id))
+    return Dropped(sorted(group["dropped file"], key=lambda file: file.path), first_examples(examples))
+
+
+def publish(settings: Settings, sources: dict[str, Any], build: Staging, group: Group) -> Iterator[str]:
+    """Gives the path of the dataset."""
+    staging = build.of_window(group.window)
+    if staging.is_published():  # The runner is trying again after all went well.
+        staging.discard()
+        yield staging.output
+        return
+    if group.window and not build.overwrite and staging.has_index():  # An error would be retried for ever.
+        log.warning(
+            f"{staging.output} was written by an earlier job, and stays. To replace it, set overwrite."
+        )
+        staging.discard()
+        return
+    stats, tokenizer = _stats(group), staged_tokenizer(build)
+    splits = {split: [shard for _, shard in sorted(group[split])] for split in SPLITS}
+    if splits["train"]:
+        size, digest = tokenizer.vocabulary.size, hashlib.sha256(tokenizer.definition).hexdigest()
+        staging.publish(
+            Manifest(settings, sources, size, tokenizer.special, stats, splits, digest, _dropped(group))
+        )
+        yield staging.output
+    elif group.window:
+        log.warning(f"Nothing is written for the window {group.window}. {why_empty(stats, splits)}")
+        staging.discard()
+    else:
+        raise InputError(why_empty(stats, splits))

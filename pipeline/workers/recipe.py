@@ -1,0 +1,50 @@
+"""Everything that is settled about a dataset before its job starts."""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from maskmill.base.errors import InputError
+from maskmill.corpus.options import CorpusOptions
+from maskmill.dataset.manifest import TOKENIZER
+from maskmill.dataset.settings import Settings
+from maskmill.tokenizer.files import load_tokenizer
+from maskmill.tokenizer.tokenizer import Tokenizer
+from pipeline.curation.options import CurationOptions
+from pipeline.workers.decontaminating import FORBIDDEN_RUNS, read_test_files
+from pipeline.workers.sharding import default_shards
+
+
+@dataclass(frozen=True)
+class Recipe:
+    settings: Settings
+    curation: CurationOptions
+    tokenizer: Tokenizer
+    parts: int  # That cleaning shares the corpus among. Its results don't depend on this.
+    sources: dict[str, Any]  # The other flags, for the manifest.
+    worker_files: dict[str, bytes]  # For the staging folder.
+
+    @staticmethod
+    def prepare(
+        tokenizer_source: str,
+        settings: Settings,
+        curation: CurationOptions,
+        reading: CorpusOptions,
+        text_bytes: int,
+    ) -> "Recipe":
+        """Loads and checks the tokenizer and any test files."""
+        tokenizer = load_tokenizer(tokenizer_source)
+        if settings.masking == "word" and tokenizer.word_starts is None:
+            raise InputError(
+                f"--masking word needs to know where words start, and the pieces of {tokenizer.name} don't "
+                "show it. Use --masking token, or a WordPiece tokenizer."
+            )
+        files = {TOKENIZER: tokenizer.definition}
+        if curation.decontaminate:
+            files[FORBIDDEN_RUNS] = read_test_files(curation.decontaminate, reading)
+        settings = replace(settings, shards=settings.shards or default_shards(text_bytes * settings.passes))
+        sources = {
+            "tokenizer": tokenizer_source,
+            "tokenizer_revision": tokenizer.revision,
+            **asdict(curation),
+        }
+        return Recipe(settings, curation, tokenizer, default_shards(text_bytes), sources, files)

@@ -1,0 +1,120 @@
+"""From token ids to shards: cutting windows, sending each to its shard, and writing the shards."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+
+from maskmill.base.arithmetic import ceil_div
+from maskmill.base.staging import Staging
+from maskmill.corpus.tally import Tally
+from maskmill.dataset.manifest import SPLITS, shard_name
+from maskmill.dataset.settings import Settings
+from maskmill.dataset.shards import make_examples
+from maskmill.dataset.tfrecord import write_shard
+from maskmill.sampling.random_stream import RandomStream
+from maskmill.sampling.windows import Windows, cut
+from pipeline.curation.arrays import distinct
+from pipeline.curation.repetition import NgramSample
+from pipeline.curation.tokenized import TokenizedBatch
+from pipeline.workers.parcels import Group, Parcel, report
+from pipeline.workers.route import Route
+from pipeline.workers.tokenizing import staged_tokenizer
+
+TEXT_PER_SHARD = 32 << 20
+_SMALL_CORPUS = 4 << 20
+_TOKENS_PER_SEND = 2 << 20
+_SAMPLED_SHARDS = 1 / 32  # The 13-grams that are sampled would fill this much of a shard.
+
+
+def default_shards(text_bytes: int) -> int:
+    """One for a small corpus, where rows need each other's company to be paired; else a multiple of 8."""
+    return 1 if text_bytes < _SMALL_CORPUS else 8 * ceil_div(text_bytes, 8 * TEXT_PER_SHARD)
+
+
+@dataclass(frozen=True)
+class Sharding:
+    """The parts of the route are the training shards, and then the validation shards."""
+
+    settings: Settings
+    staging: Staging
+
+    @property
+    def _train_shards(self) -> int:
+        return self.settings.shards or 1
+
+    @property
+    def _validation_shards(self) -> int:
+        fraction = self.settings.validation_fraction
+        return math.ceil(self._train_shards * fraction / (1 - fraction) / self.settings.passes)
+
+    @property
+    def route(self) -> Route:
+        return Route("Write shards", self._train_shards + self._validation_shards, Windows.concatenate)
+
+    def _is_validation(self, windows: Windows) -> np.ndarray:
+        return windows.index["document"] < np.uint64(int(self.settings.validation_fraction * 2**64))
+
+    def cut_windows(self, batch: TokenizedBatch) -> Iterator[Parcel]:
+        settings, tally = self.settings, Tally()
+        windows = cut(batch.tokens, batch.lengths, settings.window, settings.shortest_window)
+        held_out = self._is_validation(windows)[windows.index["position"] == 0]
+        share = _SAMPLED_SHARDS * settings.passes / self._train_shards
+        yield report("sample", NgramSample.of(batch, held_out, share))
+
+        if not settings.pack and (too_short := windows.lengths < settings.shortest_window).any():
+            windows = windows[~too_short]
+        tally.counts.update(
+            documents=len(batch.documents),
+            tokens=len(batch.tokens),
+            tokens_dropped=len(batch.tokens) - len(windows.tokens),
+            unknown_tokens=int(np.count_nonzero(batch.tokens == staged_tokenizer(self.staging).special.unk)),
+        )
+        yield report("tally", tally)
+        yield from self._send(windows.keyed(settings.seed, 0))
+        if settings.passes > 1:
+            train, later = windows[~self._is_validation(windows)], range(1, settings.passes)
+            together = ceil_div(_TOKENS_PER_SEND, len(batch.tokens))
+            for at in range(0, len(later), together):
+                passes = [train.keyed(settings.seed, number) for number in later[at : at + together]]
+                yield from self._send(Windows.concatenate(passes))
+
+    def _send(self, windows: Windows) -> Iterator[Parcel]:
+        keys = windows.index["key"]
+        held_out = self._train_shards + keys % max(1, self._validation_shards)
+        return self.route.send(
+            windows, np.where(self._is_validation(windows), held_out, keys % self._train_shards)
+        )
+
+    def _count_duplicates(self, windows: Windows) -> int:
+        """Equal documents have equal keys, so their first windows of the first pass meet in one shard."""
+        firsts = Windows(windows.tokens[:0], windows.index[windows.index["position"] == 0])
+        keys = firsts.index["key"][firsts.index["key"] == firsts.keyed(self.settings.seed, 0).index["key"]]
+        return len(keys) - len(distinct(keys))
+
+    def write(self, group: Group) -> Iterator[Parcel]:
+        settings, tally = self.settings, Tally()
+        if group.part < self._train_shards:
+            split, number, count, passes = "train", group.part, self._train_shards, settings.passes
+        else:
+            split, number, count, passes = (
+                "validation",
+                group.part - self._train_shards,
+                self._validation_shards,
+                1,
+            )
+        windows = Windows.concatenate(list(self.route.received(group)))
+        stream = RandomStream(settings.seed, SPLITS.index(split), number)
+        vocabulary = staged_tokenizer(self.staging).vocabulary
+        examples = make_examples(windows, settings, vocabulary, stream, tally.counts)
+        if (first := next(examples, None)) is not None:  # A shard with no row is not written.
+            folder, name = self.staging.of_window(group.window).folder, shard_name(split, number, count)
+            yield report(
+                split, (number, write_shard(folder, name, chain([first], examples), settings.compression))
+            )
+        left_over = len(windows.tokens) - tally.counts["tokens_written"]  # A last lone token of --pack.
+        tally.counts["tokens_dropped"] = ceil_div(left_over, passes)
+        tally.counts["duplicate_documents"] = self._count_duplicates(windows)
+        yield report("tally", tally)

@@ -1,0 +1,53 @@
+"""Decoding in NumPy, against the enumeration of every path and against the textbook recursion."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+from maskmill.annotations.tags import allowed_moves, iob2_labels
+from maskmill.ner.viterbi import CrfScores, best_tags
+
+LABELS = iob2_labels(["LOC", "PER"])
+K = len(LABELS)
+
+
+def random_crf(rng, stickiness=0):
+    crf = CrfScores(rng.normal(size=(K, K)) + stickiness * np.eye(K), *rng.normal(size=(2, K)))
+    may_follow, may_start = allowed_moves(LABELS)
+    return crf, np.where(may_follow, crf.transitions, -np.inf), np.where(may_start, crf.start, -np.inf)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_many_sentences_against_brute_force(seed):
+    rng = np.random.default_rng(seed)
+    crf, transitions, start = random_crf(rng)
+    edges = np.append(0, np.cumsum(rng.integers(1, 6, 70)))
+    emissions = rng.normal(size=(edges[-1], K)) * 3
+    tags, chances = best_tags(emissions, edges, LABELS, crf)
+    for first, end in itertools.pairwise(edges):
+        paths = np.array(list(itertools.product(range(K), repeat=end - first)))
+        scores = emissions[np.arange(first, end), paths].sum(1) + start[paths[:, 0]] + crf.end[paths[:, -1]]
+        weights = np.exp(scores + transitions[paths[:, :-1], paths[:, 1:]].sum(1))
+        best = paths[weights.argmax()]
+        assert tags[first:end].tolist() == best.tolist()
+        np.testing.assert_allclose(chances[first:end], weights @ (paths == best) / weights.sum(), atol=1e-6)
+
+
+@pytest.mark.parametrize(("scale", "stickiness"), [(1, 0), (0.1, 30), (200, 0)])
+def test_a_sentence_of_many_blocks_gets_its_best_path(scale, stickiness):
+    rng = np.random.default_rng(0)
+    crf, transitions, start = random_crf(rng, stickiness)
+    emissions = rng.normal(size=(700, K)) * scale
+    best = start + emissions[0]
+    for own in emissions[1:]:
+        best = (best[:, None] + transitions).max(0) + own
+    tags, chances = best_tags(emissions, np.array([0, 700]), LABELS, crf)
+    ends, moves = start[tags[0]] + crf.end[tags[-1]], transitions[tags[:-1], tags[1:]].sum()
+    assert ends + moves + emissions[np.arange(700), tags].sum() == pytest.approx((best + crf.end).max())
+    assert (chances > 0).all()
+
+
+def test_with_no_crf_each_unit_takes_its_likeliest_tag():
+    tags, chances = best_tags(np.log([[1, 1, 6, 1, 1], [4, 1, 1, 1, 1]]), np.array([0, 2]), LABELS, None)
+    assert tags.tolist() == [2, 0] and chances == pytest.approx([0.6, 0.5])
