@@ -1,6 +1,8 @@
 """How a job speaks. It always logs; it draws bars and takes signals only while it runs as a command."""
 
+import json
 import logging
+import re
 import signal
 import sys
 from collections.abc import Iterator
@@ -10,6 +12,8 @@ from typing import Any
 
 log = logging.getLogger("maskmill")
 _is_command = ContextVar("is_command", default=False)
+# Characters that `json.dumps` leaves raw, though they steer a terminal, split a line or can't be encoded.
+_UNSAFE_IN_JSON_LINES = re.compile(r"[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
 class _StandardError(logging.Handler):
@@ -23,6 +27,20 @@ class _StandardError(logging.Handler):
 def printable(text: str) -> str:
     """Users' text with its control characters spelt out, so that it can't steer a terminal."""
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
+def printable_line(text: str) -> str:
+    """Escape control characters and newlines, for a string that must stay on one line, such as a type."""
+    return printable(text).replace("\n", "\\n")
+
+
+def json_line(value: Any) -> str:
+    """Return one JSON Lines row, without the final newline.
+
+    Non-ASCII text stays readable. Control characters, U+2028, U+2029 and lone surrogates are escaped.
+    """
+    row = json.dumps(value, ensure_ascii=False)
+    return _UNSAFE_IN_JSON_LINES.sub(lambda match: f"\\u{ord(match[0]):04x}", row)
 
 
 @contextmanager
