@@ -84,7 +84,7 @@ def fine_tune(
     steps_in_epoch = ceil_div(len(examples.windows), training.batch_size)
     epochs = chosen.get("epochs") or _default_epochs(width, steps_in_epoch)
     batching = Batching(
-        examples, stored.tokenizer.special, epochs, training, run.parts, chosen["token_dropout"]
+        examples, stored.tokenizer.special, epochs, training, run.micro_batches, chosen["token_dropout"]
     )
     task = FineTuning(model, batching, dev, options.head_rate_factor)
     settings: dict[str, Any] = {

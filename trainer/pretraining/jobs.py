@@ -24,7 +24,7 @@ from trainer.pretraining.validation import Validation
 from trainer.training.loop import train
 from trainer.training.optimizer import Optimizer
 from trainer.training.options import TrainingOptions
-from trainer.training.run import Run, parts_of_batch
+from trainer.training.run import Run, count_micro_batches
 from trainer.training.run_folders import RunFolders
 from trainer.training.step import training_step
 from trainer.types import Scores
@@ -86,7 +86,7 @@ class PretrainingJob:
         training: TrainingOptions,
         devices: Devices,
     ) -> None:
-        parts_of_batch(training.batch_size, devices)
+        count_micro_batches(training.batch_size, devices)
         record = folders.stored_record() if folders else None
         self._readers = _open_datasets(data, options.validate_on, record.windows if record else [])
         mixture = Mixture(self._readers[: len(data)], options.weights)

@@ -1,4 +1,4 @@
-"""What a training job has settled before it knows its task."""
+"""The folders, devices and options of a training run, which are known before its task is."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,28 +9,31 @@ from trainer.training.options import TrainingOptions
 from trainer.training.run_folders import RunFolders
 
 
-def parts_of_batch(batch_size: int, devices: Devices) -> int:
-    """How many pieces a batch is worked through in."""
-    parts = devices.replicas * devices.options.accumulate
-    if batch_size % parts:
+def count_micro_batches(batch_size: int, devices: Devices) -> int:
+    """Return how many micro-batches make a global batch: one for each device and accumulation step."""
+    count = devices.replicas * devices.options.accumulate
+    if batch_size % count:
         raise InputError(
             f"--batch-size {batch_size} can't be shared among {devices.replicas} devices and "
-            f"--accumulate {devices.options.accumulate}. Use a multiple of {parts}."
+            f"--accumulate {devices.options.accumulate}. Use a multiple of {count}."
         )
-    return parts
+    return count
 
 
 @dataclass(frozen=True)
 class Run:
+    """Where and how a task is trained."""
+
     folders: RunFolders
     devices: Devices
     options: TrainingOptions
-    sources: dict[str, Any]  # Data and model as the user named them. They may move between two starts.
+    sources: dict[str, Any]  # The data and the model as the user named them. They may move before a resume.
     windows: list[list[str]] = field(default_factory=list)  # As in `RunRecord`.
 
-    @property
-    def parts(self) -> int:
-        return parts_of_batch(self.options.batch_size, self.devices)
-
     def __post_init__(self) -> None:
-        parts_of_batch(self.options.batch_size, self.devices)
+        count_micro_batches(self.options.batch_size, self.devices)  # Refuses a batch size that can't split.
+
+    @property
+    def micro_batches(self) -> int:
+        """The number of micro-batches in a global batch."""
+        return count_micro_batches(self.options.batch_size, self.devices)
