@@ -2,12 +2,12 @@
 
 import zlib
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 from typing import Any
 
-from maskmill.annotations.passage import Documents, Passage
+from maskmill.annotations.passage import Documents, Passage, find_conflicts
 from maskmill.text.splitting import SENTENCE_END, WORD
 
 
@@ -19,6 +19,7 @@ class AnnotatedFile:
     first_uses: dict[str, str]  # For each type, where it first stands and how it is written there.
     scheme: str | None = None  # Offsets have none.
     span_report: dict[str, Any] = field(default_factory=dict)  # For offsets: what became of the spans.
+    dropped: dict[str, int] = field(default_factory=dict)  # How many spans are not in `documents`, by reason.
 
     @cached_property
     def passages(self) -> list[Passage]:
@@ -27,6 +28,14 @@ class AnnotatedFile:
     @cached_property
     def types(self) -> dict[str, int]:
         return dict(sorted(Counter(span.type for p in self.passages for span in p.spans).items()))
+
+    def flat(self) -> "AnnotatedFile":
+        """Returns the file as a flat tagger uses it, with nested and overlapping spans dropped."""
+        reasons = Counter(reason for passage in self.passages for _, reason in find_conflicts(passage.spans))
+        if not reasons:
+            return self
+        documents = [[passage.flat() for passage in document] for document in self.documents]
+        return replace(self, documents=documents, dropped=self.dropped | reasons)
 
     def _sentence_lengths(self) -> list[int]:
         if self.scheme:
@@ -37,16 +46,22 @@ class AnnotatedFile:
     def counts(self) -> dict[str, Any]:
         """What `ner-check` prints."""
         lengths = self._sentence_lengths()
-        return {
-            "form": self.form,
-            "documents": len(self.documents),
-            "sentences": len(lengths),
-            "words": sum(lengths),
-            "longest_sentence": max(lengths, default=0),
-            "entities": sum(self.types.values()),
-            "scheme": self.scheme,
-            "types": self.types,
-        } | self.span_report
+        flat = self.flat()
+        dropped = {"dropped": flat.dropped} if self.span_report else {}
+        return (
+            {
+                "form": self.form,
+                "documents": len(self.documents),
+                "sentences": len(lengths),
+                "words": sum(lengths),
+                "longest_sentence": max(lengths, default=0),
+                "entities": sum(flat.types.values()),
+                "scheme": self.scheme,
+                "types": flat.types,
+            }
+            | self.span_report
+            | dropped
+        )
 
     def fingerprint(self) -> str:
         """Tells whether a resumed run was given the same examples. Stored runs hold it."""

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from maskmill.annotations.annotated_file import AnnotatedFile
 from maskmill.annotations.marks import Mark, MarkedText, cuts_a_word, in_code_points, is_misquoted
-from maskmill.annotations.passage import Passage
+from maskmill.annotations.passage import Passage, find_conflicts, outside_spans
 from maskmill.annotations.tags import Span
 from maskmill.base.errors import InputError
 
 _EXAMPLES = 3
+_LEAVE_UNKNOWN = ("untyped", "misquoted", "discontinuous")
 _CURE = "Export the annotations again, with the very text that was labelled."
 
 
@@ -47,19 +48,18 @@ def _trimmed(text: str, mark: Mark) -> Mark:
 
 
 def _settled(document: MarkedText) -> Iterator[tuple[Mark, Mark]]:
-    """Each mark as it came, and as it is kept or dropped. Of two that overlap, the first to start stays."""
+    """Each mark as it came, and as it is kept or dropped."""
     pairs = [(mark, _trimmed(document.text, mark)) for mark in document.marks]
-    last = Mark("", 0, 0)
+    seen = set()
     for given, mark in sorted(pairs, key=lambda pair: (pair[1].start, -pair[1].end)):
         troubles = {
             "misquoted": is_misquoted(document.text, given),
             "empty": mark.start == mark.end,
-            "duplicate": mark[:3] == last[:3],
-            "nested": mark.end <= last.end,
-            "overlapping": mark.start < last.end,
+            "duplicate": mark[:3] in seen,
         }
         reason = document.dropped or mark.dropped or next(filter(troubles.get, troubles), None)
-        last = last if reason else mark
+        if not reason:
+            seen.add(mark[:3])
         yield given, mark._replace(dropped=reason)
 
 
@@ -72,16 +72,20 @@ def from_offsets(path: str, form: str, marked: Iterable[MarkedText]) -> Annotate
     first_uses: dict[str, str] = {}
     counts, examples = Counter[str](), defaultdict[str, list[str]](list)
     for document in documents:
-        spans = []
-        for given, mark in _settled(document):
-            if fate := mark.dropped or (given != mark and "adjusted"):
+        settled = list(_settled(document))
+        spans = [Span(*mark[:3]) for _, mark in settled if not mark.dropped]
+        conflicts = dict(find_conflicts(spans))
+        unknown = [mark[1:3] for _, mark in settled if mark.dropped in _LEAVE_UNKNOWN]
+        for given, mark in settled:
+            if fate := mark.dropped or conflicts.get(Span(*mark[:3])) or (given != mark and "adjusted"):
                 counts[fate] += 1
                 examples[fate] += [_describe(document, given)] if counts[fate] <= _EXAMPLES else []
             if not mark.dropped:
-                spans.append(Span(*mark[:3]))
                 first_uses.setdefault(mark.type, f"{document.place}: the label {mark.type}")
         if not document.dropped:
-            passages.append(Passage(document.text, spans, place=document.place))
+            passages.append(
+                Passage(document.text, spans, (), document.place, outside_spans(unknown, spans), document.id)
+            )
     if not passages:
         raise InputError(f"{path} holds no labelled document. Export the annotations again.")
     report = {
@@ -89,7 +93,7 @@ def from_offsets(path: str, form: str, marked: Iterable[MarkedText]) -> Annotate
         "dropped_documents": dict(Counter(document.dropped for document in documents if document.dropped)),
         "spans": sum(len(document.marks) for document in documents),
         "adjusted": counts.pop("adjusted", 0),
-        "dropped": dict(counts),
         "examples": dict(examples),
     }
-    return AnnotatedFile(path, form, [[passage] for passage in passages], first_uses, span_report=report)
+    dropped = {reason: count for reason, count in counts.items() if reason not in ("nested", "overlapping")}
+    return AnnotatedFile(path, form, [[passage] for passage in passages], first_uses, None, report, dropped)

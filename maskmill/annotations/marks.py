@@ -23,6 +23,7 @@ class MarkedText(NamedTuple):
     text: str
     marks: Sequence[Mark]
     dropped: str | None = None  # The reason, if the whole text is not to be used.
+    id: str | int | None = None
 
 
 # Besides code points, tools count what JavaScript does, or a text whose line ends have since been changed.

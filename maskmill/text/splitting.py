@@ -33,6 +33,11 @@ SENTENCE_END = regex.compile(
 )
 
 
+def sentence_starts(text: str) -> list[int]:
+    """Returns the offsets at which a new sentence begins, in order and without 0."""
+    return [match.end() for match in SENTENCE_END.finditer(text)]
+
+
 def join_words(words: Sequence[str]) -> tuple[str, list[int], list[int]]:
     """The words as a text that splits as their source would, and where each starts and ends in it."""
     words = [word or " " for word in words]

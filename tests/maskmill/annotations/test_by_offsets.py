@@ -90,7 +90,7 @@ def read(tmp_path):
 
 
 def mentions(data):
-    return [p.text[start:end] for p in data.passages for _, start, end in p.spans]
+    return [p.text[start:end] for p in data.flat().passages for _, start, end in p.spans]
 
 
 def random_document(rng):
