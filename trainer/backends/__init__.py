@@ -9,7 +9,8 @@ from maskmill.base.imports import require
 from trainer.backends.options import HardwareOptions
 
 if TYPE_CHECKING:
-    from trainer.backends.contract import Devices
+    from trainer.backends.contract import Devices, InferenceFunction, ModelFunction
+    from trainer.models.weights import Weights
 
 
 def load_keras(wanted: str | None = None) -> str:
@@ -47,6 +48,15 @@ def absent_tpu(topology: str, options: HardwareOptions) -> "Devices":
     return _backend("jax", "topology").describe_tpu(topology, options)
 
 
-def position_function(*args: Any) -> Any:
-    """See `contract.PositionFunction`."""
-    return _backend(None, "inference").position_function(*args)
+def inference_function(function: "ModelFunction", weights: "Weights", pad_id: int) -> "InferenceFunction":
+    """Turn `function(inputs, token_positions)`, which reads `weights`, into a function of NumPy arrays.
+
+    It runs on one device. A backend may pad the batch: "input_ids" with `pad_id`, other inputs with 0.
+    """
+    return _backend(None, "inference").inference_function(function, weights, pad_id)
+
+
+def position_function(function: Any, weights: "Weights", pad_id: int) -> Any:
+    """Like `inference_function`, for a function whose only input is the ids."""
+    run = inference_function(lambda inputs, at: function(inputs["input_ids"], at), weights, pad_id)
+    return lambda ids, at: run({"input_ids": ids}, at)

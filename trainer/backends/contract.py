@@ -18,9 +18,11 @@ from trainer.types import Batch, Sums, Tensor
 Batches = Callable[[int, int], Any]
 """Given `first` and `count`, a `tf.data.Dataset` of those rows of each global batch."""
 
-PositionFunction = Callable[[np.ndarray, np.ndarray], np.ndarray]
-"""`position_function(function, weights, pad_id)` makes one from `function(ids, at)`, which takes ids (B, L)
-and flat positions (N,) to values (N, K). It runs on one device, for arrays of any size."""
+ModelFunction = Callable[[dict[str, Tensor], Tensor], Tensor]
+"""Takes named int32 inputs (B, L), "input_ids" among them, and flat token positions (N,). Returns (N, K)."""
+
+InferenceFunction = Callable[[Mapping[str, np.ndarray], np.ndarray], np.ndarray]
+"""A `ModelFunction` on NumPy arrays of any size."""
 
 # Dense 16-bit operations a second, by a part of the device's name. The first match counts.
 _PEAK_FLOPS = {

@@ -19,8 +19,9 @@ class EncoderGraph:
         self._encoder, self._layers, self._graph = encoder, layers, layers.graph
         self._ids, self._mask = map(self._graph.input, ("input_ids", "attention_mask"))
 
-    def hidden_states(self) -> Value:
-        hidden = self._embeddings()
+    def hidden_states(self, extra_embeddings: Value | None = None) -> Value:
+        """Add the encoder to the graph. Returns (B, L, H). `extra_embeddings` is as in `Encoder`."""
+        hidden = self._embeddings(extra_embeddings)
         for block in self._encoder.blocks:
             if isinstance(block, PreNormBlock):
                 hidden = self._pre_norm(block, hidden)
@@ -34,9 +35,11 @@ class EncoderGraph:
         """(L,)"""
         return self._graph.Range(0, self._graph.Gather(self._graph.Shape(self._ids), 1), 1)
 
-    def _embeddings(self) -> Value:
+    def _embeddings(self, extra: Value | None) -> Value:
         graph, exact, embeddings = self._graph, FloatLayers(self._graph), self._encoder.embeddings
         total, config = self._layers.table(embeddings.words, self._ids), self._encoder.config
+        if extra is not None:
+            total = graph.Add(total, extra)
         if embeddings.segments and config.segment_rows > 1 and self._takes_segments:
             total = graph.Add(total, exact.table(embeddings.segments, graph.input("token_type_ids")))
         elif embeddings.segments:

@@ -54,6 +54,11 @@ class EncoderConfig(msgspec.Struct, frozen=True, kw_only=True):
         return self.max_position_embeddings
 
     @property
+    def embedding_width(self) -> int:
+        """The width of the embedding tables."""
+        return self.hidden_size
+
+    @property
     def position_rows(self) -> int:
         """Of the table of learned positions, if there is one."""
         return self.max_position_embeddings

@@ -1,4 +1,4 @@
-"""The encoder of any family, apart from its heads."""
+"""The encoder of any family, without its heads."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,6 +19,7 @@ class Execution:
 
     dtype: str = "float32"
     kernel: Kernel = plain_attention
+    # The backend's gradient checkpointing, which wraps each block.
     recompute: Callable[[Callable[[Tensor], Tensor]], Callable[[Tensor], Tensor]] | None = None
 
 
@@ -26,39 +27,55 @@ PLAIN = Execution()
 
 
 class Embeddings(Layer):
+    """The normalized sum of the word, segment and position embeddings."""
+
     def __init__(self, config: EncoderConfig) -> None:
-        def table(rows: int) -> EmbeddingTable | None:
-            return EmbeddingTable(rows, config.hidden_size, config.initializer_range) if rows else None
+        def table(rows: int) -> EmbeddingTable:
+            return EmbeddingTable(rows, config.embedding_width, config.initializer_range)
 
-        self.config, self.norm = config, config.norm()
-        self.words = EmbeddingTable(config.vocab_size, config.hidden_size, config.initializer_range)
-        self.positions, self.segments = table(config.position_rows), table(config.segment_rows)
+        self.config = config
+        self.norm = config.norm()
+        self.words = table(config.vocab_size)
+        self.positions = table(config.position_rows) if config.position_rows else None
+        self.segments = table(config.segment_rows) if config.segment_rows else None
 
-    def __call__(self, ids: Tensor, segments: Tensor | None, layout: Layout) -> Tensor:
+    def __call__(self, ids: Tensor, segments: Tensor | None, extra: Tensor | None, layout: Layout) -> Tensor:
+        """Embed ids (B, L). Returns (B * L, H)."""
         total = self.words(ids)
-        if self.segments:
-            has_two = segments is not None and self.config.segment_rows > 1
-            total += self.segments(segments) if has_two else self.segments.weight.value[0]
+        if extra is not None:
+            total += extra
+        if self.segments and segments is not None and self.config.segment_rows > 1:
+            total += self.segments(segments)
+        elif self.segments:
+            total += self.segments.weight.value[0]
         if self.positions:
             # A backend may pad rows past the last position.
-            total += self.positions(
-                ops.minimum(self.config.position_ids(layout), self.config.position_rows - 1)
-            )
-        return self.norm(ops.reshape(total, (-1, self.config.hidden_size)))
+            position_ids = ops.minimum(self.config.position_ids(layout), self.config.position_rows - 1)
+            total += self.positions(position_ids)
+        return self.norm(ops.reshape(total, (-1, self.config.embedding_width)))
 
 
-def _run(
-    block: Block, layout: Layout, seed: Seed, at: Tensor | None, update_seed: Seed, hidden: Tensor
+def _run_block(
+    block: Block,
+    layout: Layout,
+    attention_seed: Seed,
+    update_seed: Seed,
+    token_positions: Tensor | None,
+    hidden: Tensor,
 ) -> Tensor:
-    context = block.attend(hidden, layout, fold(seed, 0))
-    if at is not None:
-        hidden, context = ops.take(hidden, at, axis=0), ops.take(context, at, axis=0)
+    """Run one block on (B * L, H). Returns the rows at `token_positions`, or all of them."""
+    context = block.attend(hidden, layout, fold(attention_seed, 0))
+    if token_positions is not None:
+        hidden = ops.take(hidden, token_positions, axis=0)
+        context = ops.take(context, token_positions, axis=0)
     return block.update(hidden, context, update_seed)
 
 
 class Encoder(Layer):
     def __init__(self, config: EncoderConfig, pad_id: int, execution: Execution = PLAIN) -> None:
-        self.config, self.pad_id, self.execution = config, pad_id, execution
+        self.config = config
+        self.pad_id = pad_id
+        self.execution = execution
         self.embeddings = Embeddings(config)
         self.blocks = [config.block(number) for number in range(config.num_hidden_layers)]
         self.final_norm = config.final_norm()
@@ -67,33 +84,49 @@ class Encoder(Layer):
         self,
         ids: Tensor,
         segments: Tensor | None = None,
+        sequence_ids: Tensor | None = None,
+        token_positions: Tensor | None = None,
+        seed: Seed = None,
+        position_seeds: RowSeeds | None = None,
+        extra_embeddings: Tensor | None = None,
         documents: Tensor | None = None,
         at: Tensor | None = None,
-        seed: Seed = None,
-        at_seed: RowSeeds | None = None,
     ) -> Tensor:
-        """From ids (B, L) to hidden states (B, L, H). The pad id marks padding.
+        """Encode ids (B, L), in which the pad id marks padding. Returns hidden states (B, L, H).
 
-        `documents` (B, L) numbers the texts packed into each row, from 1, with 0 on padding. Each is then
-        encoded as if alone. With `at` (N,), counted through the whole batch, the result is (N, H), and the
-        last block does no more than those positions need. Dropout is on when there is a `seed`, and
-        `at_seed` may give those N rows their own.
+        Args:
+            segments: (B, L) token type ids. The default is all 0.
+            sequence_ids: (B, L) numbers the sequences packed into each row, from 1, with 0 on padding.
+                Each sequence is then encoded as if it were alone.
+            token_positions: (N,) indices into the flattened batch. The result is then (N, H), and the last
+                block computes only what those tokens need.
+            seed: turns dropout on.
+            position_seeds: dropout seeds of their own for those N tokens, in the last block.
+            extra_embeddings: (B, L, `config.embedding_width`), added to the word embeddings before the norm.
         """
-        execution, is_packed = self.execution, documents is not None
-        documents = documents if is_packed else ops.cast(ops.not_equal(ids, self.pad_id), "int32")
-        layout = Layout(documents, is_packed, execution.kernel)
-        seeds = [fold(fold(seed, 0), number) for number in range(len(self.blocks) + 1)]
-        runs = [
-            partial(_run, b, layout, s, None, s) for b, s in zip(self.blocks[:-1], seeds[1:], strict=False)
-        ]
-        runs.append(partial(_run, self.blocks[-1], layout, seeds[-1], at, at_seed or fold(seed, 1)))
+        sequence_ids = documents if sequence_ids is None else sequence_ids
+        token_positions = at if token_positions is None else token_positions
+        is_packed = sequence_ids is not None
+        if not is_packed:
+            sequence_ids = ops.cast(ops.not_equal(ids, self.pad_id), "int32")
+        layout = Layout(sequence_ids, is_packed, self.execution.kernel)
+        embedding_seed, *block_seeds = (fold(fold(seed, 0), number) for number in range(len(self.blocks) + 1))
 
-        hidden = ops.cast(self.embeddings(ids, segments, layout), execution.dtype)
-        hidden = dropout(hidden, self.config.hidden_dropout_prob, seeds[0])
-        for run in runs:
-            hidden = execution.recompute(run)(hidden) if execution.recompute else run(hidden)
-        hidden = self.final_norm(hidden) if self.final_norm else hidden
-        return hidden if at is not None else ops.reshape(hidden, (-1, layout.length, self.config.hidden_size))
+        hidden = self.embeddings(ids, segments, extra_embeddings, layout)  # (B * L, H)
+        hidden = ops.cast(hidden, self.execution.dtype)
+        hidden = dropout(hidden, self.config.hidden_dropout_prob, embedding_seed)
+        for block, block_seed in zip(self.blocks, block_seeds, strict=True):
+            if block is self.blocks[-1]:
+                update_seed = position_seeds or fold(seed, 1)
+                run = partial(_run_block, block, layout, block_seed, update_seed, token_positions)
+            else:
+                run = partial(_run_block, block, layout, block_seed, block_seed, None)
+            hidden = self.execution.recompute(run)(hidden) if self.execution.recompute else run(hidden)
+        if self.final_norm:
+            hidden = self.final_norm(hidden)
+        if token_positions is not None:
+            return hidden
+        return ops.reshape(hidden, (-1, layout.length, self.config.hidden_size))
 
 
 class BareEncoder:

@@ -41,6 +41,6 @@ def fill_masks(model_source: str, texts: Sequence[str], top: int) -> Iterator[li
     rows, tokenizer = [_encode(text, stored) for text in texts], stored.tokenizer
     model = PretrainingModel.load(stored)
     for ids in rows:
-        hidden = model.encoder(ids, at=np.flatnonzero(ids[0] == tokenizer.special.mask))
+        hidden = model.encoder(ids, token_positions=np.flatnonzero(ids[0] == tokenizer.special.mask))
         chances = np.asarray(ops.softmax(model.token_logits(hidden)))[:, : len(tokenizer.pieces)]
         yield [[(tokenizer.text_of(i), float(row[i])) for i in np.argsort(-row)[:top]] for row in chances]

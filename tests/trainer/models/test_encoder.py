@@ -20,7 +20,9 @@ def assert_close(found, expected):
 
 
 def test_chosen_positions_are_those_of_the_whole(encoder):
-    assert_close(encoder(IDS, at=np.array([3, 39, 3])), np.reshape(encoder(IDS), (40, -1))[[3, 39, 3]])
+    assert_close(
+        encoder(IDS, token_positions=np.array([3, 39, 3])), np.reshape(encoder(IDS), (40, -1))[[3, 39, 3]]
+    )
 
 
 def test_padding_changes_nothing(encoder):
@@ -29,7 +31,7 @@ def test_padding_changes_nothing(encoder):
 
 def test_a_packed_document_has_the_states_that_it_has_alone(encoder):
     documents = np.array([[1] * 7 + [2] * 13, [1] * 3 + [2] * 9 + [3] * 4 + [0] * 4], np.int32)
-    packed = np.asarray(encoder(IDS * (documents > 0), documents=documents))
+    packed = np.asarray(encoder(IDS * (documents > 0), sequence_ids=documents))
     for row, number in ((0, 1), (0, 2), (1, 2), (1, 3)):
         own = documents[row] == number
         assert_close(packed[row, own], encoder(IDS[row, own][None])[0])

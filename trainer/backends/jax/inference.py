@@ -1,34 +1,40 @@
 """Running a model on arrays of any size. JAX compiles for each shape, so sizes are rounded up to a few."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
 
 import jax
 import keras
 import numpy as np
 
-from trainer.backends.contract import PositionFunction
+from trainer.backends.contract import InferenceFunction, ModelFunction
 from trainer.models.weights import Weights
 from trainer.types import Tensor
 
-
-def _rounded(size: int, least: int) -> int:
-    return max(least, 1 << (size - 1).bit_length())
+_SHORTEST_ROW = 32
 
 
-def position_function(
-    function: Callable[[Tensor, Tensor], Tensor], weights: Weights, pad_id: int
-) -> PositionFunction:
+def _next_power_of_two(size: int) -> int:
+    return 1 << max(0, size - 1).bit_length()
+
+
+def inference_function(function: ModelFunction, weights: Weights, pad_id: int) -> InferenceFunction:
+    """Compile `function` for every token of a padded batch, and pick the wanted tokens on the host."""
+
     @jax.jit
-    def everywhere(values: list[Tensor], ids: Tensor) -> Tensor:
+    def on_all_tokens(values: list[Tensor], inputs: dict[str, Tensor]) -> Tensor:
+        rows, length = inputs["input_ids"].shape
         with keras.StatelessScope(list(zip(weights.values(), values, strict=True))):
-            return function(ids, jax.numpy.arange(ids.size)).reshape(*ids.shape, -1)
+            outputs = function(inputs, jax.numpy.arange(rows * length))  # (B * L, K)
+        return outputs.reshape(rows, length, -1)
 
-    def run(ids: np.ndarray, at: np.ndarray) -> np.ndarray:
-        rows, length = ids.shape
-        padded = np.full((_rounded(rows, 1), _rounded(length, 32)), pad_id, np.int32)
-        padded[:rows, :length] = ids
-        return np.asarray(everywhere([weight.value for weight in weights.values()], padded))[
-            np.divmod(at, length)
-        ]
+    def run(inputs: Mapping[str, np.ndarray], token_positions: np.ndarray) -> np.ndarray:
+        rows, length = inputs["input_ids"].shape
+        padded_shape = (_next_power_of_two(rows), max(_SHORTEST_ROW, _next_power_of_two(length)))
+        padded = {}
+        for name, array in inputs.items():
+            padded[name] = np.full(padded_shape, pad_id if name == "input_ids" else 0, np.int32)
+            padded[name][:rows, :length] = array
+        outputs = np.asarray(on_all_tokens([weight.value for weight in weights.values()], padded))
+        return outputs[np.divmod(token_positions, length)]
 
     return run

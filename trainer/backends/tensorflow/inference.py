@@ -1,17 +1,27 @@
 """Running a model without XLA, so that the first answer needs no compiling and no shape is padded."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
-from trainer.backends.contract import PositionFunction
+from trainer.backends.contract import InferenceFunction, ModelFunction
 from trainer.models.weights import Weights
-from trainer.types import Tensor
 
 
-def position_function(
-    function: Callable[[Tensor, Tensor], Tensor], weights: Weights, pad_id: int
-) -> PositionFunction:
-    signature = [tf.TensorSpec([None, None], tf.int32), tf.TensorSpec([None], tf.int32)]
-    graph = tf.function(lambda ids, at: function(ids, at), signature, autograph=False)
-    return lambda ids, at: graph(ids, at).numpy()
+def inference_function(function: ModelFunction, weights: Weights, pad_id: int) -> InferenceFunction:
+    """Trace `function` once for each set of input names, for any batch size and length."""
+
+    @cache
+    def traced(names: tuple[str, ...]) -> Callable[..., Any]:
+        input_specs = {name: tf.TensorSpec([None, None], tf.int32) for name in names}
+        signature = [input_specs, tf.TensorSpec([None], tf.int32)]
+        return tf.function(lambda inputs, positions: function(inputs, positions), signature, autograph=False)
+
+    def run(inputs: Mapping[str, np.ndarray], token_positions: np.ndarray) -> np.ndarray:
+        as_int32 = {name: np.asarray(values, np.int32) for name, values in inputs.items()}
+        return traced(tuple(sorted(inputs)))(as_int32, np.asarray(token_positions, np.int32)).numpy()
+
+    return run
