@@ -1,13 +1,19 @@
 """`ner-eval`: scores, and the files that show what lies behind them."""
 
 import json
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
 from maskmill.annotations.annotated_file import AnnotatedFile
+from maskmill.annotations.options import AnnotationOptions
+from maskmill.annotations.reading import read_annotations
 from maskmill.annotations.tags import split_tag, tags_of
 from maskmill.base import storage
+from maskmill.base.errors import InputError
+from maskmill.base.imports import naming_extras
+from maskmill.base.options import Path, from_keywords
 from maskmill.base.terminal import log
 from maskmill.ner.predictor import Prediction
 from trainer.ner.digest import TrainingDigest
@@ -59,3 +65,31 @@ def evaluate(
         mistakes = [m for pair in zip(data.passages, predictions, strict=True) for m in find_mistakes(*pair)]
         storage.write_bytes(html_path, mistakes_page(model, data.path, scores, mistakes).encode())
     return scores
+
+
+@naming_extras()
+def evaluate_tagger(
+    data: Path,
+    model: Path,
+    *,
+    predictions: Path | None = None,
+    html: Path | None = None,
+    train: Path | None = None,
+    **flags: Any,
+) -> dict[str, Any]:
+    """A tagger's precision, recall and F1 by entity, and what kind its mistakes are.
+
+    Keyword arguments are the flags of `maskmill-train ner-eval`, with underscores.
+
+        print(evaluate_tagger("test.conll", "ner/model")["f1"])
+    """
+    (reading,) = from_keywords(flags, AnnotationOptions)
+    predictions, html = (os.fspath(path) if path else None for path in (predictions, html))
+    taken = [os.path.realpath(path) for path in (data, train) if path]
+    for flag, path in (("--predictions", predictions), ("--html", html)):
+        if path and (os.path.realpath(path) in taken or os.path.isdir(path)):
+            raise InputError(f"{flag} would replace {path}. Name another file.")
+        taken += [os.path.realpath(path)] if path else []
+    tagged = read_annotations(os.fspath(data), reading)
+    trained_on = read_annotations(os.fspath(train), reading) if train else None
+    return evaluate(os.fspath(model), tagged, trained_on, predictions, html)

@@ -1,0 +1,32 @@
+"""The flags of `ner-eval`, and what it prints."""
+
+import argparse
+import json
+from typing import Any
+
+from maskmill.annotations.options import AnnotationOptions
+from maskmill.base import command
+from maskmill.base.options import keywords
+from trainer.common_flags import add_json_flag, add_model_flag
+from trainer.ner.evaluation import evaluate_tagger
+from trainer.ner.scoring import as_table
+
+
+def _run(args: argparse.Namespace) -> None:
+    flags = keywords(args, AnnotationOptions)
+    scores = evaluate_tagger(
+        args.data, args.model, predictions=args.predictions, html=args.html, train=args.train, **flags
+    )
+    print(json.dumps(scores, indent=2) if args.json else as_table(scores))
+
+
+def add_command(commands: Any) -> None:
+    """Add `ner-eval` to the subcommands of `maskmill-train`."""
+    parser = command.add_command(commands, "ner-eval", _run, "score a tagger by entity")
+    parser.add_argument("--data", required=True, metavar="FILE", help="the annotations to score against")
+    parser.add_argument("--predictions", metavar="FILE", help="also write the gold and the predicted tags")
+    parser.add_argument("--html", metavar="FILE", help="also write a page of the mistakes")
+    parser.add_argument("--train", metavar="FILE", help="what a model from elsewhere was trained on")
+    add_model_flag(parser)
+    add_json_flag(parser)
+    AnnotationOptions.add_flags(parser, "reading")
