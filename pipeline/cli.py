@@ -15,6 +15,7 @@ from maskmill.base import storage
 from maskmill.base.command import Parser, add_command, exit_status
 from maskmill.base.errors import InputError
 from maskmill.base.options import Options, keywords, option
+from maskmill.base.overwriting import OWN_HTML_PAGE, check_output_file
 from maskmill.base.terminal import log, noting_stops, printable
 from maskmill.corpus.options import CorpusOptions
 from maskmill.dataset.manifest import Manifest, read_manifest
@@ -85,6 +86,7 @@ def _inspect(args: argparse.Namespace) -> None:
     from pipeline.report.page import render_page
     from pipeline.report.survey import survey
 
+    check_output_file(args.html, "--html", [args.dir], OWN_HTML_PAGE)
     found = survey(args.dir, InspectOptions.pick(vars(args)).examples)
     print(json.dumps(found.as_json(), indent=2) if args.json else found.as_text(), flush=True)
     for warning in advice.warnings_for(found.manifest):

@@ -1,1 +1,1 @@
-"""What both commands stand on: errors, settings as flags, optional imports and files."""
+"""The basics that everything else uses: errors, options, optional imports, storage and the terminal."""

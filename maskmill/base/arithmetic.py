@@ -4,5 +4,5 @@ from typing import Any
 
 
 def ceil_div(dividend: Any, divisor: Any) -> Any:
-    """For integers, and for arrays of them."""
+    """Divide and round up. Works on integers and on integer arrays."""
     return (dividend + divisor - 1) // divisor

@@ -1,4 +1,4 @@
-"""Clients for gs:// and s3://, and how they connect. `storage` is the way to use them."""
+"""Clients for gs:// and s3://. Other code uses them through `storage`."""
 
 import io
 import math
@@ -16,14 +16,14 @@ from maskmill.base.imports import require
 
 @dataclass(frozen=True)
 class Connection:
-    """What a job's flags say about buckets. The clients take the rest from the environment."""
+    """The bucket settings from a job's flags. The clients take the rest from the environment."""
 
     s3_client: dict[str, Any] = field(default_factory=dict, repr=False)  # As `boto3.client` takes them.
     gcs_anonymous: bool = False
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
-        """Applies to this thread alone, so jobs that run side by side can each have their own."""
+        """Use these settings in this thread only, so that concurrent jobs can each have their own."""
         token = _connection.set(self)
         try:
             yield
@@ -32,12 +32,15 @@ class Connection:
 
 
 _connection: ContextVar[Connection] = ContextVar("connection")
-_written: dict[str, float] = {}  # When this process last wrote each object, oldest first.
+_write_times: dict[str, float] = {}  # When this process last wrote each object, oldest first.
 _WRITES_REMEMBERED = 256
 
 
 def _client(url: str) -> Any:
-    """fsspec keeps one for each set of arguments. Listings aren't cached, as other workers change them."""
+    """Return the file system for a URL. fsspec reuses one instance for each set of arguments.
+
+    Listings are not cached, because other workers change them.
+    """
     connection = _connection.get(Connection())
     if url.startswith("s3://"):
         return require("s3fs").S3FileSystem(client_kwargs=connection.s3_client, use_listings_cache=False)
@@ -51,8 +54,8 @@ def _client(url: str) -> Any:
 
 
 @contextmanager
-def _reporting(url: str) -> Iterator[None]:
-    """Only the service's own "not found" stays an OSError, so nothing takes an outage for a bad file."""
+def _translating_errors(url: str) -> Iterator[None]:
+    """Raise every failure but "not found" as RunError, so that an outage is not mistaken for a bad file."""
     try:
         yield
     except FileNotFoundError:
@@ -63,9 +66,9 @@ def _reporting(url: str) -> Iterator[None]:
 
 @contextmanager
 def client_for(url: str) -> Iterator[Any]:
-    """The fsspec file system of a URL."""
+    """Yield the fsspec file system for a URL, and translate its errors."""
     client = _client(url)
-    with _reporting(url):
+    with _translating_errors(url):
         yield client
 
 
@@ -73,7 +76,8 @@ class ObjectStream(io.RawIOBase):
     """An object, open for reading ("rb") or writing ("wb"). A read fetches just what it asks for."""
 
     def __init__(self, url: str, mode: str) -> None:
-        self._url, self._mode = url, mode
+        self._url = url
+        self._mode = mode
         with client_for(url) as client:
             self._file = client.open(url, mode, cache_type="none")
 
@@ -92,27 +96,29 @@ class ObjectStream(io.RawIOBase):
         return self._file.tell()
 
     def readinto(self, buffer: Any) -> int:
-        with _reporting(self._url):
+        with _translating_errors(self._url):
             return self._file.readinto(buffer)
 
     def readall(self) -> bytes:
-        with _reporting(self._url):
+        with _translating_errors(self._url):
             return self._file.read()
 
     def write(self, content: Any) -> int:
-        with _reporting(self._url):
+        with _translating_errors(self._url):
             return self._file.write(content)
 
     def commit(self) -> None:
-        """Make what was written appear. GCS takes one write a second to a name, so a second one waits."""
-        time.sleep(max(0, _written.pop(self._url, -math.inf) + 1 - time.monotonic()))
-        with _reporting(self._url):
+        """Finish the upload. GCS allows one write a second to a name, so this may wait."""
+        last_write = _write_times.pop(self._url, -math.inf)
+        time.sleep(max(0, last_write + 1 - time.monotonic()))
+        with _translating_errors(self._url):
             self._file.close()
-        for url in list(_written)[:-_WRITES_REMEMBERED]:
-            _written.pop(url, None)
-        _written[self._url] = time.monotonic()
+        for url in list(_write_times)[:-_WRITES_REMEMBERED]:
+            _write_times.pop(url, None)
+        _write_times[self._url] = time.monotonic()
 
     def abandon(self) -> None:
-        self._file.closed = True  # Or the garbage collector would close it, and so publish a part.
-        with _reporting(self._url):
+        """Cancel the upload."""
+        self._file.closed = True  # Or the garbage collector would close it, and so publish half a file.
+        with _translating_errors(self._url):
             self._file.discard()

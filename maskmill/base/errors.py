@@ -2,11 +2,11 @@
 
 
 class InputError(ValueError):
-    """A mistake in the input or the flags. The message says what, where and how to mend it."""
+    """A mistake in the input or the flags. The message says what, where and how to fix it."""
 
 
 class RunError(RuntimeError):
-    """An understood failure that is not the user's mistake, such as a dead worker."""
+    """An expected failure that is not the user's mistake, such as a dead worker."""
 
 
 class LostJob(RunError):

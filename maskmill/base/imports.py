@@ -1,4 +1,4 @@
-"""Importing Beam and TensorFlow late, and saying what to install when they are missing."""
+"""Lazy imports of optional dependencies, with errors that say which extra to install."""
 
 import importlib
 from collections.abc import Callable, Iterator
@@ -27,12 +27,12 @@ _EXTRA_OF_MODULE = {
 
 
 class MissingExtra(ImportError):
-    """A part of maskmill was used without the extra that it needs."""
+    """A feature was used without the extra that it needs."""
 
 
 @contextmanager
 def naming_extras() -> Iterator[None]:
-    """Turn a failed import of an optional package into the line that installs it."""
+    """Turn a failed import of an optional package into an error with the pip command that installs it."""
     try:
         yield
     except ModuleNotFoundError as error:
@@ -46,16 +46,17 @@ def naming_extras() -> Iterator[None]:
 
 
 def require(module: str) -> Any:
+    """Import and return a module, or raise `MissingExtra`."""
     with naming_extras():
         return importlib.import_module(module)
 
 
-def lazy_names(package: str, homes: dict[str, str]) -> Callable[[str], Any]:
-    """A module-level `__getattr__` that imports each name from its home on first use."""
+def lazy_names(package: str, modules: dict[str, str]) -> Callable[[str], Any]:
+    """Return a module-level `__getattr__` that imports each name from `modules[name]` on first use."""
 
     def get(name: str) -> Any:
-        if name not in homes:
+        if name not in modules:
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        return getattr(require(homes[name]), name)
+        return getattr(require(modules[name]), name)
 
     return get

@@ -1,4 +1,4 @@
-"""Settings declared once: a frozen dataclass gives the flag, its help and its check."""
+"""Settings declared once: each field of a frozen dataclass defines a flag, its help and its validation."""
 
 import argparse
 import dataclasses
@@ -27,6 +27,7 @@ def option(
     at_most: float | None = None,
     below: float | None = None,
 ) -> Any:
+    """Return a dataclass field for an `Options` class, with its help text and allowed values."""
     bounds = {"at least": at_least, "above": above, "at most": at_most, "below": below}
     bounds = {name: bound for name, bound in bounds.items() if bound is not None}
     metadata = {"help": help, "choices": choices, "metavar": metavar, "bounds": bounds}
@@ -34,11 +35,15 @@ def option(
 
 
 def flag(name: str) -> str:
+    """Return the flag for a setting's name, such as `--batch-size` for `batch_size`."""
     return "--" + name.replace("_", "-")
 
 
 def as_paths(given: Paths) -> list[str]:
-    return [os.fspath(path) for path in ([given] if isinstance(given, str | os.PathLike) else given)]
+    """Return one path, or several, as a list of strings."""
+    if isinstance(given, str | os.PathLike):
+        return [os.fspath(given)]
+    return [os.fspath(path) for path in given]
 
 
 def _takes_several(field: dataclasses.Field[Any]) -> bool:
@@ -46,18 +51,22 @@ def _takes_several(field: dataclasses.Field[Any]) -> bool:
 
 
 def _value_type(field: dataclasses.Field[Any]) -> Any:
-    """`int` for `int`, `int | None` and `tuple[int, ...]`."""
+    """Return the type of one value: `int` for `int`, `int | None` and `tuple[int, ...]` alike."""
     return (typing.get_args(field.type) or [field.type])[0]
 
 
 def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
-    kind, choices, bounds = _value_type(field), field.metadata["choices"], field.metadata["bounds"]
+    """Validate one value of a field, and return it converted to the field's type."""
+    kind = _value_type(field)
+    choices = field.metadata["choices"]
+    bounds = field.metadata["bounds"]
 
     def refuse(wanted: str) -> InputError:
         return InputError(f"{flag(field.name)} must be {wanted}, but is {value!r}.")
 
     value = os.fspath(value) if isinstance(value, os.PathLike) else value
-    if not isinstance(value, {int: numbers.Integral, float: numbers.Real}.get(kind, kind)):
+    accepted_type = {int: numbers.Integral, float: numbers.Real}.get(kind, kind)  # NumPy's scalars too.
+    if not isinstance(value, accepted_type):
         raise refuse(f"of type {kind.__name__}")
     value = kind(value)
     if choices and value not in choices:
@@ -70,6 +79,14 @@ def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
     return value
 
 
+def _as_iterable(value: Any) -> Iterable[Any]:
+    """Return the values of a setting that takes several, given None, one value or many."""
+    if value is None:
+        return ()
+    is_single = isinstance(value, str) or not isinstance(value, Iterable)
+    return [value] if is_single else value
+
+
 @dataclasses.dataclass(frozen=True)
 class Options:
     """Base of the dataclasses whose fields are made by `option`."""
@@ -78,48 +95,53 @@ class Options:
         for field in dataclasses.fields(self):
             value = getattr(self, field.name)
             if _takes_several(field):
-                is_one = isinstance(value, str) or not isinstance(value, Iterable)
-                values = () if value is None else [value] if is_one else value
-                object.__setattr__(self, field.name, tuple(_checked(field, each) for each in values))
+                values = tuple(_checked(field, each) for each in _as_iterable(value))
+                object.__setattr__(self, field.name, values)
             elif value is not None or field.default is not None:
                 object.__setattr__(self, field.name, _checked(field, value))
 
     @classmethod
     def add_flags(cls, parser: argparse.ArgumentParser, title: str) -> None:
+        """Add a flag for each field, under the heading `title` in the help."""
         group = parser.add_argument_group(title)
         for field in dataclasses.fields(cls):
-            kind, help, choices = _value_type(field), field.metadata["help"], field.metadata["choices"]
+            kind = _value_type(field)
+            help = field.metadata["help"]
+            choices = field.metadata["choices"]
             if kind is bool:
                 group.add_argument(flag(field.name), action="store_true", help=help)
                 continue
-            usual_metavar = None if choices else {int: "N", float: "X", str: "NAME"}[kind]
-            several: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
+            default_metavar = None if choices else {int: "N", float: "X", str: "NAME"}[kind]
+            arity: dict[str, Any] = {"default": field.default}
+            if _takes_several(field):
+                arity = {"nargs": "+", "action": "extend", "default": []}
             group.add_argument(
                 flag(field.name),
                 type=kind,
                 choices=choices,
-                metavar=field.metadata["metavar"] or usual_metavar,
+                metavar=field.metadata["metavar"] or default_metavar,
                 help=help if field.default in (None, ()) else f"{help} (default: %(default)s)",
-                **several if _takes_several(field) else {"default": field.default},
+                **arity,
             )
 
     @classmethod
     def pick(cls, values: Mapping[str, Any]) -> Self:
-        """Take this class's fields from parsed flags or a stored file, which may hold more."""
+        """Return an instance from parsed flags or a stored file. Other keys are ignored."""
         return cls(**{f.name: values[f.name] for f in dataclasses.fields(cls) if f.name in values})
 
 
 def setting_names(kinds: Iterable[type[Options]]) -> list[str]:
+    """Return the field names of these classes."""
     return [field.name for kind in kinds for field in dataclasses.fields(kind)]
 
 
 def keywords(args: argparse.Namespace, *kinds: type[Options]) -> dict[str, Any]:
-    """The parsed flags of these classes, for the function that a command calls."""
+    """Return the parsed flags of these classes as keyword arguments for a command's function."""
     return {name: getattr(args, name) for name in setting_names(kinds)}
 
 
 def from_keywords(given: Mapping[str, Any], *kinds: type[Options]) -> list[Any]:
-    """One instance of each class from a function's keyword arguments, none of which may be left over."""
+    """Return one instance of each class from a function's keyword arguments. Refuses an unknown keyword."""
     known = setting_names(kinds)
     for name in given:
         if name not in known:

@@ -56,5 +56,5 @@ def check_output_file(
         )
         if is_inside and storage.exists(path) and not (own_opening and _opens_with(path, own_opening)):
             raise InputError(
-                f"{flag} {path} would overwrite a file of {source}, which this command reads. Name a new file."
+                f"{flag} {path} would overwrite a file of {source}, which this command reads. Name another."
             )

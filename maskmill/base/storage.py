@@ -1,7 +1,7 @@
-"""Files on this machine or in a bucket, for both packages.
+"""File operations that work alike on this machine and in a bucket.
 
 A path is local (file:// URLs too), gs:// or s3://. Only FileNotFoundError means that something isn't there:
-every other failure is raised, also by the functions that answer False, None or an empty list.
+every other failure is raised, also by the functions that return False, None or an empty list.
 """
 
 import glob
@@ -19,12 +19,13 @@ from maskmill.base.errors import InputError, RunError
 from maskmill.base.lease import LEASES, lease
 
 PARTIAL = ".partial"  # Ends the name of a local file while it is being written.
-_LEAST_FETCH = 1 << 20
+_PARTIAL_NAME = re.compile(rf".+\.[0-9a-f]{{32}}{re.escape(PARTIAL)}")
+_MIN_FETCH_BYTES = 1 << 20
 _ABSENT = (FileNotFoundError, NotADirectoryError)
 
 
 def is_url(path: str) -> bool:
-    """Whether the path is in a bucket."""
+    """Return whether the path is in a bucket."""
     return "://" in _local(path)
 
 
@@ -32,8 +33,12 @@ def _local(path: str) -> str:
     return os.path.expanduser(path.removeprefix("file://"))
 
 
+def _without_scheme(url: str) -> str:
+    return url.partition("://")[2]
+
+
 def absolute(path: str) -> str:
-    """A path that means the same to a worker in another folder."""
+    """Return a path that doesn't depend on the working directory."""
     return path if is_url(path) else os.path.abspath(_local(path))
 
 
@@ -42,8 +47,9 @@ def join(folder: str, *names: str) -> str:
 
 
 def open_file(path: str) -> BinaryIO:
+    """Open a file for reading, as a seekable binary stream."""
     if is_url(path):
-        return io.BufferedReader(ObjectStream(path, "rb"), _LEAST_FETCH)
+        return io.BufferedReader(ObjectStream(path, "rb"), _MIN_FETCH_BYTES)
     return open(_local(path), "rb")
 
 
@@ -56,6 +62,7 @@ def read_bytes(path: str) -> bytes:
 
 
 def read_in(folder: str, name: str) -> bytes | None:
+    """Return the content of a file in a folder, or None if there is no such file."""
     try:
         return read_bytes(join(folder, name))
     except _ABSENT:
@@ -64,7 +71,7 @@ def read_in(folder: str, name: str) -> bytes | None:
 
 @contextmanager
 def create(path: str, flush: bool = True) -> Iterator[Any]:
-    """Write a file that appears whole or not at all. With `flush`, that holds through a power cut too."""
+    """Open a file for an atomic write. With `flush`, it is atomic through a power cut too."""
     if is_url(path):
         upload = ObjectStream(path, "wb")
         try:
@@ -102,7 +109,7 @@ def size(path: str) -> int:
 
 
 def exists(path: str) -> bool:
-    """A file or a folder."""
+    """Return whether a file or a folder exists."""
     try:
         size(path)
     except _ABSENT:
@@ -111,7 +118,7 @@ def exists(path: str) -> bool:
 
 
 def names_in(folder: str) -> list[str]:
-    """Of files and folders, sorted. A folder that isn't there has none."""
+    """Return the sorted names of the files and folders in a folder. A missing folder has none."""
     try:
         if not is_url(folder):
             return sorted(os.listdir(_local(folder)))
@@ -119,31 +126,33 @@ def names_in(folder: str) -> list[str]:
             keys = [key.rstrip("/") for key in client.ls(folder, detail=False)]
     except _ABSENT:
         return []
-    inside = join(folder.partition("://")[2], "")
-    return sorted({key.removeprefix(inside) for key in keys if key.startswith(inside)} - {LEASES})
+    prefix = join(_without_scheme(folder), "")
+    names = {key.removeprefix(prefix) for key in keys if key.startswith(prefix)}
+    return sorted(names - {LEASES})
 
 
 def object_sizes(url: str) -> dict[str, int]:
-    """The size of each object at or under a URL."""
+    """Return the size of each object at or under a URL."""
     scheme = url.partition("://")[0]
     with suppress(FileNotFoundError), client_for(url) as client:
         found = client.find(url, detail=True)
-        return {f"{scheme}://{key}": about["size"] for key, about in found.items() if not key.endswith("/")}
+        return {f"{scheme}://{key}": info["size"] for key, info in found.items() if not key.endswith("/")}
     return {}
 
 
 def match_urls(pattern: str) -> dict[str, int]:
-    """The size of each object that matches a glob. fsspec's own `glob` passes over failed listings."""
+    """Return the size of each object that matches a glob. fsspec's own `glob` ignores failed listings."""
     from fsspec.utils import glob_translate
 
-    fixed = re.split(r"[*?[]", pattern)[0]
-    matches = re.compile(glob_translate(re.sub(r"\*\*(?=[^/])", "**/*", pattern).partition("://")[2])).match
-    candidates = object_sizes(pattern if fixed == pattern else fixed.rpartition("/")[0])
-    return {url: size for url, size in candidates.items() if matches(url.partition("://")[2])}
+    literal_prefix = re.split(r"[*?[]", pattern)[0]
+    root = pattern if literal_prefix == pattern else literal_prefix.rpartition("/")[0]
+    pattern = re.sub(r"\*\*(?=[^/])", "**/*", pattern)  # fsspec wants `**` to be a whole path component.
+    regex = re.compile(glob_translate(_without_scheme(pattern)))
+    return {url: size for url, size in object_sizes(root).items() if regex.match(_without_scheme(url))}
 
 
 def files_under(folder: str) -> list[str]:
-    """At any depth."""
+    """Return the paths of the files in a folder, at any depth."""
 
     def raise_unless_absent(error: OSError) -> None:
         if not isinstance(error, _ABSENT):
@@ -156,7 +165,7 @@ def files_under(folder: str) -> list[str]:
 
 
 def move(sources: Sequence[str], targets: Sequence[str]) -> None:
-    """In a bucket, the copies are made side by side, and the sources are then deleted in batches."""
+    """Rename files. In a bucket they are copied concurrently, and the sources are then deleted."""
     if sources and is_url(sources[0]):
         with client_for(sources[0]) as client:
             client.copy(list(sources), list(targets))
@@ -199,12 +208,13 @@ def delete_if_empty(folder: str) -> None:
 
 
 def delete_partials(folder: str) -> None:
-    """Clear what killed writes left in a folder that nothing is writing to now."""
-    delete([join(folder, name) for name in names_in(folder) if name.endswith(PARTIAL)])
+    """Delete the temporary files that killed `create` calls left in a folder that nothing writes to now."""
+    delete([join(folder, name) for name in names_in(folder) if _PARTIAL_NAME.fullmatch(name)])
 
 
 @contextmanager
 def _flock(folder: str) -> Iterator[bool]:
+    """Create and lock a local folder. Yields False if another process holds the lock."""
     import fcntl
 
     try:

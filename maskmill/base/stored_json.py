@@ -1,4 +1,4 @@
-"""The JSON files that lie beside datasets, models and runs."""
+"""Reading and writing the JSON files of datasets, models and runs."""
 
 import json
 from typing import Any, TypeVar
@@ -11,6 +11,7 @@ Schema = TypeVar("Schema")
 
 
 def parse_json(content: bytes, where: str) -> dict[str, Any]:
+    """Parse a JSON object. `where` names the file in error messages."""
     try:
         parsed = json.loads(content)
     except (ValueError, RecursionError) as error:
@@ -21,13 +22,14 @@ def parse_json(content: bytes, where: str) -> dict[str, Any]:
 
 
 def dump_json(value: Any) -> bytes:
+    """Return the content of an indented JSON file."""
     return (json.dumps(value, indent=2) + "\n").encode()
 
 
 def as_schema(value: Any, schema: type[Schema], where: str) -> Schema:
-    """Check parsed JSON against a dataclass or a `msgspec.Struct`. Keys that it lacks are passed over."""
+    """Validate parsed JSON and return it as a dataclass or `msgspec.Struct`. Unknown keys are ignored."""
     try:
         return msgspec.convert(value, schema)
     except (msgspec.ValidationError, RecursionError) as error:
         reason = str(error).replace("`$.", "`").replace(" - at ", " at the key ")
-        raise InputError(f"{where} is damaged: {reason}. Mend that, or restore the file.") from None
+        raise InputError(f"{where} is damaged: {reason}. Fix that, or restore the file.") from None

@@ -1,4 +1,7 @@
-"""How a job speaks. It always logs; it draws bars and takes signals only while it runs as a command."""
+"""Logging, escaping, progress bars and signals.
+
+A job always logs. It draws bars and handles signals only when it runs as a command, not as a function.
+"""
 
 import json
 import logging
@@ -16,16 +19,18 @@ _is_command = ContextVar("is_command", default=False)
 _UNSAFE_IN_JSON_LINES = re.compile(r"[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
-class _StandardError(logging.Handler):
+class _StderrHandler(logging.Handler):
+    """Writes escaped log messages to standard error, above any progress bar."""
+
     def emit(self, record: logging.LogRecord) -> None:
         from tqdm import tqdm
 
         level = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
-        tqdm.write(level + printable(record.getMessage()), sys.stderr)  # Above any bar.
+        tqdm.write(level + printable(record.getMessage()), sys.stderr)
 
 
 def printable(text: str) -> str:
-    """Users' text with its control characters spelt out, so that it can't steer a terminal."""
+    """Escape the control characters in a user's text, except newlines, so that it is safe to print."""
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
 
 
@@ -45,8 +50,10 @@ def json_line(value: Any) -> str:
 
 @contextmanager
 def as_command() -> Iterator[None]:
-    """Hand the terminal to the jobs that run inside."""
-    handler, level, propagates = _StandardError(), log.level, log.propagate
+    """Run as a command: log to standard error, draw progress bars and handle signals."""
+    handler = _StderrHandler()
+    old_level = log.level
+    old_propagate = log.propagate
     token = _is_command.set(True)
     log.addHandler(handler)
     log.setLevel(logging.INFO)
@@ -54,16 +61,17 @@ def as_command() -> Iterator[None]:
     try:
         yield
     finally:
-        log.propagate = propagates
-        log.setLevel(level)
+        log.propagate = old_propagate
+        log.setLevel(old_level)
         log.removeHandler(handler)
         _is_command.reset(token)
 
 
 @contextmanager
 def keeping_root_logger() -> Iterator[None]:
-    """Beam calls `logging.basicConfig`, which is the program's to call. Any handler makes it do nothing."""
-    root, handler = logging.getLogger(), logging.NullHandler()
+    """Stop Beam from configuring the root logger. Its `basicConfig` does nothing if there is a handler."""
+    root = logging.getLogger()
+    handler = logging.NullHandler()
     root.addHandler(handler)
     try:
         yield
@@ -72,16 +80,20 @@ def keeping_root_logger() -> Iterator[None]:
 
 
 def progress_bar(disable: bool = False, **kwargs: Any) -> Any:
-    """A tqdm bar that redraws rarely when it goes to a log file."""
-    from tqdm import tqdm
+    """Return a progress bar, which takes tqdm's arguments. It redraws rarely when it goes to a log file."""
+    from maskmill.base.progress import ProgressBar
 
     interval = 0.2 if sys.stderr.isatty() else 30
-    return tqdm(mininterval=interval, dynamic_ncols=True, disable=disable or not _is_command.get(), **kwargs)
+    is_hidden = disable or not _is_command.get()
+    return ProgressBar(mininterval=interval, dynamic_ncols=True, disable=is_hidden, **kwargs)
 
 
 @contextmanager
 def noting_stops(at_once: bool) -> Iterator[list[int]]:
-    """Lists each SIGTERM and Ctrl-C. KeyboardInterrupt is raised `at_once`, or else at the second Ctrl-C."""
+    """Yield a list to which each SIGTERM and SIGINT is appended.
+
+    KeyboardInterrupt is raised at the first signal if `at_once`, and otherwise at the second Ctrl-C.
+    """
     received: list[int] = []
 
     def on_signal(number: int, _: Any) -> None:
