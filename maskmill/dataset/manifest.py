@@ -17,6 +17,7 @@ MANIFEST = "manifest.json"
 TOKENIZER = "tokenizer.json"
 DROPPED_FOLDER = "dropped"
 SPLITS = ("train", "validation")
+LABELLED_KIND = "labelled_corpus"  # The `kind` in a manifest that `label` wrote. A dataset's has no such key.
 
 
 def shard_name(split: str, number: int, count: int) -> str:
@@ -84,6 +85,11 @@ class Manifest:
 
     @staticmethod
     def from_stored(parsed: dict[str, Any], where: str) -> "Manifest":
+        if parsed.get("kind") == LABELLED_KIND:
+            raise InputError(
+                f"{where} describes a labelled corpus, which `maskmill-data label` wrote for "
+                "`maskmill-train ner-train --train`. For pre-training, use `maskmill-data build`'s output."
+            )
         if "format_version" not in parsed:
             raise InputError(
                 f"{where} has no format_version, so it is no maskmill manifest. Name another folder."

@@ -28,22 +28,41 @@ def _masked(crc: Any) -> Any:
     return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF
 
 
+def _checksum(content: bytes) -> bytes:
+    return struct.pack("<I", _masked(google_crc32c.value(content)))
+
+
+def _header(size: int) -> bytes:
+    """Return the 12 bytes that precede a record's data."""
+    length = struct.pack("<Q", size)
+    return length + _checksum(length)
+
+
 def _frame(examples: np.ndarray) -> np.ndarray:
     """(N, size) bytes of data to (N, size + 16) bytes of records."""
     count, size = examples.shape
-    length = struct.pack("<Q", size)
     checksums = map(google_crc32c.value, examples.view(f"V{size}")[:, 0].tolist())
     records = np.empty((count, size + 16), np.uint8)
-    records[:, :12] = np.frombuffer(
-        length + struct.pack("<I", _masked(google_crc32c.value(length))), np.uint8
-    )
+    records[:, :12] = np.frombuffer(_header(size), np.uint8)
     records[:, 12:-4] = examples
     records[:, -4:] = _masked(np.fromiter(checksums, "<u4", count))[:, None].view(np.uint8)
     return records
 
 
 def write_shard(folder: str, name: str, blocks: Iterable[np.ndarray], compression: str) -> Shard:
-    """Write blocks of equally long examples."""
+    """Write blocks of equally long examples, and return the shard's entry for the manifest."""
+    framed = ((_frame(block).reshape(-1).data, len(block)) for block in blocks)
+    return _write_framed(folder, name, framed, compression)
+
+
+def write_records(folder: str, name: str, records: Iterable[bytes]) -> Shard:
+    """Write examples of any lengths, uncompressed, and return the shard's entry for the manifest."""
+    framed = ((_header(len(record)) + record + _checksum(record), 1) for record in records)
+    return _write_framed(folder, name, framed, "none")
+
+
+def _write_framed(folder: str, name: str, framed: Iterable[tuple[Any, int]], compression: str) -> Shard:
+    """Write chunks of framed records. Each comes with the number of records in it."""
     deflate = zlib.compressobj(1, wbits=31) if compression == "gzip" else None
     digest, records, size = hashlib.sha256(), 0, 0
     with storage.create(storage.join(folder, name), flush=False) as file:
@@ -54,10 +73,9 @@ def write_shard(folder: str, name: str, blocks: Iterable[np.ndarray], compressio
             digest.update(content)
             size += len(content)
 
-        for block in blocks:
-            content = _frame(block).reshape(-1).data
+        for content, count in framed:
             write(deflate.compress(content) if deflate else content)
-            records += len(block)
+            records += count
         if deflate:
             write(deflate.flush())
     return Shard(name, records, size, digest.hexdigest())
