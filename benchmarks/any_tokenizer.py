@@ -1,4 +1,4 @@
-"""A build's CPU over that of tokenizing: python -m benchmarks.any_tokenizer CORPUS... --tokenizers ..."""
+"""A build's CPU time beside tokenizing's: python -m benchmarks.any_tokenizer CORPUS... --tokenizers ..."""
 
 import argparse
 import os
@@ -31,11 +31,12 @@ def main() -> None:
     print(f"{copies * size:.0f} MB. CPU seconds; start-up is a build of a few lines.")
     print(f"{'':<44}{'build':>8}{'start-up':>10}{'alone':>8}{'ratio':>8}")
     with tempfile.TemporaryDirectory() as name:
-        text, lines, definition, out = (
-            Path(name, part) for part in ("text", "lines", "tokenizer.json", "out")
-        )
+        text = Path(name, "text")
+        lines = Path(name, "lines")
+        definition = Path(name, "tokenizer.json")
+        out = Path(name, "out")
         write_copies(texts, copies, text)
-        write_copies([each[:200] for each in texts[:20]], 1, lines)
+        write_copies([document[:200] for document in texts[:20]], 1, lines)
 
         # One worker against one thread, as two busy cores each get less done in a CPU second.
         def build(source: Path) -> float:
@@ -47,8 +48,8 @@ def main() -> None:
             definition.write_bytes(load_tokenizer(tokenizer).definition)
             one_thread = contender(sys.executable, "tokenize_alone", "--threads", 1, definition, text)
             rounds = [(build(text), build(lines), measure(one_thread).working) for _ in range(args.repeats)]
-            whole, start_up, alone = map(statistics.median, zip(*rounds, strict=True))
-            print(f"{tokenizer:<44}{whole:8.1f}{start_up:10.1f}{alone:8.1f}{(whole - start_up) / alone:8.2f}")
+            total, start_up, alone = map(statistics.median, zip(*rounds, strict=True))
+            print(f"{tokenizer:<44}{total:8.1f}{start_up:10.1f}{alone:8.1f}{(total - start_up) / alone:8.2f}")
 
 
 if __name__ == "__main__":

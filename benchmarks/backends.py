@@ -35,7 +35,8 @@ def main() -> None:
             first, rates = race(commands, args.turns)
         print(size)
         for name, rate in rates.items():
-            ratio, wait = rate["tokens"] / rates["tensorflow"]["tokens"], first[name]["first_step"]
+            ratio = rate["tokens"] / rates["tensorflow"]["tokens"]
+            wait = first[name]["first_step"]
             print(f"  {name:<12}{rate['tokens']:8,.0f} tokens/s ({ratio:.2f}x), first step in {wait:.1f} s")
 
 

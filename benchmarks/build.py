@@ -16,6 +16,7 @@ from maskmill.tokenizer.files import load_tokenizer
 
 
 def write_copies(documents: list[str], copies: int, folder: Path) -> None:
+    """Write a JSON Lines file for each copy. Its documents begin with its number, to make them distinct."""
     folder.mkdir()
     for copy in range(copies):
         lines = (json.dumps({"text": f"{copy} {text}"}, ensure_ascii=False) + "\n" for text in documents)
@@ -24,7 +25,7 @@ def write_copies(documents: list[str], copies: int, folder: Path) -> None:
 
 
 def write_sentences(documents: list[str], megabytes: float, path: Path) -> float:
-    """Google's script wants a sentence a line. It is far too slow for a whole corpus, so it gets a part."""
+    """Write a sample with a sentence a line, for Google's slow script. Returns its size in megabytes."""
     with open(path, "w", encoding="utf-8") as file:
         for text in documents:
             if file.tell() < megabytes * 1e6:
@@ -46,13 +47,15 @@ def main() -> None:
     parser.add_argument("--google-megabytes", type=float, default=8)
     args = parser.parse_args()
 
-    documents, tokenizer = read_texts(args.corpus), load_tokenizer(args.tokenizer)
+    documents = read_texts(args.corpus)
+    tokenizer = load_tokenizer(args.tokenizer)
     size = (args.copies or 1) * sum(len(text.encode()) for text in documents) / 1e6
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_copies(documents, args.copies or 1, folder / "copies")
         inputs = [folder / "copies"] if args.copies else args.corpus
-        definition, output = folder / "tokenizer.json", folder / "output"
+        definition = folder / "tokenizer.json"
+        output = folder / "output"
         definition.write_bytes(tokenizer.definition)
         build = "build", "--tokenizer", definition, "--output", output, "--input", *inputs
         runs = [
@@ -61,24 +64,24 @@ def main() -> None:
         ] * args.repeats
         if not args.no_peers:
             (folder / "vocab.txt").write_text("\n".join(tokenizer.pieces), encoding="utf-8")
-            part = write_sentences(documents, args.google_megabytes, folder / "sentences.txt")
+            sample = write_sentences(documents, args.google_megabytes, folder / "sentences.txt")
             runs += [
                 ("maskmill, tokenizers 0.23", size, contender(args.transformers, "build_maskmill", *build)),
                 ("datasets", size, contender(args.transformers, "build_datasets", folder)),
-                (f"Google's script, {part:.0f} MB", part, contender(args.google, "build_google", folder)),
+                (f"Google's script, {sample:.0f} MB", sample, contender(args.google, "build_google", folder)),
             ]
-        found: dict[tuple[str, float], list[Measure]] = {}
+        timings: dict[tuple[str, float], list[Measure]] = {}
         for title, megabytes, command in runs:
-            found.setdefault((title, megabytes), []).append(measure(command))
+            timings.setdefault((title, megabytes), []).append(measure(command))
             shutil.rmtree(output, ignore_errors=True)
 
-    results = {key: median(measures) for key, measures in found.items()}
+    results = {key: median(measures) for key, measures in timings.items()}
     ours = results["maskmill", size]
     print(f"{size:,.0f} MB of text. The ratio is maskmill's whole process against the other's work alone.")
     print(f"{'':<28}{'whole, s':>9}{'MB/s':>8}{'work, s':>9}{'MB/s':>8}{'ratio':>8}{'peak MB':>9}")
-    for (title, megabytes), (whole, _, peak, working) in results.items():
+    for (title, megabytes), (seconds, _, peak, working) in results.items():
         ratio = size / ours.whole / (megabytes / working)
-        speeds = f"{whole:9.1f}{megabytes / whole:8.2f}{working:9.2f}{megabytes / working:8.2f}"
+        speeds = f"{seconds:9.1f}{megabytes / seconds:8.2f}{working:9.2f}{megabytes / working:8.2f}"
         print(f"{title:<28}{speeds}{ratio:8.2f}{peak / 1e6:9,.0f}")
     slowdown = ours.working / results["tokenizing alone", size].working
     print(f"Start-up aside, maskmill takes {slowdown:.2f} times as long as tokenizing alone.")

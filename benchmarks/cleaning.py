@@ -18,13 +18,15 @@ from maskmill.tokenizer.files import load_tokenizer
 
 
 def write_distinct(texts: list[str], megabytes: float, folder: Path, seed: int) -> None:
-    """Two files of the texts again and again, each time with their words shuffled."""
+    """Write two files that repeat the texts, with the words shuffled so that none is a duplicate."""
     folder.mkdir()
-    rng, sources = np.random.default_rng(seed), cycle(np.array(text.split(" "), object) for text in texts)
+    rng = np.random.default_rng(seed)
+    sources = cycle(np.array(text.split(" "), object) for text in texts)
     for number in range(2):
         with open(folder / f"{number}.jsonl", "wb") as file:
             while file.tell() < megabytes * 1e6 / 2:
-                rng.shuffle(words := next(sources))
+                words = next(sources)
+                rng.shuffle(words)
                 file.write(
                     json.dumps({"text": " ".join(words.tolist())}, ensure_ascii=False).encode() + b"\n"
                 )
@@ -42,9 +44,13 @@ def main() -> None:
     args = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as name:
-        folder, size, part = Path(name), args.megabytes, args.datatrove_megabytes
+        folder = Path(name)
+        size = args.megabytes
+        sample = args.datatrove_megabytes
         (folder / "tokenizer.json").write_bytes(load_tokenizer(args.tokenizer).definition)
-        texts = {megabytes: (args.texts or folder) / f"{megabytes:g}" for megabytes in (size, 3 * size, part)}
+        texts = {
+            megabytes: (args.texts or folder) / f"{megabytes:g}" for megabytes in (size, 3 * size, sample)
+        }
         for seed, (megabytes, path) in enumerate(texts.items()):
             if not path.exists():
                 write_distinct(read_texts(args.corpus), megabytes, path, seed)
@@ -73,25 +79,26 @@ def main() -> None:
             runs.append(
                 (
                     "datatrove's MinHash",
-                    part,
-                    contender(args.datatrove, "dedup_datatrove", texts[part], folder / "out"),
+                    sample,
+                    contender(args.datatrove, "dedup_datatrove", texts[sample], folder / "out"),
                 )
             )
-        found: dict[tuple[str, float], list] = {}
+        timings: dict[tuple[str, float], list] = {}
         for title, megabytes, command in runs:
-            found.setdefault((title, megabytes), []).append(measure(command))
+            timings.setdefault((title, megabytes), []).append(measure(command))
             shutil.rmtree(folder / "out")
 
-    results = {key: median(measures) for key, measures in found.items()}
+    results = {key: median(measures) for key, measures in timings.items()}
     print(f"{'':<26}{'MB':>6}{'whole, s':>10}{'work, s':>9}{'CPU, s':>8}{'MB/s':>8}{'peak MB':>9}")
-    for (title, megabytes), (whole, cpu, peak, working) in results.items():
-        seconds = f"{whole:10.1f}{working:9.1f}{cpu:8.1f}"
-        print(f"{title:<26}{megabytes:6.0f}{seconds}{megabytes / whole:8.2f}{peak / 1e6:9.0f}")
-    near, larger = results["--dedup near", size], results["--dedup near", 3 * size]
+    for (title, megabytes), (wall, cpu, peak, working) in results.items():
+        seconds = f"{wall:10.1f}{working:9.1f}{cpu:8.1f}"
+        print(f"{title:<26}{megabytes:6.0f}{seconds}{megabytes / wall:8.2f}{peak / 1e6:9.0f}")
+    near = results["--dedup near", size]
+    larger = results["--dedup near", 3 * size]
     print(f"--dedup near takes {near.whole / results['plain', size].whole:.2f} times a plain build's time,")
     print(f"and {larger.peak / near.peak:.2f} times its memory at three times the size.")
     if args.datatrove:
-        ratio = size / near.whole / (part / results["datatrove's MinHash", part].working)
+        ratio = size / near.whole / (sample / results["datatrove's MinHash", sample].working)
         print(f"Its whole process is {ratio:.0f} times as fast as datatrove's stages, their start-up aside.")
 
 

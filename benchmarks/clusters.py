@@ -25,7 +25,8 @@ def main() -> None:
     for title, step in (("equal", 0), ("similar", 1)):
         for copies in args.copies:
             with tempfile.TemporaryDirectory() as name:
-                text, out = Path(name, "text"), Path(name, "out")
+                text = Path(name, "text")
+                out = Path(name, "out")
                 with open(text, "w") as file:
                     file.writelines(f"{_TEXT} {number * step}\n" for number in range(copies))
                 flags = "build", "--input", text, "--output", out, "--tokenizer", args.tokenizer

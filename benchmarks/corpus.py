@@ -1,4 +1,4 @@
-"""A whole corpus in memory."""
+"""Reading a whole corpus into memory."""
 
 from collections.abc import Sequence
 

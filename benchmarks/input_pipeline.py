@@ -6,7 +6,8 @@ import time
 from trainer.pretraining.mixture import Mixture
 from trainer.pretraining.shard_reader import ShardReader
 
-BATCH, STEPS = 32, 5000
+BATCH = 32
+STEPS = 5000
 
 
 def main() -> None:
@@ -15,12 +16,15 @@ def main() -> None:
     data = Mixture([ShardReader(parser.parse_args().dataset)])
     batches = iter(data.batches(BATCH, 0, [0.15], 0, 0, BATCH).prefetch(2))
     next(batches)
-    started, processor = time.perf_counter(), time.process_time()
+    started = time.perf_counter()
+    cpu_started = time.process_time()
     for _ in range(STEPS):
         next(batches)
     millions = STEPS * BATCH * data.length / 1e6
     print(f"{millions / (time.perf_counter() - started):.1f} million tokens a second")
-    print(f"{millions / (time.process_time() - processor):.1f} million tokens a second for each core in use")
+    print(
+        f"{millions / (time.process_time() - cpu_started):.1f} million tokens a second for each core in use"
+    )
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""A large tagged file, and a very long line: python -m benchmarks.large_inputs CONLL_FILE TAGGER"""
+"""A large CoNLL file, and a very long line: python -m benchmarks.large_inputs CONLL_FILE TAGGER"""
 
 import argparse
 import sys
@@ -27,7 +27,8 @@ def main() -> None:
     print(f"ner-check, {size / 1e6:.0f} MB: {taken.whole:.1f} s, peak {taken.peak / 1e6:.0f} MB")
 
     passages = read_annotations(str(args.file), AnnotationOptions()).passages
-    tagger, lines = Tagger(args.tagger), [passage.text for passage in islice(cycle(passages), 7_000)]
+    tagger = Tagger(args.tagger)
+    lines = [passage.text for passage in islice(cycle(passages), 7_000)]
     for title, texts in (("warming up", lines), ("in lines", lines), ("as one line", [" ".join(lines)])):
         started = time.perf_counter()
         sum(map(len, tagger.tag_all(texts)))

@@ -43,7 +43,8 @@ def main() -> None:
             "maskmill": [sys.executable, "-m", "trainer", "ner-train", *flags],
             "transformers": contender(args.transformers, "ner_transformers", args.model, parsed, args.epochs),
         }
-        environment, seconds = ALLOCATOR | os.environ, {}
+        environment = ALLOCATOR | os.environ
+        seconds = {}
         for name, command in commands.items():
             started = time.perf_counter()
             done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)

@@ -1,6 +1,6 @@
 """A tagger's `ner-eval` F1 on a file of words, beside its F1 on the same sentences as raw text.
 
-python -m benchmarks.ner_raw_text MODEL TAGGED_FILE [--no-blanks]
+python -m benchmarks.ner_raw_text MODEL ANNOTATED_FILE [--no-spaces]
 """
 
 import argparse
@@ -13,20 +13,25 @@ from maskmill.annotations.tags import Span
 from trainer import Tagger, evaluate_tagger
 from trainer.ner.scoring import score_entities
 
-_CLOSES, _OPENS = re.compile(r"[.,;:!?%)\]]+|'s?|n't"), re.compile(r"[(\[$]")
+_CLOSING = re.compile(r"[.,;:!?%)\]]+|'s?|n't")
+_OPENING = re.compile(r"[(\[$]")
 
 
-def as_typed(passage: Passage, has_blanks: bool) -> tuple[str, list[Span]]:
-    """The sentence with its punctuation closed up, and the entities in it."""
-    text, starts, ends, quoting, glued = "", [], [], False, True
+def as_typed(passage: Passage, has_spaces: bool) -> tuple[str, list[Span]]:
+    """Return the sentence as it would be typed, with no space before a comma, and its entities in it."""
+    text = ""
+    starts = []
+    ends = []
+    in_quotes = False
+    after_opening = True
     for word in passage.words:
-        closes = _CLOSES.fullmatch(word) or (word == '"' and quoting)
-        text += " " if has_blanks and not glued and not closes else ""
+        closes = _CLOSING.fullmatch(word) or (word == '"' and in_quotes)
+        text += " " if has_spaces and not after_opening and not closes else ""
         starts.append(len(text))
         text += word
         ends.append(len(text))
-        quoting ^= word == '"'
-        glued = bool(_OPENS.fullmatch(word)) or (word == '"' and quoting)
+        in_quotes ^= word == '"'
+        after_opening = bool(_OPENING.fullmatch(word)) or (word == '"' and in_quotes)
     spans = passage.in_words(passage.spans)
     return text, [Span(kind, starts[first], ends[after - 1]) for kind, first, after in spans]
 
@@ -35,14 +40,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model")
     parser.add_argument("file")
-    parser.add_argument("--no-blanks", action="store_true", help="join the words with nothing between")
+    parser.add_argument("--no-spaces", action="store_true", help="join the words with nothing between")
     args = parser.parse_args()
 
     typed = [
-        as_typed(p, not args.no_blanks) for p in read_annotations(args.file, AnnotationOptions()).passages
+        as_typed(p, not args.no_spaces) for p in read_annotations(args.file, AnnotationOptions()).passages
     ]
     found = (
-        [entity.span for entity in some] for some in Tagger(args.model).tag_all(text for text, _ in typed)
+        [entity.span for entity in entities]
+        for entities in Tagger(args.model).tag_all(text for text, _ in typed)
     )
     print(f"raw text  {score_entities((spans for _, spans in typed), found)['f1']:.4f}")
     print(f"ner-eval  {evaluate_tagger(args.file, args.model)['f1']:.4f}")

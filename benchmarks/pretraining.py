@@ -20,7 +20,7 @@ def _layers_and_width(size: str) -> tuple[int, int]:
 
 
 def operations_per_token(size: str, length: int, vocabulary: int, selected: float) -> float:
-    """The matrix arithmetic that maskmill really does, forward and backward.
+    """Return the FLOPs of the matrix products that maskmill computes for a token, forward and backward.
 
     After the last block's attention it computes only the selected positions.
     """
@@ -60,7 +60,8 @@ def main() -> None:
                 "matmul": contender(sys.executable, "matmul"),
             }
             _, rates = race(commands, args.turns)
-        peak, ours = rates.pop("matmul")["operations"], rates["maskmill"]["tokens"]
+        peak = rates.pop("matmul")["operations"]
+        ours = rates["maskmill"]["tokens"]
         print(f"{size}, batch {BATCH} x {ids.shape[-1]}, float32")
         for name, rate in rates.items():
             print(f"  {name:<24}{rate['tokens']:8,.0f} tokens/s   maskmill is {ours / rate['tokens']:.2f}x")

@@ -1,4 +1,4 @@
-"""Exports beside transformers' pipeline, each on all the cores: python -m benchmarks.serving TAGGED_FILE"""
+"""Exports beside transformers' pipeline, on all cores: python -m benchmarks.serving ANNOTATED_FILE"""
 
 import argparse
 import sys
@@ -25,10 +25,11 @@ def main() -> None:
         for passage in read_annotations(args.file, AnnotationOptions()).passages[: args.sentences]
     ]
     with tempfile.TemporaryDirectory() as folder:
-        lines, commands = Path(folder, "lines"), {}
+        lines = Path(folder, "lines")
+        commands = {}
         lines.write_text("\n".join(texts))
         for size in (8, 16):
-            commands[f"transformers, {size} at once"] = contender(
+            commands[f"transformers, batch of {size}"] = contender(
                 args.transformers, "tag_transformers", args.model, lines, size
             )
         for precision in ("float32", "int8"):
@@ -40,7 +41,8 @@ def main() -> None:
     words = sum(len(text.split()) for text in texts)
     peer = min(result["seconds"] for name, result in results.items() if "transformers" in name)
     for name, result in results.items():
-        rate, ratio = words / result["seconds"], peer / result["seconds"]
+        rate = words / result["seconds"]
+        ratio = peer / result["seconds"]
         print(f"{name:<26}{rate:7,.0f} words/s{ratio:6.2f}x{result['entities']:6,.0f} entities")
 
 

@@ -18,7 +18,7 @@ from trainer import Tagger
 
 
 def first_answer(python: str, export: str, folder: str) -> Measure:
-    """Python's exit is counted too, and memory is the kernel's own peak."""
+    """Measure a process that tags one sentence. Its exit is counted, and its memory is the kernel's peak."""
     program = (
         f"from trainer import Tagger; Tagger({export!r}).tag('She has asthma.'); "
         "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
@@ -43,20 +43,23 @@ def main() -> None:
 
     corpus = read_texts(args.corpus)
 
-    def part(megabytes: float) -> list[str]:
+    def sample(megabytes: float) -> list[str]:
         sizes = takewhile(lambda size: size < megabytes * 1e6, accumulate(map(len, cycle(corpus))))
         return [text for _, text in zip(sizes, cycle(corpus))]
 
     with tempfile.TemporaryDirectory() as folder:
         first = first_answer(args.serve, args.export, folder)
         print(f"First answer in {first.whole:.2f} s, and {first.peak / 1e6:.0f} MB")
-        tagger, texts, started = Tagger(args.export), part(args.megabytes), time.perf_counter()
+        tagger = Tagger(args.export)
+        texts = sample(args.megabytes)
+        started = time.perf_counter()
         sum(map(len, tagger.tag_all(texts)))
         alone = sum(map(len, texts)) / (time.perf_counter() - started)
         start = tag(args.export, ["She has asthma."], folder).whole
         print(f"Tagger: {alone / 1e3:,.0f} kB/s. tag starts in {start:.1f} s")
-        for texts in map(part, (args.megabytes, 10 * args.megabytes)):
-            taken, size = tag(args.export, texts, folder), sum(map(len, texts))
+        for texts in map(sample, (args.megabytes, 10 * args.megabytes)):
+            taken = tag(args.export, texts, folder)
+            size = sum(map(len, texts))
             rate = size / (taken.whole - start)
             speed = f"{rate / 1e3:,.0f} kB/s ({rate / alone:.0%})"
             print(f"tag, {size / 1e6:.0f} MB: {speed}, peak {taken.peak / 1e6:.0f} MB")

@@ -13,7 +13,7 @@ import time
 
 
 def run(dataset: str, size: str, steps: int) -> tuple[float, float]:
-    """Seconds, and the pooled perplexity."""
+    """Run `pretrain`, and return its seconds and its pooled perplexity."""
     with tempfile.TemporaryDirectory() as folder:
         flags = "--data", dataset, "--model", size, "--steps", str(steps), "--output", folder, "--json"
         started = time.perf_counter()

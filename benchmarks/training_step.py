@@ -40,7 +40,8 @@ def main() -> None:
             first, rates = race(commands, args.turns)
             print(f"{family}, batch {job['shape']}, {job['precision']}")
             for name, rate in rates.items():
-                ratio, wait = rate["tokens"] / rates["transformers"]["tokens"], first[name]["seconds"]
+                ratio = rate["tokens"] / rates["transformers"]["tokens"]
+                wait = first[name]["seconds"]
                 print(f"  {name:<14}{rate['tokens']:10,.0f} tokens/s ({ratio:.2f}x), first turn {wait:.0f} s")
 
 

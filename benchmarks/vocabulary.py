@@ -28,7 +28,9 @@ def main() -> None:
     held_out = documents[::10]
     del documents[::10]
     with tempfile.TemporaryDirectory() as name:
-        text, ours, theirs = (Path(name, part) for part in ("text", "ours", "theirs.json"))
+        text = Path(name, "text")
+        ours = Path(name, "ours")
+        theirs = Path(name, "theirs.json")
         write_copies(documents, 1, text)
         flags = "vocab", "--input", text, "--size", args.size, "--output", ours, "--overwrite"
         commands = {

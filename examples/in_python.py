@@ -4,12 +4,15 @@ import logging
 import sys
 from pathlib import Path
 
+import maskmill
 import pipeline
 import trainer
 
 logging.basicConfig(format="%(message)s")
 logging.getLogger("maskmill").setLevel(logging.INFO)
-text, model, out = sys.argv[1], sys.argv[2], Path(sys.argv[3])
+text = sys.argv[1]
+model = sys.argv[2]
+out = Path(sys.argv[3])
 steps = int(sys.argv[4]) if len(sys.argv) > 4 else 300
 train, dev = (Path(__file__).parent / "sample" / name for name in ("train.conll", "dev.conll"))
 
@@ -23,7 +26,7 @@ scores = trainer.train_tagger(train, out / "encoder", out / "tagger", dev=dev)
 print(f"F1: {scores['f1']:.2f}")
 
 trainer.export(out / "tagger", out / "export", int8=True)
-tagger = trainer.Tagger(out / "export")
+tagger = maskmill.Tagger(out / "export")
 print(tagger.tag("The json module raises ValueError when the string is empty."))
 
 summary = pipeline.tag_corpus(text, out / "entities", out / "export")

@@ -9,7 +9,7 @@ from pipeline import MakeRecords
 
 source, tokenizer, output = sys.argv[1:]
 
-# FnApiRunner is the local runner that downloads nothing. Any other runner does as well.
+# FnApiRunner is the local runner that downloads nothing. Any other runner works too.
 with beam.Pipeline("FnApiRunner", argv=[]) as pipeline:
     (
         pipeline

@@ -6,7 +6,7 @@ from itertools import islice
 import torch
 from transformers import BertForPreTraining
 
-from pipeline import read_batches
+from maskmill import read_batches
 
 dataset, source = sys.argv[1:]
 model = BertForPreTraining.from_pretrained(source).train()
@@ -19,7 +19,7 @@ for inputs, targets in islice(read_batches(dataset, "train", 8), 3):
         token_type_ids=segments,
         attention_mask=ids != model.config.pad_token_id,
         labels=torch.where(label[..., 1] == 1, label[..., 0], -100),
-        next_sentence_label=1 - has_next.long(),  # There, 0 means that B follows A.
+        next_sentence_label=1 - has_next.long(),  # In transformers, 0 means that B follows A.
     ).loss
     loss.backward()
     optimizer.step()

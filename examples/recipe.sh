@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Adapts a public encoder to your text, fine-tunes a tagger on it, scores that, and tags new text.
-# If DOMAIN_TEXT is a folder, each text file in it is one article. DOCUMENTS overrules that, as --documents.
+# If DOMAIN_TEXT is a folder, each text file in it is one article. DOCUMENTS overrides that, like --documents.
 # Whole articles are held out. GENERAL names ordinary text, which is mixed in and scored beside the domain's.
-# After an interruption, the same command goes on from where it was.
+# After an interruption, the same command resumes.
 set -euo pipefail
 if [ $# -ne 7 ]; then
     echo "Usage: [GENERAL=TEXT] [STEPS=1000] [SEED=0] recipe.sh MODEL DOMAIN_TEXT TRAIN DEV TEST NEW_TEXT OUTPUT_FOLDER" >&2

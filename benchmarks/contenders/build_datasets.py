@@ -8,7 +8,7 @@ from itertools import chain
 from datasets import Dataset
 from tokenizers import Tokenizer
 
-WINDOW = 125
+ROW_LENGTH = 125
 folder = sys.argv[1]
 tokenizer = Tokenizer.from_file(f"{folder}/tokenizer.json")
 
@@ -16,7 +16,7 @@ tokenizer = Tokenizer.from_file(f"{folder}/tokenizer.json")
 def tokenize_and_cut(batch: dict[str, list[str]]) -> dict[str, list[list[int]]]:
     encodings = tokenizer.encode_batch_fast(batch["text"], add_special_tokens=False)
     ids = list(chain.from_iterable(encoding.ids for encoding in encodings))
-    return {"input_ids": [ids[at : at + WINDOW] for at in range(0, len(ids), WINDOW)]}
+    return {"input_ids": [ids[start : start + ROW_LENGTH] for start in range(0, len(ids), ROW_LENGTH)]}
 
 
 if __name__ == "__main__":

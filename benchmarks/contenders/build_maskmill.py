@@ -9,23 +9,23 @@ from pipeline import api
 from pipeline.cli import main
 from pipeline.runners import machine
 
-marks: list[float] = []
+timestamps: list[float] = []
 
 
-def marked(function: Any) -> Any:
+def timed(function: Any) -> Any:
     def call(*args: Any) -> Any:
-        marks.append(time.perf_counter())
+        timestamps.append(time.perf_counter())
         result = function(*args)
-        marks.append(time.perf_counter())
+        timestamps.append(time.perf_counter())
         return result
 
     return call
 
 
 with (
-    patch.object(api, "plan_corpus", marked(api.plan_corpus)),
-    patch.object(machine, "require", marked(machine.require)),
+    patch.object(api, "plan_corpus", timed(api.plan_corpus)),
+    patch.object(machine, "require", timed(machine.require)),
 ):
     status = main()
-print(marks[1] - marks[0] + time.perf_counter() - marks[-1])
+print(timestamps[1] - timestamps[0] + time.perf_counter() - timestamps[-1])
 sys.exit(status)

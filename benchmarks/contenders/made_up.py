@@ -6,7 +6,7 @@ MASK_RATE = 0.15
 
 
 def masked_batch(shape: list[int], vocab_size: int) -> tuple[np.ndarray, np.ndarray]:
-    """Full rows of ids, and where they are selected."""
+    """Return random token ids without padding, and a mask of the positions that are selected for the loss."""
     generator = np.random.default_rng(0)
     selected = generator.random(shape) < MASK_RATE
     selected[:, 0] = False

@@ -6,7 +6,8 @@ import tensorflow as tf
 
 from benchmarks.race import report
 
-SIZE, REPEATS = 2048, 6
+SIZE = 2048
+REPEATS = 6
 
 square = tf.function(lambda matrix: matrix @ matrix, jit_compile=True)
 matrix = tf.random.normal((SIZE, SIZE))

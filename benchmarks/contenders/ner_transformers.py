@@ -15,7 +15,7 @@ from maskmill.annotations.tags import spans_of
 
 source, parsed, epochs = sys.argv[1:]
 train, dev = json.loads(Path(parsed).read_text())
-names = sorted({tag for some in train[1] + dev[1] for tag in some})
+names = sorted({tag for tags in train[1] + dev[1] for tag in tags})
 labels = {label: number for number, label in enumerate(names)}
 tokenizer = AutoTokenizer.from_pretrained(source)
 encoder = AutoModel.from_pretrained(source, add_pooling_layer=False)
@@ -26,49 +26,55 @@ optimizer = torch.optim.AdamW(model.parameters(), 5e-4, fused=True)
 
 
 def make_batches(sentences: list[list[str]], tags: list[list[str]], size: int) -> list[list[Any]]:
-    """Token ids, each word's first token, and tags, all padded."""
+    """Return batches of token ids, each word's first token, and tags, all padded."""
     encoded = tokenizer(sentences, is_split_into_words=True, truncation=True, max_length=512)
     rows = []
     for number, ids in enumerate(encoded["input_ids"]):
-        firsts: dict[int, int] = {}
-        for at, word in enumerate(encoded.word_ids(number)):
+        first_token: dict[int, int] = {}
+        for position, word in enumerate(encoded.word_ids(number)):
             if word is not None:
-                firsts.setdefault(word, at)
-        rows.append((ids, list(firsts.values()), [labels[tags[number][word]] for word in firsts]))
+                first_token.setdefault(word, position)
+        rows.append((ids, list(first_token.values()), [labels[tags[number][word]] for word in first_token]))
     rows.sort(key=lambda row: len(row[0]))
     return [
         [
-            pad_sequence(list(map(torch.tensor, part)), True)
-            for part in zip(*rows[at : at + size], strict=True)
+            pad_sequence(list(map(torch.tensor, column)), True)
+            for column in zip(*rows[start : start + size], strict=True)
         ]
-        for at in range(0, len(rows), size)
+        for start in range(0, len(rows), size)
     ]
 
 
-def emissions(ids: Any, firsts: Any) -> Any:
+def emissions(ids: Any, first_token: Any) -> Any:
     hidden = encoder(ids, attention_mask=ids != tokenizer.pad_token_id).last_hidden_state
-    return head(hidden[torch.arange(len(ids))[:, None], firsts])
+    return head(hidden[torch.arange(len(ids))[:, None], first_token])
 
 
 @torch.inference_mode()
 def dev_f1() -> float:
-    right = total = 0
-    for ids, firsts, gold in dev_batches:
-        for found, wanted in zip(crf.decode(emissions(ids, firsts), firsts > 0), gold.tolist(), strict=True):
-            one, other = (
+    correct = 0
+    total = 0
+    for ids, first_token, gold in dev_batches:
+        for found, wanted in zip(
+            crf.decode(emissions(ids, first_token), first_token > 0), gold.tolist(), strict=True
+        ):
+            predicted_spans, gold_spans = (
                 set(spans_of([names[tag] for tag in tags[: len(found)]])) for tags in (found, wanted)
             )
-            right, total = right + len(one & other), total + len(one) + len(other)
-    return 2 * right / max(1, total)
+            correct += len(predicted_spans & gold_spans)
+            total += len(predicted_spans) + len(gold_spans)
+    return 2 * correct / max(1, total)
 
 
-batches, dev_batches, best = make_batches(train[0], train[1], 32), make_batches(dev[0], dev[1], 64), -1.0
+batches = make_batches(train[0], train[1], 32)
+dev_batches = make_batches(dev[0], dev[1], 64)
+best = -1.0
 steps = int(epochs) * len(batches)
 schedule = get_linear_schedule_with_warmup(optimizer, steps // 10, steps)
 for _ in range(int(epochs)):
     model.train()
-    for ids, firsts, gold in random.sample(batches, len(batches)):
-        (-crf(emissions(ids, firsts), gold, firsts > 0, "mean")).backward()
+    for ids, first_token, gold in random.sample(batches, len(batches)):
+        (-crf(emissions(ids, first_token), gold, first_token > 0, "mean")).backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0, foreach=True)
         optimizer.step()
         schedule.step()

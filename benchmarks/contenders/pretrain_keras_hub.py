@@ -9,8 +9,10 @@ import numpy as np
 
 from benchmarks.race import report
 
-data, (layers, width, vocabulary) = dict(np.load(sys.argv[1])), map(int, sys.argv[2:])
-original, selected = data["labels"][..., 0], data["labels"][..., 1]
+data = dict(np.load(sys.argv[1]))
+(layers, width, vocabulary) = map(int, sys.argv[2:])
+original = data["labels"][..., 0]
+selected = data["labels"][..., 1]
 positions = np.argsort(-selected, kind="stable")[..., : int(0.15 * selected.shape[-1]) + 1]
 inputs = {"token_ids": data["ids"], "segment_ids": data["segments"], "padding_mask": data["ids"] != 0}
 inputs["mask_positions"] = positions

@@ -18,7 +18,8 @@ keep_freed_memory()  # As the command does. Keras has to be loaded here, before 
 start_quickly()
 load_keras(backend)
 tokens = int(steps) * 32 * read_manifest(dataset).settings.sequence_length
-started, first_step = time.perf_counter(), 0.0
+started = time.perf_counter()
+first_step = 0.0
 
 
 def note_step(*_: Any) -> None:

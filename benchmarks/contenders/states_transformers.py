@@ -1,4 +1,4 @@
-"""Saves each model's ids and hidden states for two parts of a text, one long and one padded."""
+"""Saves each model's ids and hidden states for two excerpts of a text, one long and one padded."""
 
 import sys
 from pathlib import Path

@@ -10,7 +10,8 @@ import transformers
 from benchmarks.contenders.made_up import masked_batch
 from benchmarks.race import report, say
 
-started, job = time.perf_counter(), json.loads(sys.argv[1])
+started = time.perf_counter()
+job = json.loads(sys.argv[1])
 device = "cuda" if torch.cuda.is_available() else "cpu"
 has_flash = device == "cuda" and transformers.utils.is_flash_attn_2_available()
 attention = "flash_attention_2" if has_flash else "sdpa"
@@ -21,7 +22,9 @@ model = (
 )
 forward = torch.compile(model) if device == "cuda" else model
 optimizer = torch.optim.AdamW(model.parameters(), 1e-4, fused=True)
-ids, selected = (torch.from_numpy(part).to(device) for part in masked_batch(job["shape"], config.vocab_size))
+ids, selected = (
+    torch.from_numpy(array).to(device) for array in masked_batch(job["shape"], config.vocab_size)
+)
 ids = ids.long()
 say(f"{torch.cuda.get_device_name() if device == 'cuda' else 'CPU'}. Attention: {attention}")
 while True:

@@ -7,7 +7,8 @@ from pathlib import Path
 from benchmarks.race import report
 from trainer import Tagger
 
-tagger, texts = Tagger(sys.argv[1]), Path(sys.argv[2]).read_text().splitlines()
+tagger = Tagger(sys.argv[1])
+texts = Path(sys.argv[2]).read_text().splitlines()
 while True:
     started = time.perf_counter()
     entities = sum(map(len, tagger.tag_all(texts)))

@@ -9,10 +9,8 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, trainers
 text, size, output = sys.argv[1:]
 started = time.perf_counter()
 tokenizer = Tokenizer(models.WordPiece(unk_token="[UNK]"))
-tokenizer.normalizer, tokenizer.pre_tokenizer = (
-    normalizers.BertNormalizer(),
-    pre_tokenizers.BertPreTokenizer(),
-)
+tokenizer.normalizer = normalizers.BertNormalizer()
+tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
 special = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
 trainer = trainers.WordPieceTrainer(vocab_size=int(size), special_tokens=special, show_progress=False)
 with open(text, encoding="utf-8") as lines:
