@@ -1,1 +1,1 @@
-"""From files as people have them to a stream of documents."""
+"""Reading a corpus: from users' files, in any supported format, to a stream of documents."""

@@ -1,4 +1,4 @@
-"""Encodings, and bytes that are not text."""
+"""Choosing a file's encoding, and reporting bytes that are not text."""
 
 import codecs
 import io
@@ -15,6 +15,7 @@ codecs.register_error(MARK_ERRORS, lambda e: (UNDECODABLE * (e.end - e.start), e
 
 
 def check_encoding(name: str | None) -> None:
+    """Refuse an --encoding that Python doesn't know."""
     try:
         "".encode(name or "utf-8")
     except LookupError:
@@ -22,21 +23,24 @@ def check_encoding(name: str | None) -> None:
 
 
 def find_encoding(head: bytes, given: str | None) -> str:
-    """A byte-order mark decides, then --encoding; else it is UTF-8, or plainly UTF-16 or UTF-32."""
-    found, name = json.detect_encoding(head), codecs.lookup(given or "utf-8").name
-    if found in ("utf-8-sig", "utf-16", "utf-32"):
-        return found
-    if not given or found.startswith(name):
-        return json.detect_encoding(head[4:]) if found == "utf-8" else found  # It may open with a “.
-    return f"{name}-le" if name in ("utf-16", "utf-32") else name
+    """Return a file's encoding: by its byte-order mark, else `given`, else UTF-8, -16 or -32 by its bytes."""
+    detected = json.detect_encoding(head)
+    if detected in ("utf-8-sig", "utf-16", "utf-32"):  # It has a byte-order mark.
+        return detected
+    requested = codecs.lookup(given or "utf-8").name
+    if not given or detected.startswith(requested):
+        # Detection needs an ASCII character, and UTF-16 text may open with a curly quote.
+        return json.detect_encoding(head[4:]) if detected == "utf-8" else detected
+    return f"{requested}-le" if requested in ("utf-16", "utf-32") else requested
 
 
 def incremental_decoder(encoding: str) -> io.IncrementalNewlineDecoder:
-    """Bytes to text with LF line ends, for a caller that must not wait for more input than there is."""
+    """Return a decoder to text with LF line ends, for a caller that reads bytes as they arrive."""
     return io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(MARK_ERRORS), translate=True)
 
 
 def bad_bytes(number: int, text: str) -> BadRow | None:
+    """Return the error for line `number` if its text has undecodable bytes or a NUL."""
     if UNDECODABLE in text:
         near = text[max(0, text.index(UNDECODABLE) - 40) :]
         reason = "bytes that are not valid in this encoding. Name the right one, as in --encoding cp1252"

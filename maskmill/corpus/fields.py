@@ -1,4 +1,4 @@
-"""Which fields of a row hold the text and the id."""
+"""Choosing the fields of a row that hold the text and the id."""
 
 import re
 from collections.abc import Iterable
@@ -24,15 +24,19 @@ TEXT_NAMES = {
 _PROSE = re.compile(r"[^\W\d_]\S*\s+\S*[^\W\d_]|[^\W\0-\u0dff]{2}")
 
 
-def _flat(row: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    """The fields of an object, with those of objects in it named as in `doc.text`."""
+def _flatten(row: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Return the fields of an object, with those of nested objects under names such as `doc.text`."""
     fields: dict[str, Any] = {}
     for name, value in row.items():
-        fields |= _flat(value, f"{prefix}{name}.") if isinstance(value, dict) else {prefix + name: value}
+        if isinstance(value, dict):
+            fields |= _flatten(value, f"{prefix}{name}.")
+        else:
+            fields[prefix + name] = value
     return fields
 
 
 def _strings_in(value: Any) -> list[str]:
+    """Return the strings in a JSON value, at any depth."""
     if isinstance(value, dict | list):
         items = value.values() if isinstance(value, dict) else value
         return [text for item in items for text in _strings_in(item)]
@@ -44,7 +48,7 @@ def _holds_prose(value: Any) -> bool:
 
 
 def _as_text(value: Any) -> str:
-    """A null is an empty document, and a list holds its lines."""
+    """Return a field's text: a null is empty, and a list holds lines. Raises UnicodeError or TypeError."""
     if isinstance(value, str):
         value.encode("utf-16")  # Refuses a lone surrogate.
         return value
@@ -53,29 +57,36 @@ def _as_text(value: Any) -> str:
     return "" if value is None else str(value, "utf-8")
 
 
-def _refusal(path: str, trouble: str, flag: str, names: Iterable[str]) -> InputError:
-    return InputError(f"{path}: {trouble}. Name one of these with {flag}: {', '.join(names)}.")
+def _ask_for_field(path: str, problem: str, flag: str, names: Iterable[str]) -> InputError:
+    return InputError(f"{path}: {problem}. Name one of these with {flag}: {', '.join(names)}.")
 
 
 def named_field(path: str, names: Iterable[str], given: str, flag: str) -> str:
-    alike = [name for name in names if name.lower() == given.lower()]
-    if not alike:
-        raise _refusal(path, f"there is no field {given!r}", flag, names)
-    return given if given in alike else alike[0]
+    """Return the one of `names` that the user gave with `flag`, ignoring case if none matches exactly."""
+    matches = [name for name in names if name.lower() == given.lower()]
+    if not matches:
+        raise _ask_for_field(path, f"there is no field {given!r}", flag, names)
+    return given if given in matches else matches[0]
 
 
 class Fields:
-    """Chosen from the first rows. The text is obvious when it is, in this order: named `text`; the only one
-    with a name such as `content`; the only one that holds prose; the only one that holds strings.
+    """The text and id fields of a file, chosen from its first rows.
+
+    Without --text-field, the text field is, in this order: the one named `text`; the only one with a name
+    such as `content`; the only one that holds prose; the only one that holds strings.
     """
 
     def __init__(self, path: str, rows: Iterable[dict[str, Any]], options: CorpusOptions) -> None:
         samples: dict[str, list[Any]] = {}
         for row in rows:
-            for name, value in _flat(row).items():
+            for name, value in _flatten(row).items():
                 samples.setdefault(name, []).append(value)
-        self.path, self.text, self.id = path, options.text_field or "text", options.id_field
-        self.judged: set[str] = set()  # If text was chosen by its look: the fields that had values.
+        self.path = path
+        self.text = options.text_field or "text"
+        self.id = options.id_field
+        # If the text field was guessed from the values: the fields that the guess took into account.
+        # Any other was empty in the first rows, and has to be watched in case it holds prose later.
+        self._compared: set[str] = set()
         if samples and self.id:
             self.id = named_field(path, samples, self.id, "--id-field")
         if samples and (options.text_field or "text" in map(str.lower, samples)):
@@ -85,44 +96,52 @@ class Fields:
         self.note = f"field {self.text!r}" if samples else ""
 
     def _guess(self, samples: dict[str, list[Any]]) -> None:
-        strings = [name for name, values in samples.items() if _strings_in(values)]
-        likely = [name for name in strings if _holds_prose(samples[name])] or strings
-        named = [name for name in likely if name.lower() in TEXT_NAMES]
-        if len(named or likely) != 1:
-            raise _refusal(self.path, "it is not obvious which field is the text", "--text-field", samples)
-        self.text = (named or likely)[0]
-        if not named:
-            self.judged = {self.text} | {name for name, values in samples.items() if any(values)}
+        """Choose the text field from the sampled values of each field, or ask the user to."""
+        with_strings = [name for name, values in samples.items() if _strings_in(values)]
+        likely = [name for name in with_strings if _holds_prose(samples[name])] or with_strings
+        well_named = [name for name in likely if name.lower() in TEXT_NAMES]
+        candidates = well_named or likely
+        if len(candidates) != 1:
+            problem = "it is not obvious which field is the text"
+            raise _ask_for_field(self.path, problem, "--text-field", samples)
+        self.text = candidates[0]
+        if not well_named:
+            self._compared = {self.text} | {name for name, values in samples.items() if any(values)}
 
     def needed(self, columns: list[str]) -> list[str]:
-        """The columns that have to be read."""
-        chosen = {self.text, self.id} | {name.split(".")[0] for name in (self.text, self.id) if name}
-        return [name for name in columns if name in chosen or (self.judged and name not in self.judged)]
+        """Return the columns that have to be read: the text, the id, and any that have to be watched."""
+        chosen = {name for name in (self.text, self.id) if name is not None}
+        chosen |= {name.split(".")[0] for name in chosen}
+        watched = set(columns) - self._compared if self._compared else set()
+        return [name for name in columns if name in chosen or name in watched]
 
     def _check_guess(self, row: dict[str, Any]) -> None:
-        for name, value in _flat(row).items():
-            if name not in self.judged and _holds_prose(value):
-                trouble = f"{name!r} is empty in the first rows and holds text later, as {self.text!r} does"
-                raise _refusal(self.path, trouble, "--text-field", [self.text, name])
+        """Stop if a field that was empty in the first rows turns out to hold prose."""
+        for name, value in _flatten(row).items():
+            if name not in self._compared and _holds_prose(value):
+                problem = f"{name!r} is empty in the first rows and holds text later, as {self.text!r} does"
+                raise _ask_for_field(self.path, problem, "--text-field", [self.text, name])
 
-    def document(self, line: int, place: str, row: Any) -> Document | BadRow:
+    def document(self, line: int, position: str, row: Any) -> Document | BadRow:
+        """Return a row's document. `position`, such as `#7`, follows the path in the default id."""
         if not isinstance(row, dict):
             row = {self.text: row}
-        elif self.judged and not self.judged.issuperset(row):
+        elif self._compared and not self._compared.issuperset(row):
             self._check_guess(row)
         if self.text not in row or (self.id and self.id not in row):
-            row = _flat(row)
+            row = _flatten(row)
         if self.text not in row:
-            reason = f"the row has no field {self.text!r}. Mend it, or name another --text-field"
+            reason = f"the row has no field {self.text!r}. Fix it, or name another --text-field"
             return BadRow(line, reason, ", ".join(row))
         if self.id and row.get(self.id) in (None, ""):
-            return BadRow(line, f"the row has no {self.id!r}. Mend it, or name another --id-field")
+            return BadRow(line, f"the row has no {self.id!r}. Fix it, or name another --id-field")
         try:
             text = _as_text(row[self.text])
         except UnicodeError:
-            reason = "the text is not valid Unicode. Mend the row, or name the --encoding"
+            reason = "the text is not valid Unicode. Fix the row, or name the --encoding"
         except TypeError:
-            reason = f"{self.text!r} is not text. Mend the row, or name another --text-field"
+            reason = f"{self.text!r} is not text. Fix the row, or name another --text-field"
         else:
-            return Document(str(row[self.id]) if self.id else self.path + place, text, self.path)
+            id = str(row[self.id]) if self.id else self.path + position
+            return Document(id, text, self.path)
         return BadRow(line, reason, str(row[self.text]))

@@ -1,4 +1,4 @@
-"""Finding out from its content what a file is."""
+"""Detecting a file's format from its content."""
 
 from dataclasses import dataclass
 from pkgutil import resolve_name
@@ -8,24 +8,33 @@ from maskmill.corpus.options import CorpusOptions
 from maskmill.corpus.readers import FORMATS
 from maskmill.corpus.readers.base import Reader
 
-_READERS = {name: resolve_name(f"maskmill.corpus.readers.{place}") for name, place in FORMATS.items()}
-_NAMES = {reader: name for name, reader in _READERS.items()}
+_READERS = {name: resolve_name(f"maskmill.corpus.readers.{path}") for name, path in FORMATS.items()}
+_NAMES = {reader: name for name, reader in _READERS.items()}  # Each class once, so that it is asked once.
 
 
 @dataclass(frozen=True)
 class FileLayout:
+    """How one file is to be read."""
+
     reader: Reader
     is_compressed: bool
-    is_splittable: bool
-    description: str
+    is_splittable: bool  # Whether several workers can each read a range of it.
+    description: str  # For the summary, such as "jsonl, compressed, field 'text'".
 
 
 def find_layout(file: InputFile, options: CorpusOptions) -> FileLayout:
+    """Choose a file's reader: the one that --format names, or else the first that recognizes it."""
     name = options.format
     if name == "auto":
         name = next(name for reader, name in _NAMES.items() if reader.recognizes(file, options))
     reader = _READERS[name](file, options)
-    can_split = reader.has_row_groups or bool(reader.boundary and file.keeps_ascii)
-    encoding = "" if file.encoding == "utf-8" or name in ("parquet", "arrow") else file.encoding
-    facts = filter(None, [reader.name or name, "compressed" * file.is_compressed, encoding, reader.note])
-    return FileLayout(reader, file.is_compressed, can_split and not file.is_compressed, ", ".join(facts))
+    has_boundaries = reader.has_row_groups or bool(reader.boundary and file.is_ascii_compatible)
+
+    facts = [reader.name or name]
+    if file.is_compressed:
+        facts.append("compressed")
+    if file.encoding != "utf-8" and name not in ("parquet", "arrow"):
+        facts.append(file.encoding)
+    if reader.note:
+        facts.append(reader.note)
+    return FileLayout(reader, file.is_compressed, has_boundaries and not file.is_compressed, ", ".join(facts))

@@ -1,4 +1,4 @@
-"""Sharing a corpus out as tasks, without reading more than a sample of it."""
+"""Dividing a corpus into tasks for the workers, without reading more than a sample of it."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,21 +8,24 @@ from maskmill.base.errors import InputError
 from maskmill.base.terminal import log
 from maskmill.corpus.input_file import open_input
 from maskmill.corpus.layout import FileLayout, find_layout
-from maskmill.corpus.listing import Listing, list_files
+from maskmill.corpus.listing import list_files
 from maskmill.corpus.options import CorpusOptions
 from maskmill.corpus.problems import BadRow
 from maskmill.corpus.ranges import Range
 from maskmill.corpus.readers.header import TABLE_SUFFIX
-from maskmill.corpus.selection import log_selection
+from maskmill.corpus.selection import Listing, log_selection
 from maskmill.corpus.tally import Problem
 
 _SAMPLED_FILES = 64
-_USUAL_INFLATION = 4
-_SMALLEST_TASK, _LARGEST_TASK = 1 << 20, 64 << 20
+_ARCHIVE_EXPANSION = 4  # Bytes of text for each stored byte.
+_PARQUET_EXPANSION = 2
+_SMALLEST_TASK = 1 << 20  # Bytes of text.
+_LARGEST_TASK = 64 << 20
 _TASKS_PER_WORKER = 16  # Enough that the workers finish at about the same time.
-_MOST_FILES_IN_A_TASK = 1000
+_MAX_FILES_PER_TASK = 1000
 
 Task = tuple[Range, ...]
+"""What one worker reads in one go."""
 
 
 @dataclass(frozen=True)
@@ -32,9 +35,9 @@ class Plan:
 
 
 def _sample_layouts(paths: list[str], options: CorpusOptions) -> dict[str, FileLayout]:
-    """Looking at some files now finds most mistakes before any long work."""
+    """Detect the format of some of the files now, which finds most mistakes before any long work."""
     layouts = {}
-    for path in paths[:: ceil_div(len(paths), _SAMPLED_FILES)]:
+    for path in paths[:: max(1, ceil_div(len(paths), _SAMPLED_FILES))]:
         try:
             with open_input(path, options.encoding) as file:
                 layouts[path] = find_layout(file, options)
@@ -45,49 +48,63 @@ def _sample_layouts(paths: list[str], options: CorpusOptions) -> dict[str, FileL
 
 
 def _warn_of_plain_files(layouts: dict[str, FileLayout], options: CorpusOptions) -> None:
+    """Warn if a file is read as plain text although a flag or its name suggests that it has fields."""
     plain = [path for path, layout in layouts.items() if not layout.reader.has_fields]
     if plain and options.id_field:
-        log.warning(f"{plain[0]} has no fields for --id-field, so its documents are named by their place.")
-    if options.format == "auto" and (named := next(filter(TABLE_SUFFIX.search, plain), None)):
+        log.warning(f"{plain[0]} has no fields for --id-field, so its documents are named by their position.")
+    named_as_tables = list(filter(TABLE_SUFFIX.search, plain))
+    if named_as_tables and options.format == "auto":
         log.warning(
-            f"Found no table in {named}, so all of it is read as text. Name its text column with "
-            "--text-field, or say --format text."
+            f"Found no table in {named_as_tables[0]}, so all of it is read as text. Name its text column "
+            "with --text-field, or say --format text."
         )
 
 
-def _inflation(layout: FileLayout) -> int:
-    return _USUAL_INFLATION if layout.is_compressed else 2 if layout.reader.has_row_groups else 1
+def _expansion(layout: FileLayout) -> int:
+    if layout.is_compressed:
+        return _ARCHIVE_EXPANSION
+    return _PARQUET_EXPANSION if layout.reader.has_row_groups else 1
+
+
+def _estimate_text_bytes(sizes: dict[str, int], layouts: dict[str, FileLayout]) -> dict[str, float]:
+    """Estimate each file's bytes of text. A file that wasn't sampled is taken to be like the average."""
+    expansions = {path: _expansion(layout) for path, layout in layouts.items()}
+    average = sum(expansions.values()) / len(expansions) if expansions else 1
+    return {path: size * expansions.get(path, average) for path, size in sizes.items()}
 
 
 def plan_tasks(
     listing: Listing, options: CorpusOptions, workers: int, smallest: int = _SMALLEST_TASK
 ) -> Plan:
-    """Large files are cut into ranges and small ones gathered, so that tasks are alike in size."""
-    sizes = {path: size for path, size in listing.sizes.items() if size}
+    """Split large files into ranges and group small ones, so that the tasks are of similar size."""
+    keeps_empty_files = options.documents == "file" and options.format in ("auto", "text")
+    largest_first = sorted(listing.sizes.items(), key=lambda item: (-item[1], item[0]))
+    sizes = {path: size for path, size in largest_first if size or keeps_empty_files}
     if not sizes:
         raise InputError(
             "The corpus is empty: --input holds no file with any content. Check it, and --exclude."
         )
-    paths = sorted(sizes, key=lambda path: (-sizes[path], path))  # Long tasks go first.
-    layouts = _sample_layouts(paths, options)
+    layouts = _sample_layouts([path for path, size in sizes.items() if size], options)
     _warn_of_plain_files(layouts, options)
-    usual = sum(map(_inflation, layouts.values())) / len(layouts) if layouts else 1
-    inflation = {path: _inflation(layouts[path]) if path in layouts else usual for path in paths}
-    text_bytes = int(sum(sizes[path] * inflation[path] for path in paths))
-    target = min(max(text_bytes // (workers * _TASKS_PER_WORKER), smallest), _LARGEST_TASK)
+    text_bytes = _estimate_text_bytes(sizes, layouts)
+    total_bytes = int(sum(text_bytes.values()))
+    target = min(max(total_bytes // (workers * _TASKS_PER_WORKER), smallest), _LARGEST_TASK)
 
     tasks: list[list[Range]] = []
-    load = float(target)
-    for path in paths:
-        size, layout = sizes[path], layouts.get(path)
-        parts = 1 if layout and not layout.is_splittable else max(1, round(size * inflation[path] / target))
-        for part in range(parts):
-            if load >= 0.75 * target or len(tasks[-1]) >= _MOST_FILES_IN_A_TASK:
+    task_bytes = 0.0
+    for path, size in sizes.items():
+        layout = layouts.get(path)
+        may_split = layout is None or layout.is_splittable
+        range_count = max(1, round(text_bytes[path] / target)) if may_split else 1
+        for number in range(range_count):
+            if not tasks or task_bytes >= 0.75 * target or len(tasks[-1]) >= _MAX_FILES_PER_TASK:
                 tasks.append([])
-                load = 0
-            tasks[-1].append(Range(path, size, size * part // parts, size * (part + 1) // parts, layout))
-            load += size * inflation[path] / parts
-    return Plan([tuple(task) for task in tasks], text_bytes)
+                task_bytes = 0
+            start = size * number // range_count
+            end = size * (number + 1) // range_count
+            tasks[-1].append(Range(path, size, start, end, layout))
+            task_bytes += text_bytes[path] / range_count
+    return Plan([tuple(task) for task in tasks], total_bytes)
 
 
 def plan_corpus(
@@ -97,6 +114,7 @@ def plan_corpus(
     output: str | None = None,
     smallest: int = _SMALLEST_TASK,
 ) -> Plan:
+    """List the files of `inputs`, leaving out the folder `output`, and divide them into tasks."""
     listing = list_files(inputs, output, options.exclude)
     log_selection(listing, options.exclude)
     return plan_tasks(listing, options, workers, smallest)

@@ -1,4 +1,4 @@
-"""Byte ranges of a file, moved to the starts of documents so that workers can read them apart."""
+"""Byte ranges of a file, aligned to the starts of documents so that workers can read them independently."""
 
 import re
 from dataclasses import dataclass
@@ -6,35 +6,41 @@ from typing import BinaryIO
 
 from maskmill.corpus.layout import FileLayout
 
-_SEARCH, _LONGEST_MATCH = 1 << 16, 256
+_SEARCH_BYTES = 1 << 16  # Read at a time while looking for a boundary.
+_LONGEST_BOUNDARY = 256
 
 
 @dataclass(frozen=True)
 class Range:
+    """A share of a file's stored bytes, not yet aligned to documents."""
+
     path: str
     size: int  # Of the whole file.
     start: int
     end: int
-    layout: FileLayout | None = None  # Where the planner has already found it.
+    layout: FileLayout | None = None  # If the planner has already detected it.
 
 
 def _next_boundary(file: BinaryIO, boundary: bytes, start: int, end: int) -> int | None:
-    """Where the first boundary that begins in [start, end) ends."""
-    for at in range(start, end, _SEARCH):
-        file.seek(at)
-        match = re.search(boundary, file.read(_SEARCH + _LONGEST_MATCH))
-        if match and match.start() < min(_SEARCH, end - at):
-            return at + match.end()
+    """Return the end of the first match of `boundary` that begins in [start, end), if there is one."""
+    for offset in range(start, end, _SEARCH_BYTES):
+        file.seek(offset)
+        match = re.search(boundary, file.read(_SEARCH_BYTES + _LONGEST_BOUNDARY))
+        if match and match.start() < min(_SEARCH_BYTES, end - offset):
+            return offset + match.end()
     return None
 
 
-def owned_bytes(file: BinaryIO, part: Range, layout: FileLayout) -> tuple[int, int] | None:
-    """The bytes that this range has to read. Together, the ranges of a file own each byte once."""
+def owned_bytes(file: BinaryIO, byte_range: Range, layout: FileLayout) -> tuple[int, int] | None:
+    """Return the (start, end) that a range has to read, if any. Each byte is owned by exactly one range."""
+    is_first_range = byte_range.start == 0
     if not layout.is_splittable:
-        return None if part.start else (0, part.size)
-    if not (boundary := layout.reader.boundary):
-        return part.start, part.end  # Row groups are shared out by these.
-    start = _next_boundary(file, boundary, part.start, part.end) if part.start else 0
+        return (0, byte_range.size) if is_first_range else None
+    boundary = layout.reader.boundary
+    if not boundary:  # Parquet's reader divides the row groups in proportion to these offsets.
+        return byte_range.start, byte_range.end
+    start = 0 if is_first_range else _next_boundary(file, boundary, byte_range.start, byte_range.end)
     if start is None:
         return None
-    return start, _next_boundary(file, boundary, part.end, part.size) or part.size
+    end = _next_boundary(file, boundary, byte_range.end, byte_range.size)
+    return start, end or byte_range.size

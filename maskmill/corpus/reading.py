@@ -1,4 +1,4 @@
-"""Reading the documents of a task."""
+"""Reading the documents of a task: verbatim for tagging, or normalized for tokenizing."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -14,53 +14,73 @@ from maskmill.corpus.tally import KEPT_EXAMPLES, Problem, Tally
 
 
 @contextmanager
-def _open_unchanged(part: Range, encoding: str | None) -> Iterator[InputFile]:
+def _open_unchanged(byte_range: Range, encoding: str | None) -> Iterator[InputFile]:
+    """Open a range's file, and check before and after reading that it still has the planned size."""
     try:
-        with open_input(part.path, encoding) as file:
-            if file.end == part.size:
+        with open_input(byte_range.path, encoding) as file:
+            if file.end == byte_range.size:
                 yield file
-            if file.size() == part.size:
+            if file.size() == byte_range.size:
                 return
     except FileNotFoundError:
         pass
     raise InputError(
-        f"{part.path} changed while the job ran. Run it again when nothing writes to the corpus."
+        f"{byte_range.path} changed while the job ran. Run it again when nothing writes to the corpus."
     )
 
 
-def _read_range(file: InputFile, part: Range, options: CorpusOptions, tally: Tally) -> Iterator[Document]:
-    def report(bad: BadRow, kind: str) -> None:
-        problem = Problem(part.path, file.start if layout and layout.reader.boundary else 0, bad)
+def _read_range(
+    file: InputFile, byte_range: Range, options: CorpusOptions, tally: Tally
+) -> Iterator[Document]:
+    """Yield the documents that start in a range. A bad row is raised or counted, as --on-error says."""
+    layout = byte_range.layout
+    is_first_range = byte_range.start == 0
+
+    def report(bad: BadRow, counter: str) -> None:
+        offset = file.start if layout and layout.reader.boundary else 0
+        problem = Problem(byte_range.path, offset, bad)
         if options.on_error == "fail":
             raise problem.as_error() from None
-        tally.counts.update(["skipped", kind])
+        tally.counts.update(["skipped", counter])
         if len(tally.problems) < KEPT_EXAMPLES:
             tally.problems.append(problem)
 
-    layout = part.layout
     try:
         layout = layout or find_layout(file, options)
-        if not part.start:
+        if is_first_range:
             tally.layouts[layout.description] += 1
             tally.counts.update(layout.reader.counts)
-        if span := owned_bytes(file.stored, part, layout):
-            file.start, file.end = span
+        if owned := owned_bytes(file.stored, byte_range, layout):
+            file.start, file.end = owned
             for row in layout.reader.read(file):
                 if isinstance(row, BadRow):
                     report(row, "skipped_rows")
                 else:
                     yield row
     except BadRow as bad:
-        if layout or not part.start:  # A file that can't be read at all counts once.
+        if layout or is_first_range:  # A file that can't be read at all counts once.
             report(bad, "skipped_files")
 
 
 def read_whole_documents(task: Iterable[Range], options: CorpusOptions, tally: Tally) -> Iterator[Document]:
-    """The text of each row as it stands in the file, even if it is empty."""
-    for part in task:
-        with _open_unchanged(part, options.encoding) as file:
-            yield from _read_range(file, part, options, tally)
+    """Yield each document exactly as it is stored, even if it is empty.
+
+    `Document.stored_span` converts offsets into its text to offsets into the user's.
+    """
+    for byte_range in task:
+        with _open_unchanged(byte_range, options.encoding) as file:
+            file.is_verbatim = True
+            yield from _read_range(file, byte_range, options, tally)
+
+
+def read_raw_documents(task: Iterable[Range], options: CorpusOptions, tally: Tally) -> Iterator[Document]:
+    """Yield the documents that `in_pieces` takes. They may be empty, and a huge one may be in pieces."""
+    for byte_range in task:
+        if byte_range.size:
+            with _open_unchanged(byte_range, options.encoding) as file:
+                yield from _read_range(file, byte_range, options, tally)
 
 
 def read_documents(task: Iterable[Range], options: CorpusOptions, tally: Tally) -> Iterator[Document]:
-    return in_pieces(read_whole_documents(task, options, tally), tally)
+    """Yield documents that are ready to tokenize."""
+    return in_pieces(read_raw_documents(task, options, tally), tally)

@@ -1,4 +1,4 @@
-"""Keeping count of what was read, and of everything that was not a document."""
+"""Counts of what was read and what was skipped."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -15,20 +15,20 @@ KEPT_EXAMPLES = 20
 
 @dataclass(frozen=True)
 class Problem:
-    """A bad row. Its line is counted from `offset`, as the lines before that are slow to count."""
+    """A bad row. Its line is counted from the byte `offset`, as the lines before that are slow to count."""
 
     path: str
     offset: int
     row: BadRow
 
     def line_in_file(self) -> int:
+        """Return the line number in the whole file, which may take reading the file up to `offset`."""
         if not self.offset:
             return self.row.line
         with open_input(self.path, "latin-1") as file:
             file.end = self.offset
-            return self.row.line + sum(
-                text.count("\n") for text in iter(partial(file.text().read, 1 << 20), "")
-            )
+            blocks = iter(partial(file.text().read, 1 << 20), "")
+            return self.row.line + sum(block.count("\n") for block in blocks)
 
     def as_json(self) -> dict[str, Any]:
         row = self.row
@@ -41,14 +41,18 @@ class Problem:
 
 @dataclass
 class Tally:
-    """Counts travel in the data, because not every runner has metrics, and retries would repeat them."""
+    """The counts of one task, or of several merged.
+
+    They travel with the data, because not every runner has metrics, and retries would count twice.
+    """
 
     counts: Counter[str] = field(default_factory=Counter)
-    layouts: Counter[str] = field(default_factory=Counter)
+    layouts: Counter[str] = field(default_factory=Counter)  # Files, by how they were read.
     problems: list[Problem] = field(default_factory=list)
 
     @staticmethod
     def merge(tallies: Iterable["Tally"]) -> "Tally":
+        """Return the sum of the tallies, which doesn't depend on their order."""
         total = Tally()
         for tally in tallies:
             total.counts.update(tally.counts)
@@ -58,6 +62,7 @@ class Tally:
         return total
 
     def as_stats(self) -> dict[str, Any]:
+        """Return the `stats` of a manifest or a summary."""
         counts = {"documents": 0, "empty_documents": 0, "skipped": 0} | dict(sorted(self.counts.items()))
         examples = [problem.as_json() for problem in self.problems]
         return counts | {"files": dict(sorted(self.layouts.items())), "skipped_examples": examples}

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from maskmill.corpus.document import Document, in_batches, in_pieces
 from maskmill.corpus.options import CorpusOptions
 from maskmill.corpus.plan import Task
-from maskmill.corpus.reading import read_whole_documents
+from maskmill.corpus.reading import read_raw_documents
 from maskmill.corpus.tally import Tally
 from pipeline.workers.dropping import DroppedList
 from pipeline.workers.parcels import Parcel, report
@@ -15,7 +15,7 @@ BATCH_CHARACTERS = 8 << 20  # A batch is scattered over many shards, and each bl
 
 def read(options: CorpusOptions, task: Task) -> Iterator[list[Document] | Parcel]:
     tally = Tally()
-    yield from in_batches(read_whole_documents(task, options, tally), BATCH_CHARACTERS)
+    yield from in_batches(read_raw_documents(task, options, tally), BATCH_CHARACTERS)
     yield report("tally", tally)
 
 

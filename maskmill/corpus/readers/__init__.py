@@ -1,4 +1,4 @@
-"""A file for each format."""
+"""The readers of corpus formats, one module for each."""
 
 # The module and class for each --format. A file goes to the first that recognizes it.
 FORMATS = {

@@ -1,4 +1,4 @@
-"""What a reader is."""
+"""The base class of corpus readers."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -13,23 +13,27 @@ LINE_BREAK = rb"(?:\r\n|\n|\r(?=[^\n]))"
 
 
 class Reader:
-    """An instance holds what the start of one file showed, and travels to the workers that read it."""
+    """Reads one file. An instance holds what was detected in the file's head, and is sent to the workers."""
 
-    opening = r"(?!)"  # How the format's text begins.
-    boundary: bytes | None = None  # Ends where a document starts. It need not match at every such place.
-    has_row_groups = False
-    has_fields = True
+    opening = r"(?!)"  # A regular expression for how a file in this format begins.
+    # A regular expression at whose matches' ends the file can be split among workers. Each such end must
+    # start a document, but not every document needs one.
+    boundary: bytes | None = None
+    has_row_groups = False  # Whether it is split by row group instead.
+    has_fields = True  # Whether --id-field applies.
     name = ""  # For the summary, where the class reads several formats.
     note = ""  # For the summary: what was chosen.
-    counts: Mapping[str, int] = {}  # For the stats, once a file.
+    counts: Mapping[str, int] = {}  # Added to the stats, once for each file.
 
     def __init__(self, file: InputFile, options: CorpusOptions) -> None:
-        """Raises `BadRow` for a file that can't be read, and `InputError` for one that needs a flag."""
+        """Inspect a file. Raises `BadRow` if it can't be read, and `InputError` if it needs a flag."""
         self.options = options
 
     @classmethod
     def recognizes(cls, file: InputFile, options: CorpusOptions) -> bool:
+        """Return whether the file is in this format."""
         return bool(re.match(cls.opening, file.head_text))
 
     def read(self, file: InputFile) -> Rows:
+        """Yield the documents from `file.start` to `file.end`, and a `BadRow` for each bad row."""
         raise NotImplementedError

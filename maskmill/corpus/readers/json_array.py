@@ -8,42 +8,72 @@ from maskmill.corpus.options import CorpusOptions
 from maskmill.corpus.problems import BadRow
 from maskmill.corpus.readers.json_lines import DECODER, PREAMBLE, JsonLinesReader, JsonRows, invalid
 
-_BETWEEN_ROWS = re.compile(r"[\s,\ufeff]*")
+_BETWEEN_ROWS = re.compile(r"[\s,\ufeff]+")
+
+
+class _Cursor:
+    """A position in a text stream, with a buffer of the text from there on."""
+
+    def __init__(self, file: InputFile) -> None:
+        self._stream = file.text(newline="" if file.is_verbatim else None)
+        self.buffer = ""
+        self.position = 0
+        self.line = 1
+
+    def remaining(self) -> int:
+        return len(self.buffer) - self.position
+
+    def read_more(self) -> bool:
+        """At least double the buffered text. Returns False at the end of the file."""
+        try:
+            more = self._stream.read(max(1 << 16, self.remaining()))
+        except BadRow as bad:
+            raise BadRow(self.line, bad.reason) from None
+        self.buffer = self.buffer[self.position :] + more
+        self.position = 0
+        return bool(more)
+
+    def line_at(self, position: int) -> int:
+        return self.line + self.buffer.count("\n", self.position, position)
+
+    def advance_to(self, position: int) -> None:
+        self.line = self.line_at(position)
+        self.position = position
 
 
 def json_array(file: InputFile) -> JsonRows:
-    stream, text, at, line, count, in_array = file.text(), "", 0, 1, 0, False
-
-    def read_more() -> bool:
-        nonlocal text, at
+    """Yield the items of top-level arrays, and any other top-level values, reading one at a time."""
+    cursor = _Cursor(file)
+    count = 0
+    in_array = False
+    while cursor.remaining() or cursor.read_more():
+        text = cursor.buffer
+        start = cursor.position
+        if separator := _BETWEEN_ROWS.match(text, start):
+            cursor.advance_to(separator.end())
+            continue
+        if text[start] == ("]" if in_array else "["):
+            in_array = not in_array
+            cursor.advance_to(start + 1)
+            continue
         try:
-            more = stream.read(max(1 << 16, len(text) - at))
-        except BadRow as bad:
-            raise BadRow(line, bad.reason) from None
-        text, at = text[at:] + more, 0
-        return bool(more)
-
-    while at < len(text) or read_more():
-        end = _BETWEEN_ROWS.match(text, at).end()  # type: ignore[union-attr]
-        if end == at and text[at] == ("]" if in_array else "["):
-            in_array, end = not in_array, at + 1
-        elif end == at:
-            try:
-                value, end = DECODER.raw_decode(text, at)
-            except (ValueError, RecursionError) as error:
-                where = line + text.count("\n", at, getattr(error, "pos", at))
-                if len(text) - at <= LONGEST_ROW and read_more():
-                    continue
-                reason = f"{invalid(error)}, or a row over {LONGEST_ROW:,} characters. Mend the file"
-                raise BadRow(where, reason, text[at:]) from None
-            count += 1
-            yield bad_bytes(line, text[at:end]) or (line, f"#{count}", value)
-        line, at = line + text.count("\n", at, end), end
+            value, end = DECODER.raw_decode(text, start)
+        except (ValueError, RecursionError) as error:
+            line = cursor.line_at(getattr(error, "pos", start))
+            if cursor.remaining() <= LONGEST_ROW and cursor.read_more():  # The value may just be unfinished.
+                continue
+            reason = f"{invalid(error)}, or a row over {LONGEST_ROW:,} characters. Fix the file"
+            raise BadRow(line, reason, text[start:]) from None
+        count += 1
+        yield bad_bytes(cursor.line, text[start:end]) or (cursor.line, f"#{count}", value)
+        cursor.advance_to(end)
     if in_array:
-        raise BadRow(line, "the JSON array is never closed, so the file was cut short. Fetch it again")
+        reason = "the JSON array is never closed, so the file was cut short. Fetch it again"
+        raise BadRow(cursor.line, reason)
 
 
 class JsonArrayReader(JsonLinesReader):
+    # An array of arrays, of objects, of nothing or of strings; or an object that goes on over several lines.
     opening = PREAMBLE + (
         r'(\[\s*(\[\s*(\d+\s*,\s*)*"|\{\s*["}]|\]\s*$|"(?:[^"\\]|\\.)*+(?:"\s*[,\]]|\\?$))|\{\s*\n\s*")'
     )

@@ -14,25 +14,31 @@ from maskmill.corpus.problems import BadRow
 from maskmill.corpus.readers.base import LINE_BREAK, Reader, Rows
 
 JsonRows = Iterator[tuple[int, str, Any] | BadRow]
-"""The line, the place and the value of each row."""
+"""The line number, the position (such as `@1024` or `#7`) and the value of each row."""
 
 DECODER = json.JSONDecoder(strict=False)  # A raw tab in a string is no reason to stop.
-PREAMBLE = r"\s*+(?:(?:```|//|#).*\n\s*)*"  # JSON below these is still JSON, with a bad line to report.
+# Comments and code fences. The JSON below them is still JSON, with a bad line to report.
+PREAMBLE = r"\s*+(?:(?:```|//|#).*\n\s*)*"
+_JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 
 
 def invalid(error: Exception) -> str:
+    """Describe a failure to parse JSON, for an error message."""
     return f"not valid JSON ({getattr(error, 'msg', 'too large to parse')})"
 
 
 def json_lines(file: InputFile) -> JsonRows:
+    """Yield the value on each line that isn't empty."""
     for item in file.whole_lines():
         if isinstance(item, BadRow):
             yield item
-        elif line := item[2].strip():
+            continue
+        number, offset, line = item
+        if line := line.strip():
             try:
-                yield item[0], f"@{item[1]}", DECODER.decode(line)
+                yield number, f"@{offset}", DECODER.decode(line)
             except (ValueError, RecursionError) as error:
-                yield BadRow(item[0], f"{invalid(error)}. Mend the row", line)
+                yield BadRow(number, f"{invalid(error)}. Fix the row", line)
 
 
 class JsonLinesReader(Reader):
@@ -42,22 +48,30 @@ class JsonLinesReader(Reader):
 
     @classmethod
     def recognizes(cls, file: InputFile, options: CorpusOptions) -> bool:
-        """Objects, even if the first is broken; or strings, of which one has an escape."""
+        """Accept lines of objects, even if the first is broken, and lines of strings if one has an escape."""
         lines = [line for line in map(str.strip, file.head_text.split("\n", 20)[:20]) if line]
-        if super().recognizes(file, options) or sum(line[:2] == '{"' for line in lines) > len(lines) / 2:
+        object_count = sum(line.startswith('{"') for line in lines)
+        if super().recognizes(file, options) or object_count > len(lines) / 2:
             return True
-        return "\\" in "".join(lines) and all(re.fullmatch(r'"(?:[^"\\]|\\.)*+"', line) for line in lines)
+        return "\\" in "".join(lines) and all(map(_JSON_STRING.fullmatch, lines))
 
     def __init__(self, file: InputFile, options: CorpusOptions) -> None:
-        sample, size = [], 0
-        with suppress(BadRow):  # The real reading reports it.
-            for row in islice(self.rows(file), 100):
-                if not isinstance(row, BadRow) and isinstance(row[2], dict):
-                    sample.append(row[2])
-                    if (size := size + len(str(row[2]))) > HEAD:
-                        break
-        self.fields = Fields(file.path, sample, options)
+        self.fields = Fields(file.path, self._first_objects(file), options)
         self.note = self.fields.note
+
+    def _first_objects(self, file: InputFile) -> list[dict[str, Any]]:
+        """Return a sample from which to choose the fields. Bad rows are left for `read` to report."""
+        objects = []
+        size = 0
+        with suppress(BadRow):
+            for row in islice(self.rows(file), 100):
+                value = None if isinstance(row, BadRow) else row[2]
+                if isinstance(value, dict):
+                    objects.append(value)
+                    size += len(str(value))
+                    if size > HEAD:
+                        break
+        return objects
 
     def read(self, file: InputFile) -> Rows:
         return (row if isinstance(row, BadRow) else self.fields.document(*row) for row in self.rows(file))

@@ -19,6 +19,7 @@ PARQUET_MAGIC = re.compile(rb"PAR1[^\s!-~]")
 
 @contextmanager
 def reporting_damage(format: str) -> Iterator[None]:
+    """Turn pyarrow's errors about a file's content into `BadRow`."""
     try:
         yield
     except (require("pyarrow").ArrowException, OSError, UnicodeError) as error:
@@ -29,6 +30,7 @@ def reporting_damage(format: str) -> Iterator[None]:
 
 @contextmanager
 def open_parquet(file: InputFile) -> Iterator[Any]:
+    """Open a file as a `pyarrow.parquet.ParquetFile`."""
     with ExitStack() as stack, reporting_damage("Parquet"):
         stored = file.stored
         if file.is_compressed:  # Parquet is read from its end, which a stream can't reach.
@@ -47,21 +49,23 @@ class ParquetReader(Reader):
     def __init__(self, file: InputFile, options: CorpusOptions) -> None:
         with open_parquet(file) as parquet:
             names = parquet.schema_arrow.names
-            if {options.text_field or "text", options.id_field} <= {*names, None}:  # No need for values.
+            has_text_column = (options.text_field or "text") in names
+            if has_text_column and options.id_field in (None, *names):  # The schema is enough.
                 sample = [dict.fromkeys(names)]
             else:
-                sample = next(
-                    (batch.to_pylist() for batch in parquet.iter_batches(32, use_threads=False)), []
-                )
+                first_batch = next(parquet.iter_batches(32, use_threads=False), None)
+                sample = [] if first_batch is None else first_batch.to_pylist()
         self.fields = Fields(file.path, sample, options)
-        self.note, self.columns = self.fields.note, self.fields.needed(names)
+        self.note = self.fields.note
+        self.columns = self.fields.needed(names)
 
     def read(self, file: InputFile) -> Rows:
-        """The row groups that fall in this range's share of the file."""
+        """Yield the rows of the row groups that fall in this range's share of the file."""
         with open_parquet(file) as parquet:
-            first, last = (at * parquet.num_row_groups // file.size() for at in (file.start, file.end))
-            number = sum(parquet.metadata.row_group(group).num_rows for group in range(first))
-            for group in range(first, last):
+            first_group = file.start * parquet.num_row_groups // file.size()
+            end_group = file.end * parquet.num_row_groups // file.size()
+            number = sum(parquet.metadata.row_group(group).num_rows for group in range(first_group))
+            for group in range(first_group, end_group):
                 for batch in parquet.iter_batches(256, [group], self.columns, use_threads=False):
                     for row in batch.to_pylist():
                         number += 1

@@ -14,20 +14,24 @@ TITLE = re.compile(r"([^\s|]+)\|t\|(.*)")
 
 @dataclass
 class Article:
+    """An article, with the line and the byte offset at which it starts."""
+
     line: int
     offset: int
     id: str
-    text: str  # The title, a line break and the abstract, which is what annotations count in.
+    text: str  # The title, a line break and the abstract, which the annotations' offsets index.
     annotations: list[tuple[int, list[str]]] = field(default_factory=list)  # The line and cells of each row.
 
 
 def articles(file: InputFile) -> Iterator[Article | BadRow]:
+    """Yield each article, and a `BadRow` for each line that belongs to none."""
     article = None
     for item in file.whole_lines():
         if isinstance(item, BadRow):
             yield item
             continue
-        number, offset, line = item[0], item[1], item[2].removesuffix("\n")
+        number, offset, line = item
+        line = line.rstrip("\r\n")
         if title := TITLE.match(line):
             if article:
                 yield article
@@ -37,13 +41,13 @@ def articles(file: InputFile) -> Iterator[Article | BadRow]:
         elif article and line.startswith(f"{article.id}\t"):
             article.annotations.append((number, line.split("\t")))
         elif line.strip():
-            yield BadRow(number, "not an abstract or an annotation of the title above it. Mend the row", line)
+            yield BadRow(number, "not an abstract or an annotation of the title above it. Fix the row", line)
     if article:
         yield article
 
 
 class PubtatorReader(Reader):
-    """Whatever --id-field is, it stands for the article's id."""
+    """Reads titles and abstracts. Any --id-field selects the article's id."""
 
     opening = r"\s*([^\s|]+)\|t\|.*(\n\1(\|a\||\t)|\n\s*\n|\s*$)"
     boundary = LINE_BREAK + rb"(?=\w{1,100}\|t\|)"
@@ -53,6 +57,5 @@ class PubtatorReader(Reader):
             if isinstance(row, BadRow):
                 yield row
             else:
-                yield Document(
-                    row.id if self.options.id_field else f"{file.path}@{row.offset}", row.text, file.path
-                )
+                id = row.id if self.options.id_field else f"{file.path}@{row.offset}"
+                yield Document(id, row.text, file.path)

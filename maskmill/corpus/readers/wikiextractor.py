@@ -6,7 +6,7 @@ from maskmill.corpus.fields import named_field
 from maskmill.corpus.input_file import InputFile
 from maskmill.corpus.problems import BadRow
 from maskmill.corpus.readers.base import LINE_BREAK, Reader, Rows
-from maskmill.corpus.readers.running_text import LONGEST_LINE, OpenDocument
+from maskmill.corpus.readers.running_text import LONGEST_LINE, DocumentBuffer, VerbatimBuffer
 
 _UNCLOSED = "this <doc> is never closed, so the file was cut short. Extract it again"
 
@@ -22,25 +22,31 @@ class WikiextractorReader(Reader):
         return attributes[named_field(path, attributes, self.options.id_field, "--id-field")]
 
     def read(self, file: InputFile) -> Rows:
-        current, opened = OpenDocument(file.path), 0
-        for number, offset, line, bad in file.lines(LONGEST_LINE, marks="</?doc"):
+        buffer = DocumentBuffer(file.path)
+        if file.is_verbatim:  # A document starts at its title, not at the line break after its tag.
+            buffer = VerbatimBuffer(file.path, keeps_indent=False)
+        opening_line = 0  # The line of the open <doc>, or 0 outside one.
+        for number, offset, line, bad in file.lines(LONGEST_LINE, markers="</?doc"):
             if line.startswith(("<doc ", "\ufeff<doc ")):
-                if opened:
-                    current.close()
-                    yield BadRow(opened, _UNCLOSED)
+                if opening_line:
+                    buffer.close()
+                    yield BadRow(opening_line, _UNCLOSED)
                 tag, _, line = line.partition('">')
-                current.id, opened = self._id(file.path, offset, tag), number
+                buffer.id = self._id(file.path, offset, tag)
+                opening_line = number
             if bad:
                 yield bad
-            elif not opened:
-                for at, text in enumerate(line.split("\n"), number):
+                yield from buffer.skip(line)
+            elif not opening_line:
+                for stray_number, text in enumerate(line.split("\n"), number):
                     if text.strip():
-                        yield BadRow(at, "text outside a <doc>. Remove it, or use --format text", text)
+                        reason = "text outside a <doc>. Remove it, or use --format text"
+                        yield BadRow(stray_number, reason, text)
             elif line.rstrip().endswith("</doc>"):
-                yield from current.add(line.rpartition("</doc>")[0])
-                yield current.close()
-                opened = 0
+                yield from buffer.add(line.rpartition("</doc>")[0])
+                yield buffer.close()
+                opening_line = 0
             else:
-                yield from current.add(line)
-        if opened:
-            yield BadRow(opened, _UNCLOSED)
+                yield from buffer.add(line)
+        if opening_line:
+            yield BadRow(opening_line, _UNCLOSED)

@@ -5,9 +5,9 @@ import re
 from maskmill.corpus.input_file import InputFile
 from maskmill.corpus.options import CorpusOptions
 from maskmill.corpus.readers.base import LINE_BREAK, Reader, Rows
-from maskmill.corpus.readers.running_text import gather
+from maskmill.corpus.readers.running_text import collect_documents
 
-_TITLE = r"\ufeff? ?= [^=\n].* = ?$"
+_TITLE = r"\ufeff? ?= [^=\n].* = ?\r?$"
 
 
 class WikitextReader(Reader):
@@ -20,4 +20,4 @@ class WikitextReader(Reader):
         return options.documents == "auto" and super().recognizes(file, options)
 
     def read(self, file: InputFile) -> Rows:
-        return gather(file, re.compile(_TITLE).match, marks=r"\n\ufeff? ?= ")
+        return collect_documents(file, re.compile(_TITLE).match, markers=r"\n\ufeff? ?= ")

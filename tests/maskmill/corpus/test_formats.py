@@ -134,3 +134,18 @@ def test_xml_is_read_only_on_request(file, content, cure):
     with pytest.raises(InputError, match=f"XML.*{cure}"):
         read(file(content))
     assert read(file(content), format="text")[0] == content.splitlines()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "\ufeff1\r\n00:01:02,000 --> 00:01:04,100\r\nWho is there?\r\n\r\n2\r\n",
+        "WEBVTT\n\n01:02.000 --> 01:04.100\nWho is there?\n",
+        "0:01:02.000,0:01:04.100\nWho is there?\n\n0:01:05.000,0:01:06.000\nOnly me.\n",
+        "[Script Info]\nTitle: A visit\n\n[Events]\nDialogue: 0,0:01:02.00,0:01:04.10,Who is there?\n",
+    ],
+)
+def test_subtitles_are_read_only_on_request(file, content):
+    with pytest.raises(InputError, match=r"subtitles.*--format text"):
+        read(file(content))
+    assert "Who is there?" in "".join(read(file(content), format="text")[0])

@@ -27,9 +27,7 @@ def test_listing(tmp_path):
         str(root / "out"),
     )
     assert sorted(listing.sizes) == [str(root / "a.txt"), str(root / "deep/b [1].txt")]
-    assert sorted(listing.passed_over) == [
-        str(root / name) for name in (".DS_Store", ".git", "_SUCCESS", "out")
-    ]
+    assert sorted(listing.skipped) == [str(root / name) for name in (".DS_Store", ".git", "_SUCCESS", "out")]
     with pytest.raises(InputError, match=r"\*\.csv matches no file"):
         list_files([str(root / "*.csv")])
 
@@ -45,11 +43,11 @@ def listed(root, *inputs, exclude=()):
     return sorted(part.path.removeprefix(f"{root}/") for task in tasks for part in task)
 
 
-def test_files_about_the_corpus_are_passed_over_unless_asked_for(tmp_path, caplog):
+def test_files_about_the_corpus_are_skipped_unless_asked_for(tmp_path, caplog):
     caplog.set_level(logging.INFO)
     make(tmp_path, "a.txt", "README.md", "more/LICENSE", "more/readme.txt", "state.json")
     assert listed(tmp_path, ".") == ["a.txt", "state.json"]
-    assert re.search("Passed over.*README.md.*LICENSE", caplog.text)
+    assert re.search("Skipped.*README.md.*LICENSE", caplog.text)
     assert listed(tmp_path, ".", "README.md") == ["README.md", "a.txt", "state.json"]
     assert listed(tmp_path, "**/readme*") == ["more/readme.txt"]
 

@@ -57,3 +57,26 @@ def test_a_table_that_is_read_as_text_is_remarked(file, caplog):
     plan_corpus([str(path)], CorpusOptions(), 1)
     assert "Found no table" in caplog.text
     assert read(path, text_field="remark")[0] == ["A fine room."]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Stay,,,Result\nroom,day,text,stars",
+        "Stay,Stay,Guest,Guest\nroom,day,text,stars",
+        "Stay,,Document,\nroom,day,text,stars",
+        "Stay,,,Result\nroom,day,remark,stars",
+        "Hotel,,,Result\nStay,,Guest,Result\nroom,day,text,stars",
+        "room,note,note,stars",
+    ],
+)
+@pytest.mark.parametrize("name", ["stays.csv", "stays"])
+def test_group_names_above_the_header_and_repeated_names(file, header, name):
+    remarks = [f"Night {number} was quiet." for number in range(5)]
+    rows = [f"{number},2021-05-0{number + 1},{remark},4.5" for number, remark in enumerate(remarks)]
+    assert read(file("\n".join([header, *rows]), name))[0] == remarks
+
+
+def test_a_short_first_row_is_not_taken_for_a_second_header(file):
+    content = "key,text,\na,Fine,see below\nb,It was a nice room.,\nc,The soup was cold.,\n"
+    assert read(file(content, "reviews.csv"))[0] == ["Fine", "It was a nice room.", "The soup was cold."]
