@@ -1,1 +1,1 @@
-"""From text to entities in NumPy, around any function from token ids to tag scores."""
+"""From text to entities in NumPy, around any function that scores tokens."""

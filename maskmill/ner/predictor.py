@@ -1,136 +1,136 @@
-"""Entities in documents: units, the encoder on windows of them, and then the best tags of each sentence."""
+"""Finds entities in documents: tokenize, score windows of tokens, pool the scores by word, and decode."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import chain, pairwise
-from typing import Annotated, NamedTuple
+from functools import cached_property
+from itertools import chain
 
 import numpy as np
-from msgspec import Meta
 
 from maskmill.annotations.passage import Documents, Passage
-from maskmill.annotations.tags import Span, spans_of
-from maskmill.ner.encoder_windows import FRAME, Pooling, Window, lay_out, to_windows
-from maskmill.ner.units import UnitKind, Units, to_units
-from maskmill.ner.viterbi import CrfScores, best_tags
+from maskmill.ner.arrays import row_starts
+from maskmill.ner.decoding import Decoded, Decoder, calibrate, make_decoder
+from maskmill.ner.entity import Entity, Prediction
+from maskmill.ner.features import encoder_inputs, word_features
+from maskmill.ner.settings import TaggerSettings
+from maskmill.ner.terms import TermList
+from maskmill.ner.tokenization import TokenizedText, tokenize
+from maskmill.ner.viterbi import CrfScores
+from maskmill.ner.windows import Windows, locate_words, make_windows, write_windows
 from maskmill.tokenizer.tokenizer import Tokenizer
 
 CHARACTERS_AT_ONCE = 1 << 18
 
-Emit = Callable[[np.ndarray, np.ndarray], np.ndarray]
-"""From padded ids (B, L) and positions (N,), counted through all their rows, to tag scores (N, K).
-Both are int32. Two threads may call it at once."""
+TokenScorer = Callable[[dict[str, np.ndarray], np.ndarray], np.ndarray]
+"""Takes named inputs (batch, length) and token positions (N,) in the flattened batch, all int32, and returns
+the head's scores (N, width). Two threads may call it at once."""
 
 
-@dataclass(frozen=True)
-class Entity:
-    """`text` is the input's `[start:end]`. `score` is the least marginal probability of its units' tags."""
-
-    type: str
-    text: str
-    start: int
-    end: int
-    score: float
-
-    @property
-    def span(self) -> Span:
-        return Span(self.type, self.start, self.end)
+def _batches_by_length(windows: Windows, batch_tokens: int) -> Iterator[Windows]:
+    """Yields the windows, longest first, in batches of about `batch_tokens` once padded."""
+    lengths = windows.lengths
+    order = np.argsort(-lengths, kind="stable")
+    start = 0
+    while start < len(order):
+        size = max(1, batch_tokens // lengths[order[start]])
+        yield windows.take(order[start : start + size])
+        start += size
 
 
-class Prediction(NamedTuple):
-    entities: list[Entity]
-    ends: np.ndarray  # (units,): in characters
-    chances: np.ndarray  # (units,): the marginal probability of each one's tag
-
-    def confidence(self, span: Span) -> float:
-        """The least chance among the units that these characters touch."""
-        first, last = np.searchsorted(self.ends, [span.start + 1, span.end])
-        return float(self.chances[first : last + 1].min(initial=1))
-
-
-@dataclass(frozen=True)
-class TaggerSettings:
-    """How a tagger reads text, and what its scores stand for."""
-
-    labels: list[str]
-    max_length: Annotated[int, Meta(ge=3)]
-    units: UnitKind = "given"
-    context: Annotated[int, Meta(ge=0)] = 0
-    pooling: Pooling = "first"
-
-
-def _groups_by_length(windows: Sequence[Window], tokens: int) -> Iterator[Sequence[Window]]:
-    """Longest first, and each about `tokens` large once padded."""
-    ordered, at = sorted(windows, key=lambda window: window.start - window.end), 0
-    while at < len(ordered):
-        size = max(1, tokens // (ordered[at].end - ordered[at].start + FRAME))
-        yield ordered[at : at + size]
-        at += size
-
-
-def _in_portions(documents: Iterable[Sequence[Passage]]) -> Iterator[Documents]:
-    portion, size = [], 0
+def _read_ahead(documents: Iterable[Sequence[Passage]]) -> Iterator[Documents]:
+    """Yields whole documents, about `CHARACTERS_AT_ONCE` at a time."""
+    group = []
+    characters = 0
     for document in documents:
-        portion.append(document)
-        size += sum(len(passage.text) + 1 for passage in document)
-        if size >= CHARACTERS_AT_ONCE:
-            yield portion
-            portion, size = [], 0
-    yield portion
+        group.append(document)
+        characters += sum(len(passage.text) + 1 for passage in document)
+        if characters >= CHARACTERS_AT_ONCE:
+            yield group
+            group = []
+            characters = 0
+    if group:
+        yield group
 
 
 @dataclass(frozen=True)
 class Predictor:
-    """Holds no state, so threads may share it. With no `crf`, tags are read by the conlleval rule."""
+    """A tagger that is ready to run, in Keras or in ONNX Runtime. Threads may share one."""
 
     tokenizer: Tokenizer
     settings: TaggerSettings
-    emit: Emit
+    score_tokens: TokenScorer
     crf: CrfScores | None = None
-    tokens_at_once: int = 4096
+    terms: TermList | None = None
+    batch_tokens: int = 4096
+    min_score: float = 0  # Entities with a lower score are left out.
+
+    @cached_property
+    def decoder(self) -> Decoder:
+        return make_decoder(self.settings, self.crf)
 
     def predict(self, documents: Iterable[Sequence[Passage]]) -> Iterator[Prediction]:
-        """One for each passage in turn. Reads ahead, so as to fill the encoder's batches."""
-        return chain.from_iterable(map(self._predict, _in_portions(documents)))
+        """Yields a prediction for each passage in turn. Reads ahead, to fill the encoder's batches."""
+        return chain.from_iterable(map(self._predict, _read_ahead(documents)))
 
-    def emissions(self, units: Units) -> np.ndarray:
-        """(units, K)"""
-        emissions = np.zeros((len(units.starts), len(self.settings.labels)), np.float32)
+    def word_scores(self, text: TokenizedText) -> np.ndarray:
+        """Run the encoder and the head. Returns the scores of each word, (words, width)."""
+        settings = self.settings
         special = self.tokenizer.special
+        inputs = encoder_inputs(text, word_features(text, settings.features, self.terms))
+        scores = np.zeros((text.word_count, self.decoder.width), np.float32)
 
-        def fill_in(group: Sequence[Window]) -> None:
-            length = group[0].end - group[0].start + FRAME
-            ids = np.full((len(group), length), special.pad, np.int32)
-            places = np.arange(len(group)) * length
-            tagged, sizes, positions = lay_out(
-                units, group, places, ids.ravel(), special, self.settings.pooling
+        def score_batch(windows: Windows) -> None:
+            rows = len(windows.lengths)
+            length = windows.lengths[0]
+            offsets = np.arange(rows) * length
+            flat = {name: np.zeros(rows * length, np.int32) for name in inputs}
+            flat["input_ids"][:] = special.pad
+            write_windows(flat, inputs, windows, offsets, special)
+            batch = {name: values.reshape(rows, length) for name, values in flat.items()}
+
+            words, token_counts, positions = locate_words(
+                text.first_token, windows, offsets, settings.pooling
             )
-            scores = self.emit(ids, positions.astype(np.int32))
-            emissions[tagged] = np.add.reduceat(scores, np.cumsum(sizes) - sizes) / sizes[:, None]
+            token_scores = self.score_tokens(batch, positions.astype(np.int32))
+            sums = np.add.reduceat(token_scores, row_starts(token_counts))
+            scores[words] = sums / token_counts[:, None]
 
-        windows = to_windows(units, self.settings.max_length, self.settings.context)
+        windows = make_windows(text, settings.max_length, settings.context)
         # A second batch keeps the cores busy through the first one's small operations and its Python.
         with ThreadPoolExecutor(2) as threads:
-            list(threads.map(fill_in, _groups_by_length(windows, self.tokens_at_once)))
-        return emissions
+            list(threads.map(score_batch, _batches_by_length(windows, self.batch_tokens)))
+        return scores
+
+    def decode(self, text: TokenizedText) -> Decoded:
+        """Returns the spans of a tokenized text, in words, and the probabilities behind them."""
+        if not text.word_count:
+            return Decoded([], np.zeros(0), np.zeros((0, len(self.settings.labels))), np.zeros(0))
+        return self.decoder.decode(self.word_scores(text), text.sentence_bounds)
 
     def _predict(self, documents: Documents) -> Iterator[Prediction]:
-        units, labels = to_units(documents, self.tokenizer, self.settings.units), self.settings.labels
-        numbers, chances = best_tags(self.emissions(units), units.sentence_edges, labels, self.crf)
-        tags = [labels[number] for number in numbers.tolist()]
-        spans = [
-            Span(kind, edge + first, edge + after)
-            for edge, next_edge in pairwise(units.sentence_edges.tolist())
-            for kind, first, after in spans_of(tags[edge:next_edge])
-        ]
-        unit_edges = np.searchsorted(units.starts, units.passage_starts).tolist()
-        span_edges = np.searchsorted([span.start for span in spans], unit_edges).tolist()
+        text = tokenize(documents, self.tokenizer, self.settings.units)
+        spans, scores, marginals, word_confidence = self.decode(text)
+        if self.settings.calibration:
+            scores = calibrate(scores, self.settings.calibration)
+
+        # The words and the spans of each passage.
+        word_bounds = np.searchsorted(text.char_start, text.passage_starts).tolist()
+        span_bounds = np.searchsorted([span.start for span in spans], word_bounds).tolist()
         for number, passage in enumerate(chain.from_iterable(documents)):
-            base, entities = units.passage_starts[number], []
-            for kind, first, after in spans[span_edges[number] : span_edges[number + 1]]:
-                start, end = int(units.starts[first] - base), int(units.ends[after - 1] - base)
-                score = round(float(chances[first:after].min()), 4)
-                entities.append(Entity(kind, passage.text[start:end], start, end, score))
-            own = slice(unit_edges[number], unit_edges[number + 1])
-            yield Prediction(entities, units.ends[own] - base, chances[own])
+            offset = text.passage_starts[number]
+            entities = []
+            for index in range(span_bounds[number], span_bounds[number + 1]):
+                span = spans[index]
+                start = int(text.char_start[span.start] - offset)
+                end = int(text.char_end[span.end - 1] - offset)
+                score = round(float(scores[index]), 4)
+                entities.append(Entity(span.type, passage.text[start:end], start, end, score))
+            words = slice(word_bounds[number], word_bounds[number + 1])
+            yield Prediction(
+                entities=[entity for entity in entities if entity.score >= self.min_score],
+                char_start=text.char_start[words] - offset,
+                char_end=text.char_end[words] - offset,
+                marginals=marginals[words],
+                word_confidence=word_confidence[words],
+            )

@@ -49,7 +49,8 @@ class Tagging:
                 predictions = self.predictor().predict([Passage(document.text)] for document in batch)
                 for document, (entities, *_) in zip(batch, predictions, strict=True):
                     row = json.dumps(
-                        {"id": document.id, "entities": list(map(vars, entities))}, ensure_ascii=False
+                        {"id": document.id, "entities": [entity.to_dict() for entity in entities]},
+                        ensure_ascii=False,
                     )
                     file.write(f"{row}\n".encode(errors="backslashreplace"))
                     types.update(entity.type for entity in entities)

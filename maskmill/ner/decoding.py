@@ -1,0 +1,111 @@
+"""Decoders turn the scores that a head gives each word into spans."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from maskmill.annotations.tags import Span, spans_of
+from maskmill.ner.arrays import concat_ranges, row_starts
+from maskmill.ner.settings import TaggerSettings
+from maskmill.ner.viterbi import CrfScores, Lattice, softmax
+
+_EPSILON = 1e-9
+
+
+class Decoded(NamedTuple):
+    spans: list[Span]  # In words, in order of their start, the longer first.
+    scores: np.ndarray  # (spans,), not yet calibrated
+    marginals: np.ndarray  # (words, labels)
+    word_confidence: np.ndarray  # (words,)
+
+
+class Decoder(Protocol):
+    @property
+    def width(self) -> int:
+        """The number of scores that the head gives each word."""
+
+    def decode(self, word_scores: np.ndarray, sentence_bounds: np.ndarray) -> Decoded:
+        """Find the spans, given scores (words, width) for at least one word. None crosses a sentence."""
+
+
+def calibrate(probabilities: np.ndarray, calibration: tuple[float, float]) -> np.ndarray:
+    """Apply Platt scaling: a slope and an intercept on the log-odds."""
+    slope, intercept = calibration
+    clipped = np.clip(probabilities, _EPSILON, 1 - _EPSILON)
+    log_odds = slope * np.log(clipped / (1 - clipped)) + intercept
+    return np.exp(-np.logaddexp(0, -log_odds))
+
+
+def _read_spans(tags: np.ndarray, sentence_bounds: np.ndarray, labels: Sequence[str]) -> list[Span]:
+    names = [labels[tag] for tag in tags.tolist()]
+    return [
+        Span(span.type, start + span.start, start + span.end)
+        for start, end in pairwise(sentence_bounds.tolist())
+        for span in spans_of(names[start:end])
+    ]
+
+
+@dataclass(frozen=True)
+class TagDecoder:
+    """Gives each word a tag: by Viterbi with a `crf`, else the likeliest, read by the conlleval rule."""
+
+    settings: TaggerSettings
+    crf: CrfScores | None
+
+    @property
+    def width(self) -> int:
+        return len(self.settings.labels)
+
+    def decode(self, word_scores: np.ndarray, sentence_bounds: np.ndarray) -> Decoded:
+        labels = self.settings.labels
+        lattice = Lattice(word_scores, sentence_bounds, labels, self.crf) if self.crf else None
+        tags = lattice.viterbi() if lattice else word_scores.argmax(1)
+        marginals = lattice.marginals() if lattice else softmax(word_scores)
+        word_confidence = marginals[np.arange(len(tags)), tags]
+        spans = _read_spans(tags, sentence_bounds, labels)
+        if self.settings.calibration and spans:
+            scores = self._span_probabilities(spans, tags, marginals, lattice, sentence_bounds)
+        else:
+            scores = np.array([word_confidence[span.start : span.end].min() for span in spans])
+        return Decoded(spans, scores, marginals, word_confidence)
+
+    def _span_probabilities(
+        self,
+        spans: Sequence[Span],
+        tags: np.ndarray,
+        marginals: np.ndarray,
+        lattice: Lattice | None,
+        sentence_bounds: np.ndarray,
+    ) -> np.ndarray:
+        """Returns the probability that each span is an entity with exactly its type and boundaries.
+
+        That is: it starts at its first word, continues through the others, and doesn't continue after them.
+        The labels are those of `iob2_labels`, in which each I- follows its B-.
+        """
+        start = np.array([span.start for span in spans])
+        lengths = np.array([span.end for span in spans]) - start
+        inside = tags[start] + tags[start] % 2
+        begin = inside - 1
+
+        starts_here = marginals[start, begin]
+        if lattice is None:  # Without a CRF, an I- that continues nothing starts an entity too.
+            was_open = marginals[start - 1, begin] + marginals[start - 1, inside]
+            was_open[np.isin(start, sentence_bounds)] = 0
+            starts_here = starts_here + marginals[start, inside] * (1 - was_open)
+
+        # One value for each word of a span: the probability that the next word continues the span.
+        words = concat_ranges(start, lengths)
+        next_words = np.minimum(words + 1, len(tags) - 1)
+        next_labels = lattice.conditionals(next_words, tags[words]) if lattice else marginals[next_words]
+        continues = next_labels[np.arange(len(words)), np.repeat(inside, lengths)]
+        continues[np.isin(words + 1, sentence_bounds)] = 0
+        last = np.cumsum(lengths) - 1
+        continues[last] = 1 - continues[last]
+        return starts_here * np.multiply.reduceat(continues, row_starts(lengths))
+
+
+def make_decoder(settings: TaggerSettings, crf: CrfScores | None) -> Decoder:
+    return TagDecoder(settings, crf)

@@ -1,0 +1,47 @@
+"""What a tagger finds in a text."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from maskmill.annotations.tags import Span
+
+
+@dataclass(frozen=True)
+class Entity:
+    """An entity in a text. `text` is the input's `[start:end]`, counted in code points.
+
+    `score`, from 0 to 1, is the tagger's confidence. `long_form` is set on an abbreviation that its
+    document defines.
+    """
+
+    type: str
+    text: str
+    start: int
+    end: int
+    score: float
+    long_form: str | None = None
+
+    @property
+    def span(self) -> Span:
+        return Span(self.type, self.start, self.end)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Returns the entity as the commands write it, with `long_form` only if it has one."""
+        return {name: value for name, value in vars(self).items() if value is not None}
+
+
+class Prediction(NamedTuple):
+    """The entities of one passage, and the probabilities behind them."""
+
+    entities: list[Entity]
+    char_start: np.ndarray  # (words,)
+    char_end: np.ndarray  # (words,)
+    marginals: np.ndarray  # (words, labels)
+    word_confidence: np.ndarray  # (words,): the marginal probability of each word's predicted tag
+
+    def confidence(self, span: Span) -> float:
+        """Returns the lowest confidence among the words that a span of characters touches."""
+        first_word, last_word = np.searchsorted(self.char_end, [span.start + 1, span.end])
+        return float(self.word_confidence[first_word : last_word + 1].min(initial=1))

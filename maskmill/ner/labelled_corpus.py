@@ -1,0 +1,118 @@
+"""The folder that `maskmill-data label` writes: a manifest, a tokenizer, and shards of labelled sentences."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from maskmill.annotations.tags import iob2_labels
+from maskmill.base import storage
+from maskmill.base.errors import InputError
+from maskmill.base.staging import Product
+from maskmill.base.stored_json import as_schema, dump_json, parse_json
+from maskmill.base.versions import check_format_version
+from maskmill.dataset.manifest import LABELLED_KIND, MANIFEST, TOKENIZER
+from maskmill.dataset.schema import Count, Shard
+from maskmill.dataset.tfrecord import read_shard
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class LabelCounts:
+    """How much was labelled. Adding two gives the counts of both texts together."""
+
+    documents: Count = 0
+    sentences: Count = 0  # One record each.
+    words: Count = 0
+    tokens: Count = 0
+    entities: Count = 0  # The teacher's, and the term matches that touch none of them.
+    term_matches: Count = 0
+    longest_tokens: Count = 0  # Of any one record.
+    longest_words: Count = 0
+
+    def __add__(self, other: "LabelCounts") -> "LabelCounts":
+        combined = {}
+        for name, count in vars(self).items():
+            combine = max if name.startswith("longest") else sum
+            combined[name] = combine([count, getattr(other, name)])
+        return LabelCounts(**combined)
+
+
+@dataclass(frozen=True)
+class LabelledManifest:
+    """The content of a labelled corpus's manifest.json."""
+
+    types: list[str]  # Sorted.
+    teacher_types: list[str]  # Those of `types` that the teacher labels. Empty without a teacher.
+    term_types: list[str]  # Those that the term list labels.
+    tokenizer_sha256: str
+    stats: LabelCounts
+    splits: dict[str, list[Shard]]
+    settings: dict[str, Any] = field(default_factory=dict)  # The command's flags, for the record.
+    build_id: str | None = None
+
+    @property
+    def labels(self) -> list[str]:
+        """The IOB2 labels that the teacher's probabilities are for."""
+        return iob2_labels(self.types)
+
+    def records(self, split: str) -> int:
+        return sum(shard.records for shard in self.shards(split))
+
+    def shards(self, split: str) -> list[Shard]:
+        """Return the shards of a split that hold records. A small corpus may have none for validation."""
+        return [shard for shard in self.splits.get(split, []) if shard.records]
+
+    def all_shards(self) -> list[Shard]:
+        return [shard for shards in self.splits.values() for shard in shards]
+
+    def files(self) -> list[str]:
+        """Return every file of the corpus but the manifest."""
+        return [TOKENIZER, *(shard.path for shard in self.all_shards())]
+
+    def to_json(self) -> bytes:
+        return dump_json({"kind": LABELLED_KIND, "format_version": FORMAT_VERSION} | asdict(self))
+
+    @staticmethod
+    def from_json(content: bytes, where: str) -> "LabelledManifest":
+        parsed = parse_json(content, where)
+        if parsed.get("kind") != LABELLED_KIND:
+            raise InputError(f"{where} was not written by `maskmill-data label`. Name another folder.")
+        check_format_version(parsed.get("format_version"), FORMAT_VERSION, where)
+        manifest = as_schema(parsed, LabelledManifest, where)
+        if manifest.types != sorted({*manifest.teacher_types, *manifest.term_types}):
+            raise InputError(f"{where} is damaged: its lists of types disagree. Restore the file.")
+        return manifest
+
+
+LABELLED_CORPUS = Product(
+    "a labelled corpus",
+    MANIFEST,
+    LabelledManifest.from_json,
+    rf"{TOKENIZER}|(train|validation)-\d{{5,}}-of-\d{{5,}}\.tfrecord",
+    worker_files=(TOKENIZER,),
+)
+
+
+def is_labelled_corpus(path: str | os.PathLike[str]) -> bool:
+    """Return whether `path` is a folder that `label` has finished."""
+    content = storage.read_in(os.fspath(path), MANIFEST)
+    # A search, unlike parsing, also knows a damaged manifest, and passes over a user's own of any form.
+    return content is not None and f'"{LABELLED_KIND}"'.encode() in content
+
+
+def read_labelled_manifest(folder: str) -> LabelledManifest:
+    content = storage.read_in(folder, MANIFEST)
+    if content is None:
+        raise InputError(
+            f"{folder} is not a finished labelled corpus: it has no {MANIFEST}. "
+            "Run `maskmill-data label` to make or finish it."
+        )
+    return LabelledManifest.from_json(content, storage.join(folder, MANIFEST))
+
+
+def read_records(folder: str, split: str) -> Iterator[bytes]:
+    """Yield the serialized records of a split in stored order, with their checksums checked."""
+    for shard in read_labelled_manifest(folder).shards(split):
+        yield from read_shard(folder, shard, "none")

@@ -1,0 +1,115 @@
+"""Splits documents into sentences, words and tokens. A word is whatever gets a tag: see `Splitting`."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain, pairwise
+
+import numpy as np
+
+from maskmill.annotations.passage import Documents, Passage
+from maskmill.ner.arrays import concat_ranges, gather_rows, lengths_of, row_starts
+from maskmill.ner.settings import Splitting
+from maskmill.ner.subwords import TokenizedWord, tokenize_and_split, tokenize_whole
+from maskmill.text.splitting import BERT_WORD, WORD, join_words, sentence_starts
+from maskmill.tokenizer.tokenizer import Tokenizer
+
+
+@dataclass(frozen=True)
+class TokenizedText:
+    """Some documents, concatenated.
+
+    A `bounds` array holds the first word of each sentence or document, and then the number of words.
+    """
+
+    text: str  # All the passages, joined with nothing between them.
+    token_ids: np.ndarray  # (tokens,)
+    first_token: np.ndarray  # (words + 1,): each word's first token, and then the number of tokens
+    char_start: np.ndarray  # (words,): offsets into `text`
+    char_end: np.ndarray  # (words,)
+    vocabulary: list[str]  # The spellings that occur, so that work on a spelling is done once.
+    word_ids: np.ndarray  # (words,): indices into `vocabulary`
+    passage_starts: np.ndarray  # (passages + 1,): offsets into `text`
+    sentence_bounds: np.ndarray
+    document_bounds: np.ndarray
+
+    @property
+    def word_count(self) -> int:
+        return len(self.char_start)
+
+
+def _find_words(passage: Passage, splitting: Splitting) -> Iterable[tuple[str, int]]:
+    """Returns each word of a passage with its offset, before any word is split at its tokens."""
+    if splitting == "given" and passage.words:
+        _, starts, _ = join_words(passage.words)
+        return zip((word or " " for word in passage.words), starts, strict=True)
+    pattern = BERT_WORD if splitting == "given" else WORD
+    return ((match[0], match.start()) for match in pattern.finditer(passage.text))
+
+
+def _index_words(
+    passages: Sequence[Passage], passage_starts: np.ndarray, splitting: Splitting
+) -> tuple[list[str], np.ndarray, np.ndarray]:
+    """Returns the distinct words, and for each occurrence its index among them and its offset."""
+    index_of: dict[str, int] = {}
+    occurrences = (
+        (index_of.setdefault(word, len(index_of)), passage_start + start)
+        for passage, passage_start in zip(passages, passage_starts.tolist(), strict=False)
+        for word, start in _find_words(passage, splitting)
+    )
+    table = np.fromiter(chain.from_iterable(occurrences), np.int64).reshape(-1, 2)
+    return list(index_of), table[:, 0], table[:, 1]
+
+
+def _spellings(word: str, tokenized: TokenizedWord) -> list[str]:
+    """Returns the words that `word` is split into. Usually that is the word itself."""
+    if len(tokenized.char_start) == 1:
+        return [word]
+    return [word[start:end] for start, end in pairwise([*tokenized.char_start, len(word)])]
+
+
+def _sentence_offsets(
+    passages: Sequence[Passage], passage_starts: np.ndarray, splitting: Splitting
+) -> list[int]:
+    """Returns the offsets at which sentences start, in any order. Every passage starts one."""
+    offsets = passage_starts.tolist()
+    if splitting != "given":
+        for passage, passage_start in zip(passages, passage_starts.tolist(), strict=False):
+            offsets += [passage_start + start for start in sentence_starts(passage.text)]
+    return offsets
+
+
+def tokenize(documents: Documents, tokenizer: Tokenizer, splitting: Splitting) -> TokenizedText:
+    """Split documents into sentences and words, and tokenize each distinct word once."""
+    passages = list(chain.from_iterable(documents))
+    passage_starts = np.append(0, np.cumsum(lengths_of(passage.text for passage in passages)))
+    distinct, occurrences, occurrence_start = _index_words(passages, passage_starts, splitting)
+    if splitting == "given":
+        tokenized = tokenize_whole(distinct, tokenizer)
+    else:
+        tokenized = tokenize_and_split(distinct, tokenizer, split_all=splitting == "tokens")
+
+    # Copy each distinct word's tokens and offsets to its occurrences. One may have become several words.
+    token_ids, token_counts = gather_rows([word.token_ids for word in tokenized], occurrences)
+    first_token, word_counts = gather_rows([word.first_token for word in tokenized], occurrences)
+    first_token = first_token + np.repeat(row_starts(token_counts), word_counts)
+    char_start, _ = gather_rows([word.char_start for word in tokenized], occurrences)
+    char_start = char_start + np.repeat(occurrence_start, word_counts)
+
+    spellings = list(map(_spellings, distinct, tokenized))
+    vocabulary = list(chain.from_iterable(spellings))
+    word_ids = concat_ranges(row_starts(lengths_of(spellings))[occurrences], word_counts)
+
+    sentence_offsets = _sentence_offsets(passages, passage_starts, splitting)
+    document_offsets = passage_starts[np.append(0, np.cumsum(lengths_of(documents)))]
+    return TokenizedText(
+        text="".join(passage.text for passage in passages),
+        token_ids=token_ids,
+        first_token=np.append(first_token, len(token_ids)),
+        char_start=char_start,
+        char_end=char_start + lengths_of(vocabulary)[word_ids],
+        vocabulary=vocabulary,
+        word_ids=word_ids,
+        passage_starts=passage_starts,
+        sentence_bounds=np.unique(np.searchsorted(char_start, sentence_offsets)),
+        document_bounds=np.unique(np.searchsorted(char_start, document_offsets)),
+    )
