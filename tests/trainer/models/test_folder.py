@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
 
+from maskmill.base.hub import open_folder
 from pipeline import InputError
 from tests import toy
 from trainer.models.folder import read_model
@@ -52,10 +53,11 @@ def test_public_checkpoints_load_with_their_heads(train_command, caplog):
     assert "bert.encoder" not in caplog.text
 
 
-def test_weights_that_the_config_has_no_place_for_are_named(changed_copy, caplog):
-    from huggingface_hub import snapshot_download
-
-    folder = snapshot_download(toy.TINY, allow_patterns=["config.json", "model.safetensors", "vocab.txt"])
+def test_weights_that_the_config_has_no_place_for_are_named(changed_copy, caplog, tmp_path):
+    hub, folder = open_folder(toy.TINY), tmp_path / "tiny"
+    folder.mkdir()
+    for name in ("config.json", "model.safetensors", "vocab.txt"):
+        (folder / name).write_bytes(hub.read(name))
     load(changed_copy(folder, "config.json", num_hidden_layers=1))
     assert "bert.encoder.layer.1.output.dense.weight" in caplog.text and "layer.0" not in caplog.text
 
