@@ -2,10 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Few of the installed modules are ever imported, so they are compiled on first use.
 QUICK := -q --no-compile
-SLOW ?= slow
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow lint peer worker libtpu keras-hub
+.PHONY: demo test test-slow test-libtpu lint peer worker libtpu keras-hub
 .DELETE_ON_ERROR:
 
 demo: .venv/.demo
@@ -15,7 +14,11 @@ test: .venv/.dev
 	$(BIN)/pytest -n 2 -m 'not slow'
 
 test-slow: .venv/.dev
-	$(BIN)/pytest -n 2 -m '$(SLOW)'
+	$(BIN)/pytest -n 2 -m 'slow and not libtpu'
+
+# Not part of CI, because not every package index serves libtpu.
+test-libtpu: libtpu
+	MASKMILL_LIBTPU=.venv-libtpu $(BIN)/pytest -m libtpu
 
 lint: .venv/.dev
 	$(BIN)/ruff check

@@ -12,6 +12,7 @@ from trainer.process import keep_freed_memory, start_quickly
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run a subcommand, and return its exit status."""
     parser = Parser(
         prog="maskmill-train", description="Pre-train an encoder, and fine-tune it to tag entities."
     )
@@ -21,9 +22,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     ner.add_commands(commands)
     exporting.add_commands(commands)
     args = parser.parse_args(argv)
-    os.environ.pop("KERAS_BACKEND", None)  # A command goes by --backend alone.
-    if argv is None:  # The process is the command's own.
+    os.environ.pop("KERAS_BACKEND", None)  # Only --backend chooses a command's backend.
+    if argv is None:  # Run as a program, not called from someone else's Python.
         start_quickly()
-    if not getattr(args, "compile_for", None):  # The setting would only slow the compiler's threads.
+    if not getattr(args, "compile_for", None):  # It would only slow the TPU compiler's threads.
         keep_freed_memory()
     return exit_status(lambda: args.run(args))

@@ -1,4 +1,4 @@
-"""Settings of the whole process, which the command makes and the functions leave to their caller."""
+"""Process-wide tuning. The command applies it, while the Python API leaves its caller's process alone."""
 
 import atexit
 import ctypes
@@ -7,13 +7,20 @@ import os
 import platform
 import sys
 
-_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
+# The parameters of glibc's `mallopt`.
+_M_TRIM_THRESHOLD = -1
+_M_MMAP_MAX = -4
+_M_ARENA_MAX = -8
 
 
 def keep_freed_memory() -> None:
-    """Have glibc reuse large blocks. By default it maps each anew, at a page fault for every 4 kB, and on a
-    CPU that costs a training step nearly as much as its arithmetic."""
-    if platform.libc_ver()[0] == "glibc" and not any(name.startswith("MALLOC_") for name in os.environ):
+    """Make glibc reuse large blocks of memory, unless the user has tuned malloc.
+
+    By default it maps each block anew, with a page fault for every 4 kB. On a CPU that costs a training step
+    nearly as much as its arithmetic.
+    """
+    is_tuned = any(name.startswith("MALLOC_") for name in os.environ)
+    if platform.libc_ver()[0] == "glibc" and not is_tuned:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_MAX, 0)
         mallopt(_M_TRIM_THRESHOLD, -1)
@@ -21,8 +28,8 @@ def keep_freed_memory() -> None:
 
 
 def start_quickly() -> None:
-    """Loading Keras and TensorFlow is most of the wait for a first step, so spare it what can be."""
+    """Shorten the import of Keras and TensorFlow, which is most of the wait for the first step."""
     gc.set_threshold(100_000)  # Imports make millions of objects and no garbage.
-    atexit.register(gc.freeze)  # Or Python spends two seconds on taking them apart as it exits.
-    for unused in ("sklearn", "matplotlib.pyplot", "scipy.signal"):  # Keras loads what it finds.
+    atexit.register(gc.freeze)  # Otherwise Python spends two seconds collecting them at exit.
+    for unused in ("sklearn", "matplotlib.pyplot", "scipy.signal"):  # Keras imports these if it can.
         sys.modules.setdefault(unused, None)  # type: ignore[arg-type]

@@ -8,7 +8,7 @@ import importlib.util
 import sys
 from typing import Any
 
-# These import nothing else that imports Keras, which may be the very import that is under way.
+# These must import no other module that imports Keras: that module's own import may be what is loading Keras.
 _MODULES = ("trainer.ner.crf", "trainer.pretraining.objective", "trainer.pretraining.keras_models")
 
 
@@ -18,9 +18,9 @@ def _register() -> None:
 
 
 class _AfterKeras:
-    """An import hook that stays until Keras has really been loaded, however often it is only looked for."""
+    """An import hook that registers the objects right after Keras is imported, and then removes itself."""
 
-    _is_looking = False
+    _is_looking = False  # Keeps the lookup below from calling this hook again.
 
     def find_spec(self, name: str, *_: Any) -> Any:
         if name != "keras" or self._is_looking:
@@ -43,6 +43,7 @@ class _AfterKeras:
 
 
 def register_with_keras() -> None:
+    """Register the objects now if Keras is loaded, and otherwise as soon as it is."""
     if sys.modules.get("keras"):
         _register()
     else:

@@ -37,6 +37,6 @@ def end_turn(*_: Any) -> dict[str, float]:
 flags = ["--data", dataset, "--model", size, "--output", f"{folder}/run", "--precision", "float32"]
 with (
     patch("trainer.pretraining.pretraining_task.Pretraining.validate", end_turn),
-    patch("tqdm.tqdm.update", note_step),
+    patch("trainer.training.reporting.StepReporter.add_step", note_step),
 ):
     main(["pretrain", *flags, "--steps", "1000", "--validate-every", steps, "--backend", backend])

@@ -1,1 +1,1 @@
-"""The one loop that every task trains with."""
+"""The training loop that pre-training and fine-tuning share."""

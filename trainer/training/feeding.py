@@ -1,6 +1,5 @@
-"""A task's batches on the devices, for the length of a run."""
+"""Feeding a task's batches to the devices, and shutting the input pipeline down afterwards."""
 
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -13,23 +12,27 @@ from trainer.types import Batch, Tensor
 
 @contextmanager
 def feeding(task: Task, start: int, devices: Devices, batch_size: int) -> Iterator[Iterator[Batch]]:
-    """The batches after `start` steps. They are shut off and run dry at the end: an iterator that is simply
-    dropped holds the GIL while it waits for its threads, and waits for ever if one of them calls Python."""
+    """Provide an iterator over the batches that follow `start` finished steps.
+
+    On exit the dataset is told to end, and the iterator is drained. An iterator that is simply dropped holds
+    the GIL while it waits for its threads, which is a deadlock if one of them is calling Python.
+    """
     with tf.device("CPU"):
         is_open = tf.Variable(True)
 
-    def goes_on(_: object) -> Tensor:
+    def still_open(_: object) -> Tensor:
         return is_open.read_value()
 
-    def while_open(first: int, count: int) -> tf.data.Dataset:
-        own = task.batches(start, first, count).take_while(goes_on)
-        # `flat_map` ends the threads of `own` when it runs out, and `filter` keeps it from starting again.
-        return tf.data.Dataset.range(1).filter(goes_on).flat_map(lambda _: own)
+    def closable_batches(first_row: int, row_count: int) -> tf.data.Dataset:
+        dataset = task.batches(start, first_row, row_count).take_while(still_open)
+        # `flat_map` ends the dataset's threads when it runs out, and `filter` keeps it from starting again.
+        return tf.data.Dataset.range(1).filter(still_open).flat_map(lambda _: dataset)
 
-    batches = devices.distribute(while_open, batch_size)
+    batches = devices.distribute(closable_batches, batch_size)
     try:
         yield batches
     finally:
         is_open.assign(False)
         with suppress(tf.errors.OpError):
-            deque(batches, maxlen=0)
+            for _ in batches:
+                pass

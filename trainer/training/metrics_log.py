@@ -12,80 +12,107 @@ import tensorflow as tf
 from maskmill.base import storage
 from maskmill.base.options import flag
 from maskmill.base.terminal import printable
-from trainer.training.run_folders import RunFolders
+from trainer.training.run_folders import CURVES, METRICS, RunFolders
 
-_METRICS = "metrics.jsonl"
-Entry = dict[str, Any]
+MODEL_CARD = "README.md"
+Entry = dict[str, Any]  # A line of metrics.jsonl: `step`, `split`, and a number for each metric.
 
 
-def as_text(value: Any) -> str:
-    return f"{value:,.4f}".rstrip("0").rstrip(".") if isinstance(value, float) else str(value)
+def format_value(value: Any) -> str:
+    """Return a value as text. A float gets at most four decimals."""
+    if isinstance(value, float):
+        return f"{value:,.4f}".rstrip("0").rstrip(".")
+    return str(value)
 
 
 class MetricsLog:
-    """`add` only takes note, so that training never waits for a disk. The rest is for another thread."""
+    """The metrics of a run, which go on from those stored up to step `start`.
+
+    `add` only appends to a list, so that training never waits for a disk. The saver's thread calls the rest.
+    """
 
     def __init__(self, folders: RunFolders, start: int) -> None:
-        """Entries after step `start` came from work that was lost, and are dropped, as is a torn one."""
-        self._folders, self._entries = folders, list[Entry]()
-        for line in (storage.read_in(folders.root, _METRICS) or b"").splitlines() if start else []:
-            with suppress(ValueError, LookupError, TypeError):
-                if (entry := json.loads(line))["step"] <= start and entry["split"]:
-                    self._entries.append(entry)
-        self._flushed = len(self._entries)
-        self._board = tf.summary.create_file_writer(folders.logs)
+        self._root = folders.root
+        self._entries = _stored_entries(folders.root, start) if start else []
+        self._flushed_count = len(self._entries)
+        self._tensorboard = tf.summary.create_file_writer(folders.logs)
 
     def add(self, step: int, split: str, values: Mapping[str, Any]) -> None:
-        numbers = {name: value for name, value in values.items() if isinstance(value, int | float)}
-        self._entries.append({"step": step, "split": split, **numbers})
+        """Add an entry with those of the values that are numbers."""
+        self._entries.append({"step": step, "split": split, **_numbers_in(values)})
 
     def flush(self) -> None:
-        entries = self._entries[:]
-        if len(entries) == self._flushed:
+        """Write the new entries to the TensorBoard logs and to metrics.jsonl."""
+        entries = self._entries.copy()  # The training thread may add more meanwhile.
+        if len(entries) == self._flushed_count:
             return
-        for entry in entries[self._flushed :]:
-            with self._board.as_default(entry["step"]):
+        for entry in entries[self._flushed_count :]:
+            with self._tensorboard.as_default(entry["step"]):
                 for name in entry.keys() - {"step", "split"}:
                     tf.summary.scalar(f"{entry['split']}/{name}", entry[name])
-        self._board.flush()
-        self._flushed = len(entries)
-        # Written whole, because a file in a bucket can't be appended to.
-        content = "".join(json.dumps(entry) + "\n" for entry in entries).encode()
-        storage.write_bytes(storage.join(self._folders.root, _METRICS), content)
+        self._tensorboard.flush()
+        self._flushed_count = len(entries)
+        # The whole file is rewritten, because a file in a bucket can't be appended to.
+        content = "".join(json.dumps(entry) + "\n" for entry in entries)
+        storage.write_bytes(storage.join(self._root, METRICS), content.encode())
 
-    def draw_curves(self, scores: Sequence[str]) -> None:
+    def draw_curves(self, score_names: Sequence[str]) -> None:
+        """Plot the training loss and these validation scores, side by side, in curves.png."""
         from matplotlib.figure import Figure
 
-        series = {}
-        for split, name in [("train", "loss"), *(("validation", score) for score in scores)]:
-            if points := [(e["step"], e[name]) for e in self._entries if e["split"] == split and name in e]:
-                series[f"{split} {name.replace('_', ' ')}"] = points
-        figure = Figure(figsize=(4 * max(1, len(series)), 3.2), layout="constrained")
-        for number, (title, points) in enumerate(series.items(), 1):
+        metrics = [("train", "loss")] + [("validation", name) for name in score_names]
+        curves = {}
+        for split, name in metrics:
+            entries = [entry for entry in self._entries if entry["split"] == split and name in entry]
+            if entries:
+                title = f"{split} {name.replace('_', ' ')}"
+                curves[title] = [(entry["step"], entry[name]) for entry in entries]
+
+        figure = Figure(figsize=(4 * max(1, len(curves)), 3.2), layout="constrained")
+        for column, (title, points) in enumerate(curves.items(), 1):
             steps, values = zip(*points, strict=True)
-            axes = figure.add_subplot(1, len(series), number, title=title, xlabel="step")
+            axes = figure.add_subplot(1, len(curves), column, title=title, xlabel="step")
             axes.plot(steps, values, marker="o" if len(points) < 30 else None, markersize=4)
-            axes.set_yscale("log" if "perplexity" in title and max(values) > 10 * min(values) else "linear")
+            if "perplexity" in title and max(values) > 10 * min(values):
+                axes.set_yscale("log")
             axes.grid(alpha=0.3)
         picture = io.BytesIO()
         figure.savefig(picture, format="png", dpi=110)
-        storage.write_bytes(storage.join(self._folders.root, "curves.png"), picture.getvalue())
-
-    def write_card(self, title: str, settings: Mapping[str, Any], results: Mapping[str, Any]) -> None:
-        lines = ["---", "tags: [maskmill]", "---", f"# {title}", "", "Trained with maskmill.", ""]
-        lines += ["| Data and settings | |", "|---|---|"]
-        lines += [
-            f"| `{flag(name)}` | {_in_table(value)} |"
-            for name, value in settings.items()
-            if value is not None
-        ]
-        lines += ["", "| Results on held-out data | |", "|---|---|"]
-        lines += [f"| {name} | {as_text(v)} |" for name, v in results.items() if isinstance(v, int | float)]
-        lines += [] if results else ["| none: there was no validation data | |"]
-        storage.write_bytes(storage.join(self._folders.model, "README.md"), "\n".join([*lines, ""]).encode())
+        storage.write_bytes(storage.join(self._root, CURVES), picture.getvalue())
 
 
-def _in_table(value: Any) -> str:
-    """A path is the user's text, and must not become Markdown or HTML."""
-    text = printable(" ".join(map(str, value)) if isinstance(value, list) else str(value))
-    return re.sub(r"[|<>&`*\[\]\\\n]", lambda match: f"&#{ord(match[0])};", text)
+def write_model_card(folder: str, title: str, flags: Mapping[str, Any], scores: Mapping[str, Any]) -> None:
+    """Write the README.md of a model, with the flags that it was trained with and its validation scores."""
+    lines = ["---", "tags: [maskmill]", "---", f"# {title}", "", "Trained with maskmill.", ""]
+    lines += ["| Data and settings | |", "|---|---|"]
+    for name, value in flags.items():
+        if value is not None:
+            lines.append(f"| `{flag(name)}` | {_table_cell(value)} |")
+    lines += ["", "| Results on held-out data | |", "|---|---|"]
+    for name, value in _numbers_in(scores).items():
+        lines.append(f"| {name} | {format_value(value)} |")
+    if not scores:
+        lines.append("| none: there was no validation data | |")
+    content = "\n".join(lines) + "\n"
+    storage.write_bytes(storage.join(folder, MODEL_CARD), content.encode())
+
+
+def _stored_entries(root: str, last_step: int) -> list[Entry]:
+    """Read the intact lines of metrics.jsonl up to `last_step`. Later ones came from work that was lost."""
+    entries = []
+    for line in (storage.read_in(root, METRICS) or b"").splitlines():
+        with suppress(ValueError, LookupError, TypeError):
+            entry = json.loads(line)
+            if entry["step"] <= last_step and entry["split"]:
+                entries.append(entry)
+    return entries
+
+
+def _numbers_in(values: Mapping[str, Any]) -> dict[str, float]:
+    return {name: value for name, value in values.items() if isinstance(value, int | float)}
+
+
+def _table_cell(value: Any) -> str:
+    """Escape a value for a Markdown table. A path is the user's text, and must not become markup."""
+    text = " ".join(map(str, value)) if isinstance(value, list) else str(value)
+    return re.sub(r"[|<>&`*\[\]\\\n]", lambda match: f"&#{ord(match[0])};", printable(text))

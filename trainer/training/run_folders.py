@@ -1,7 +1,8 @@
-"""Where a run keeps its things, and the record of its settings."""
+"""Where a run keeps its files, and the record of its settings, run.json."""
 
 import os
 import uuid
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -11,22 +12,39 @@ from maskmill.base.options import flag
 from maskmill.base.stored_json import as_schema, dump_json, parse_json
 from trainer.training.checkpoints import checkpoint_names
 
+# The files that a run writes in its root folder.
 _RECORD = "run.json"
-# What the runs that were stored before these flags existed went by.
-_WHEN_ABSENT = {"mask_rate": None, "optimizer": "adamw", "schedule": "linear", "softmax": "full"}
-_TITLES = {"model_config": "the config.json of --model"}  # For the settings that are no flag.
+METRICS = "metrics.jsonl"
+CURVES = "curves.png"
+
+_VERTEX_VARIABLES = {
+    "model": "AIP_MODEL_DIR",
+    "checkpoints": "AIP_CHECKPOINT_DIR",
+    "logs": "AIP_TENSORBOARD_LOG_DIR",
+}
+# Every release has recorded these settings, so they tell maskmill's run.json from another program's.
+_ALWAYS_RECORDED = {"model", "batch_size", "learning_rate", "warmup", "weight_decay", "clip_norm"}
+# The values in effect for runs that were stored before these flags existed.
+_VALUES_BEFORE_FLAGS = {"mask_rate": None, "optimizer": "adamw", "schedule": "linear", "softmax": "full"}
+# How a message names the settings that have no flag.
+_DESCRIPTIONS = {"model_config": "the config.json of --model"}
 
 
 @dataclass(frozen=True)
 class RunRecord:
-    settings: dict[str, Any]  # What decides the weights. Data and model stand as checksums, so they may move.
-    sources: dict[str, Any] = field(default_factory=dict)  # Those, as the user named them.
-    id: str = ""  # Each checkpoint has it too.
-    windows: list[list[str]] = field(default_factory=list)  # Of each dataset that comes from a stream.
+    """The content of run.json."""
+
+    settings: dict[str, Any]  # All that decides the weights. Data and model are checksums, so they may move.
+    sources: dict[str, Any] = field(default_factory=dict)  # The data and the model as the user named them.
+    id: str = ""  # Each of the run's checkpoints has it too.
+    # For each dataset that was built from a stream, the time windows that the run trains on.
+    windows: list[list[str]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class RunFolders:
+    """The folders of a run. The last three are inside `root`, unless Vertex AI names others."""
+
     root: str
     model: str
     checkpoints: str
@@ -34,39 +52,46 @@ class RunFolders:
 
     @staticmethod
     def find(output: str | None) -> "RunFolders":
-        """Under --output or, without it, where Vertex AI says."""
-        variables = {
-            "model": "AIP_MODEL_DIR",
-            "checkpoints": "AIP_CHECKPOINT_DIR",
-            "logs": "AIP_TENSORBOARD_LOG_DIR",
-        }
-        given = {} if output else {part: os.environ.get(name) for part, name in variables.items()}
-        root = output or os.path.dirname((given["model"] or "").rstrip("/"))
+        """Return the folders under --output or, without it, those that Vertex AI's variables name."""
+        on_vertex = {}
+        if not output:
+            on_vertex = {name: os.environ.get(variable, "") for name, variable in _VERTEX_VARIABLES.items()}
+        root = output or os.path.dirname(on_vertex["model"].rstrip("/"))
         if not root:
             raise InputError("Give --output, the folder for the run. (On Vertex AI, AIP_MODEL_DIR does too.)")
         if root.startswith("s3://"):
             raise InputError(f"TensorFlow can't write its logs to {root}. Use a local or gs:// --output.")
-        return RunFolders(root, *(given.get(part) or storage.join(root, part) for part in variables))
+        subfolders = {name: on_vertex.get(name) or storage.join(root, name) for name in _VERTEX_VARIABLES}
+        return RunFolders(root, **subfolders)
 
     def stored_record(self) -> RunRecord | None:
-        """That of the run to resume. One that never saved anything may be replaced."""
-        if not checkpoint_names(self.checkpoints) and not storage.names_in(self.model):
+        """Return the record of the run to resume, or None if there is none or it never saved anything.
+
+        Refuses a folder in which a run would replace files that maskmill didn't write.
+        """
+        # The chief writes the record before any other file. Listing first keeps that order for other hosts.
+        existing = self._existing_files()
+        record = self._read_record() if existing else None
+        if existing and record is None:
+            raise InputError(
+                f"{self.root} holds files from elsewhere, such as {existing[0]}, and training could replace "
+                f"them. Use a new --output. (If this is a maskmill run, restore its {_RECORD}.)"
+            )
+        has_saved = checkpoint_names(self.checkpoints) or storage.names_in(self.model)
+        if record is None or not has_saved:
             return None
-        if (content := storage.read_in(self.root, _RECORD)) is None:
-            raise InputError(f"{self.root} holds a model or checkpoints from elsewhere. Use a new --output.")
-        where = storage.join(self.root, _RECORD)
-        record = as_schema(parse_json(content, where), RunRecord, where)
-        return replace(record, settings=_WHEN_ABSENT | record.settings)
+        return replace(record, settings=_VALUES_BEFORE_FLAGS | record.settings)
 
     def record_for(self, new: RunRecord) -> RunRecord:
-        """Refuses to mix two runs in one folder."""
-        if (stored := self.stored_record()) is None:
+        """Return `new` with the id of the run that it resumes, or a fresh id. Refuses changed settings."""
+        stored = self.stored_record()
+        if stored is None:
             return replace(new, id=uuid.uuid4().hex)
-        # A setting that the record lacks is newer than the run.
+        # A setting that the stored record lacks is newer than the run, and is no conflict.
         conflicts = [
-            f"{_TITLES.get(name, flag(name))} was {stored.settings[name]} and is now {value}"
+            f"{_DESCRIPTIONS.get(name, flag(name))} was {stored.settings[name]} and is now {value}"
             for name, value in new.settings.items()
-            if stored.settings.get(name, value) != value
+            if name in stored.settings and stored.settings[name] != value
         ]
         if conflicts:
             raise InputError(
@@ -77,3 +102,25 @@ class RunFolders:
 
     def write_record(self, record: RunRecord) -> None:
         storage.write_bytes(storage.join(self.root, _RECORD), dump_json(asdict(record)))
+
+    def _existing_files(self) -> list[str]:
+        """Return the paths of the files that lie where a run writes. TensorBoard logs never replace any."""
+        in_root = storage.names_in(self.root)
+        paths = [storage.join(self.root, name) for name in (_RECORD, METRICS, CURVES) if name in in_root]
+        for folder in (self.model, self.checkpoints):
+            paths += [storage.join(folder, name) for name in storage.names_in(folder)]
+        for folder in (self.model, self.checkpoints, self.logs):
+            if os.path.isfile(storage.absolute(folder)):
+                paths.append(folder)
+        return paths
+
+    def _read_record(self) -> RunRecord | None:
+        """Return the content of run.json, or None if it is missing or is not a record of maskmill's."""
+        path = storage.join(self.root, _RECORD)
+        content = storage.read_in(self.root, _RECORD)
+        if content is not None:
+            with suppress(InputError):
+                record = as_schema(parse_json(content, path), RunRecord, path)
+                if record.settings.keys() >= _ALWAYS_RECORDED:
+                    return record
+        return None

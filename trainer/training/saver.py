@@ -1,4 +1,4 @@
-"""The chief's writing, on a thread of its own, so that the devices don't wait for a disk or a bucket."""
+"""Writing a run's files on a background thread, so that the devices don't wait for a disk or a bucket."""
 
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -11,57 +11,70 @@ from trainer.training.metrics_log import MetricsLog
 from trainer.training.run_folders import RunFolders
 from trainer.training.trainable import Task
 
-_SECONDS_BETWEEN_LOGS, _SECONDS_BETWEEN_CURVES = 5, 60
+_SECONDS_BETWEEN_FLUSHES = 5
+_SECONDS_BETWEEN_CURVES = 60
 
 
 class Saver:
+    """Writes the model, the checkpoints and the metrics of a run. Only the chief has one."""
+
     def __init__(self, task: Task, folders: RunFolders, checkpoints: Checkpoints, start: int) -> None:
-        self._task, self._folders, self._checkpoints = task, folders, checkpoints
-        self.metrics = MetricsLog(folders, start)
-        self._thread, self._pending = ThreadPoolExecutor(1), list[Future[None]]()
-        self._logged = self._drawn = time.monotonic()
+        self._task = task
+        self._model_folder = folders.model
+        self._checkpoints = checkpoints
+        self._metrics = MetricsLog(folders, start)
+        self._thread = ThreadPoolExecutor(1)
+        self._pending: Future[None] | None = None
+        self._last_flush = time.monotonic()
+        self._last_curves = time.monotonic()
 
-    def note(self, step: int, split: str, values: dict[str, Any]) -> None:
-        self.metrics.add(step, split, values)
-        if all(job.done() for job in self._pending):
-            self.wait()  # For any failure.
-            if time.monotonic() - self._logged > _SECONDS_BETWEEN_LOGS:
-                self._logged = time.monotonic()
-                self._pending.append(self._thread.submit(self.metrics.flush))
+    def add_metrics(self, step: int, split: str, values: dict[str, Any]) -> None:
+        """Add an entry to the metrics, which are flushed every few seconds. This never waits for a write."""
+        self._metrics.add(step, split, values)
+        if self._pending and not self._pending.done():
+            return
+        self.wait()  # Raises the error of the last write, if it failed.
+        if time.monotonic() - self._last_flush > _SECONDS_BETWEEN_FLUSHES:
+            self._last_flush = time.monotonic()
+            self._pending = self._thread.submit(self._metrics.flush)
 
-    def _export(self, state: Tensors) -> None:
-        self._task.export(self._folders.model, {name: state[name] for name in self._task.weights})
+    def save(self, state: Tensors, progress: dict[str, Any], with_model: bool) -> None:
+        """Start writing a checkpoint of `state`, a copy of the variables, and also the model if asked.
 
-    def save(self, state: Tensors, progress: dict[str, Any], exports: bool) -> None:
-        """`state` is a copy. To bound the memory, this waits for the save before it."""
-
-        def write() -> None:
-            if exports:
-                self._export(state)
-            self.metrics.flush()
-            self._checkpoints.save(progress["step"], state, progress)
-            if (
-                progress["step"] == self._task.steps
-                or time.monotonic() - self._drawn > _SECONDS_BETWEEN_CURVES
-            ):
-                self._drawn = time.monotonic()
-                self.metrics.draw_curves(self._task.curves)
-
+        This first waits for the previous save, so that copies can't pile up in memory.
+        """
         self.wait()
-        self._pending.append(self._thread.submit(write))
+        self._pending = self._thread.submit(self._write, state, progress, with_model)
 
-    def export_again(self, step: int) -> None:
-        """For a finished run whose model has been lost."""
-        if (state := self._checkpoints.tensors_at(step)) is None:
+    def save_model_from_checkpoint(self, step: int) -> None:
+        """Write the model again, for a finished run that has lost it."""
+        state = self._checkpoints.tensors_at(step)
+        if state is None:
             raise InputError(
-                f"The model in {self._folders.model} is gone, and so is the checkpoint of step {step:,} "
+                f"The model in {self._model_folder} is gone, and so is the checkpoint of step {step:,} "
                 "that it was made from. Restore it, or train again with a new --output."
             )
-        self._export(state)
+        self._write_model(state)
 
     def wait(self) -> None:
-        while self._pending:
-            self._pending.pop(0).result()
+        """Wait for the write that is under way, and raise its error if it fails."""
+        pending = self._pending
+        self._pending = None
+        if pending:
+            pending.result()
 
     def close(self) -> None:
         self._thread.shutdown()
+
+    def _write(self, state: Tensors, progress: dict[str, Any], with_model: bool) -> None:
+        step = progress["step"]
+        if with_model:
+            self._write_model(state)
+        self._metrics.flush()
+        self._checkpoints.save(step, state, progress)
+        if step == self._task.steps or time.monotonic() - self._last_curves > _SECONDS_BETWEEN_CURVES:
+            self._last_curves = time.monotonic()
+            self._metrics.draw_curves(self._task.curves)
+
+    def _write_model(self, state: Tensors) -> None:
+        self._task.export(self._model_folder, {name: state[name] for name in self._task.weights})

@@ -11,39 +11,52 @@ from trainer.types import Batch, Scores, Sums, Tensor
 
 
 class Task(ABC):
-    title: str
-    weights: Weights  # The ones that are trained, by their names in a checkpoint.
+    """A model with its data and its loss, such as pre-training an encoder or fine-tuning a tagger."""
+
+    title: str  # The heading of the model card.
+    weights: Weights  # The weights to train, by their names in a checkpoint.
     steps: int
     validate_every: int
-    unit = "tokens"  # What `Sums["units"]` counts, padding aside.
-    flops_per_unit: float | None = None
+
+    # Optimization.
+    schedule = "linear"  # Or "trapezoid".
+    muon_weights: Sequence[str] = ()  # The matrices that Muon updates. AdamW updates the rest.
+    rate_factors: Mapping[str, float] = {}  # Multipliers of the learning rate, by weight.
+    # For an embedding table of which only some rows are ever used, those rows in ascending order.
+    active_rows: Mapping[str, np.ndarray] = {}
+
+    # Validation and reporting.
     scores_at_start = False  # Whether the model is also validated before the first step.
-    schedule = "linear"
-    muon_weights: Sequence[str] = ()  # The matrices that Muon moves. AdamW moves the rest.
-    best_by: str | None = None  # The score that picks the model to keep. With none, it is the last.
-    curves: Sequence[str] = ()  # The scores worth a picture.
-    rate_factors: Mapping[str, float] = {}  # For the weights with a learning rate of their own.
-    active_rows: Mapping[str, np.ndarray] = {}  # For the tables of which only these rows are ever used.
+    best_by: str | None = None  # The score that selects the model to keep. With None, the last one is kept.
+    curves: Sequence[str] = ()  # The validation scores to log and to plot.
+    unit = "tokens"  # What the speed is measured in.
+    flops_per_unit: float | None = None
 
     @abstractmethod
     def batches(self, start: int, first: int, count: int) -> Any:
-        """A `tf.data.Dataset` of `count` rows from row `first` of each global batch after `start` steps."""
+        """Return a `tf.data.Dataset` of this host's share of each batch that follows `start` finished steps.
+
+        The share is `count` rows of the global batch, beginning at row `first`.
+        """
 
     def turns(self, batch: Batch) -> Tensor | int:
-        """Compiled shapes are fixed. A batch whose labels overflow them takes several turns of `loss`."""
+        """Return how many calls of `loss` a micro-batch takes.
+
+        Compiled shapes are fixed, so a micro-batch with more labels than they hold takes several turns.
+        """
         return 1
 
     @abstractmethod
     def loss(self, batch: Batch, seed: Tensor, turn: Tensor) -> Sums:
-        """Sums of the differentiable `loss`, of the `rows` that it is averaged over, and of `units`.
+        """Return three sums over a micro-batch: `loss`, the `rows` to average it over, and the `units` read.
 
-        A pure function of the batch and the weights, in `keras.ops`.
+        Padding is not counted. This must be a pure function of its arguments and the weights, in `keras.ops`.
         """
 
     @abstractmethod
     def validate(self, is_last: bool) -> Scores:
-        """Runs on every host, and gives each the same scores."""
+        """Return the validation scores, or none without validation data. Every host must get the same."""
 
     @abstractmethod
     def export(self, folder: str, tensors: Tensors) -> None:
-        """Save the model with these values of `weights`. Training goes on meanwhile."""
+        """Save the model with these values of `weights`. Runs on another thread while training goes on."""

@@ -59,7 +59,7 @@ def test_an_overflow_skips_the_step_and_halves_the_loss_scale():
 
 def test_the_trapezoid_rises_holds_and_falls():
     optimizer, _ = optimizer_for({}, schedule="trapezoid")
-    shares = [float(optimizer.rate(step)) / 0.01 for step in range(10)]
+    shares = [float(optimizer.learning_rate(step)) / 0.01 for step in range(10)]
     np.testing.assert_allclose(shares, [0.5, 1, 1, 1, 1, 1, 0.8, 0.6, 0.4, 0.2], rtol=1e-6)
 
 

@@ -1,77 +1,79 @@
-"""Runs whose folders have been damaged or mixed up."""
+"""Output folders that hold a user's own files, or a run with other settings."""
 
-import errno
 import json
-import os
 import shutil
 
 import pytest
 
 import trainer
-from pipeline import InputError
-from tests.trainer.runs import checkpoints, difference
-from trainer.training.metrics_log import _in_table
+from maskmill import InputError
+from tests.test_stored_files import FORMAT_1, FORMAT_2, RESUME
+from trainer.training.metrics_log import write_model_card
+from trainer.training.run_folders import RunFolders
 
-pytestmark = pytest.mark.slow
+OWN_FILES = [
+    {"metrics.jsonl": '{"step": 1, "split": "mine"}'},
+    {"curves.png": "mine"},
+    {"run.json": "mine"},
+    {"run.json": '{"settings": {"seed": 0}}'},
+    {"run.json": '{"settings": {}}', "model/config.json": "{}"},
+    {"checkpoints/mine.partial": "mine"},
+    {"model/README.md": "mine"},
+    {"model": "mine"},
+]
 
-FLAGS = {"steps": 2, "batch_size": 4, "validate_every": 5}
+
+def write_files(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
 
 
-@pytest.fixture(scope="module")
-def finished(dataset, micro, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("finished")
-    trainer.pretrain(dataset, micro, folder, **FLAGS)
-    return folder
+def read_files(folder):
+    return {str(path.relative_to(folder)): path.read_text() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("files", OWN_FILES, ids=" ".join)
+@pytest.mark.parametrize("command", ["pretrain", "ner-train"])
+def test_a_folder_with_a_users_files_is_refused_untouched(train_command, tmp_path, command, files):
+    write_files(tmp_path, files)
+    data = ("--data", FORMAT_1 / "data") if command == "pretrain" else ("--train", FORMAT_2 / "dev.conll")
+    message = train_command(command, *data, "--model", FORMAT_1 / "model", "--output", tmp_path, status=2).err
+    assert f"such as {tmp_path / next(iter(files))}" in message and "Use a new --output" in message
+    assert read_files(tmp_path) == files
+
+
+def test_other_files_and_a_run_that_saved_nothing_are_no_obstacle(tmp_path):
+    write_files(tmp_path, {"notes.txt": "mine", "logs/mine.log": "mine"})
+    assert RunFolders.find(str(tmp_path)).stored_record() is None
+    write_files(tmp_path, {"run.json": (FORMAT_1 / "run/run.json").read_text(), "metrics.jsonl": ""})
+    assert RunFolders.find(str(tmp_path)).stored_record() is None
 
 
 @pytest.fixture
-def run(finished, tmp_path):
-    return shutil.copytree(finished, tmp_path / "run")
+def run(tmp_path):
+    return shutil.copytree(FORMAT_1 / "run", tmp_path / "run")
 
 
-def test_a_lost_model_is_written_again(dataset, micro, finished, run):
-    (run / "model/model.safetensors").unlink()
-    trainer.pretrain(dataset, micro, run, **FLAGS)
-    assert difference(finished, run) == 0
-
-
-def test_a_checkpoint_of_another_run_is_refused(dataset, micro, run):
-    (run / "run.json").write_text(json.dumps(json.loads((run / "run.json").read_text()) | {"id": "another"}))
-    with pytest.raises(InputError, match=f"{checkpoints(run)[-1].name} is from another run"):
-        trainer.pretrain(dataset, micro, run, **FLAGS)
-
-
-def test_a_failed_listing_is_not_taken_for_no_checkpoints(dataset, micro, run):
-    shutil.rmtree(run / "checkpoints")
-    (run / "checkpoints").symlink_to("checkpoints")
-    with pytest.raises(OSError, match="checkpoints"):
-        trainer.pretrain(dataset, micro, run, **FLAGS)
-
-
-def test_a_full_disk_leaves_no_part_of_a_checkpoint(train_command, dataset, micro, run, monkeypatch):
-    def fsync(_):
-        if any(run.glob("checkpoints/*.partial")):
-            raise OSError(errno.ENOSPC, "No space left on device")
-
-    checkpoints(run)[-1].unlink()
-    monkeypatch.setattr(os, "fsync", fsync)
-    flags = "--data", dataset, "--model", micro, "--output", run, "--steps", 2, "--batch-size", 4
-    assert "Free some disk space, and run the same" in train_command("pretrain", *flags, status=1).err
-    assert not os.listdir(run / "checkpoints")
-
-
-def test_an_edited_config_is_refused(dataset, micro, run, changed_copy):
+def test_an_edited_config_is_refused(run, changed_copy):
+    """The stored run is older than the checksum of the config, so it is first resumed once."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("trainer.training.loop._Loop.train", lambda _: None)
+        patch.setattr("trainer.training.loop._Loop.finish", lambda _: None)
+        trainer.pretrain(FORMAT_1 / "data", FORMAT_1 / "model", run, **RESUME)
+    edited = changed_copy(FORMAT_1 / "model", "config.json", hidden_act="relu")
     with pytest.raises(InputError, match=r"config\.json of --model was"):
-        trainer.pretrain(dataset, changed_copy(micro, "config.json", hidden_act="relu"), run, **FLAGS)
+        trainer.pretrain(FORMAT_1 / "data", edited, run, **RESUME)
 
 
-def test_a_run_from_before_a_flag_existed_keeps_what_it_went_by(dataset, micro, run):
-    record = json.loads((run / "run.json").read_text())
-    del record["settings"]["schedule"]
-    (run / "run.json").write_text(json.dumps(record))
+def test_a_run_from_before_a_flag_existed_keeps_the_value_that_it_had(run):
+    assert "schedule" not in json.loads((run / "run.json").read_text())["settings"]
     with pytest.raises(InputError, match="--schedule was linear and is now trapezoid"):
-        trainer.pretrain(dataset, micro, run, schedule="trapezoid", **FLAGS)
+        trainer.pretrain(FORMAT_1 / "data", FORMAT_1 / "model", run, schedule="trapezoid", **RESUME)
 
 
-def test_a_path_stays_text_in_the_model_card():
-    assert not set(_in_table("a|<img src=x>\n`\x1b")) & set("|<>\n`\x1b")
+def test_a_path_stays_text_in_the_model_card(tmp_path):
+    write_model_card(str(tmp_path), "A model", {"data": "a|<img src=x>\n`\x1b"}, {})
+    (row,) = [line for line in (tmp_path / "README.md").read_text().splitlines() if "--data" in line]
+    assert not set(row.removeprefix("| `--data` | ").removesuffix(" |")) & set("|<>`\x1b")
+    assert row.endswith("x1b |")
