@@ -3,27 +3,30 @@
 from typing import Any
 
 
-def _shape(layers: int, width: int, inner: int) -> dict[str, Any]:
+def _shape(layers: int, width: int, ffn_width: int) -> dict[str, Any]:
     return {
         "num_hidden_layers": layers,
         "hidden_size": width,
         "num_attention_heads": width // 64,
-        "intermediate_size": inner,
+        "intermediate_size": ffn_width,
     }
 
 
 def _classic(layers: int, width: int) -> dict[str, Any]:
-    """As Google published them."""
+    """Return a BERT of one of the sizes that Google published."""
     return {"model_type": "bert", "max_position_embeddings": 512, **_shape(layers, width, 4 * width)}
 
 
-def _modern(layers: int, width: int, inner: int) -> dict[str, Any]:
-    """As ModernBERT was published: every third layer is global, from the first."""
-    return {"model_type": "modernbert", "max_position_embeddings": 8192, **_shape(layers, width, inner)}
+def _modern(layers: int, width: int, ffn_width: int) -> dict[str, Any]:
+    """Return a ModernBERT as it was published: every third layer is global, starting with the first."""
+    return {"model_type": "modernbert", "max_position_embeddings": 8192, **_shape(layers, width, ffn_width)}
 
 
 def _small_modern(layers: int, width: int, window: int) -> dict[str, Any]:
-    """A small model learns much sooner if it begins with a layer that sees only a token's neighbours."""
+    """Return a ModernBERT whose local and global layers alternate. Local ones see `window` tokens each way.
+
+    A small model learns much sooner if its first layer sees only a token's neighbours.
+    """
     return _modern(layers, width, 2 * width) | {
         "layer_types": ["sliding_attention", "full_attention"] * (layers // 2),
         "local_attention": 2 * window,

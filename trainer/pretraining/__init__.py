@@ -1,1 +1,1 @@
-"""Pre-training with masked tokens and next sentences."""
+"""Pre-training by masked language modelling and next-sentence prediction."""

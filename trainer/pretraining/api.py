@@ -15,7 +15,7 @@ PRETRAIN_OPTIONS = PretrainOptions, TrainingOptions, HardwareOptions
 
 @naming_extras()
 def pretrain(data: Paths, model: Path, output: Path | None = None, **flags: Any) -> dict[str, Any]:
-    """Pre-train a model, or resume the run in `output`. Gives the last validation's scores.
+    """Pre-train a model, or resume the run in `output`. Returns the last validation's scores.
 
     Keyword arguments are the flags of `maskmill-train pretrain`, with underscores.
 
@@ -29,12 +29,12 @@ def pretrain(data: Paths, model: Path, output: Path | None = None, **flags: Any)
 
     folders = None if options.compile_for else RunFolders.find(os.fspath(output or ""))
     job = PretrainingJob(as_paths(data), os.fspath(model), folders, options, training, devices)
-    return job.train() if folders else job.compile()
+    return job.compile() if options.compile_for else job.train()
 
 
 @naming_extras()
 def evaluate(data: Path, model: Path, **flags: Any) -> dict[str, Any]:
-    """A model's perplexity and accuracy on a dataset.
+    """Return a model's perplexity and accuracy on a dataset.
 
     Keyword arguments are the flags of `maskmill-train evaluate`, with underscores.
 

@@ -44,10 +44,11 @@ def _fill_mask(args: argparse.Namespace) -> None:
     load_keras()
     from trainer.pretraining.fill_mask import fill_masks
 
-    for text, masks in zip(args.text, fill_masks(args.model, args.text, options.top), strict=True):
+    predictions = fill_masks(args.model, args.text, options.top)
+    for text, masks in zip(args.text, predictions, strict=True):
         if args.json:
-            guesses = [[{"token": token, "score": score} for token, score in mask] for mask in masks]
-            print(json.dumps({"text": text, "masks": guesses}, ensure_ascii=False))
+            scored_tokens = [[{"token": token, "score": score} for token, score in mask] for mask in masks]
+            print(json.dumps({"text": text, "masks": scored_tokens}, ensure_ascii=False))
             continue
         print(printable(text))
         for mask in masks:
@@ -55,9 +56,10 @@ def _fill_mask(args: argparse.Namespace) -> None:
 
 
 def add_commands(commands: Any) -> None:
+    """Add `pretrain`, `evaluate` and `fill-mask` to the parser's subcommands."""
     pretrain = add_command(commands, "pretrain", _pretrain, "pre-train a model, or resume a run")
     evaluate = add_command(commands, "evaluate", _evaluate, "measure a model's perplexity on a dataset")
-    fill_mask = add_command(commands, "fill-mask", _fill_mask, "guess the [MASK] in some texts")
+    fill_mask = add_command(commands, "fill-mask", _fill_mask, "predict the [MASK] in some texts")
     pretrain.add_argument(
         "--data",
         required=True,

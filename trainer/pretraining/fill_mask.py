@@ -1,4 +1,4 @@
-"""A model's guesses for the masks in a text."""
+"""A model's predictions for the masks in a text."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,39 +8,48 @@ from keras import ops
 
 from maskmill.base.errors import InputError
 from trainer.models.folder import StoredModel, read_model
-from trainer.pretraining.model import PretrainingModel
+from trainer.pretraining.model import PretrainingModel, has_masked_lm_head
 
-Guesses = list[tuple[str, float]]
+Predictions = list[tuple[str, float]]
 
 
 def _encode(text: str, stored: StoredModel) -> np.ndarray:
-    special, limit = stored.tokenizer.special, stored.config.max_length
-    # A mask stands for a whole token, and in some vocabularies the blank before a word is part of that.
-    parts = re.split(rf"\s*(?:\[MASK\]|{re.escape(stored.tokenizer.pieces[special.mask])})", text)
-    if len(parts) == 1:
+    """Return the ids (1, L) of a text in which `[MASK]` or the model's own mask token marks the gaps."""
+    tokenizer = stored.tokenizer
+    special = tokenizer.special
+    mask_token = re.escape(tokenizer.pieces[special.mask])
+    # A mask stands for a whole token, and in some vocabularies that includes the whitespace before a word.
+    fragments = re.split(rf"\s*(?:\[MASK\]|{mask_token})", text)
+    if len(fragments) == 1:
         raise InputError(f"{text!r} has no [MASK]. Put one where the model should guess.")
     ids = [special.cls]
-    for part in stored.tokenizer.encode_each(parts):
-        ids += [*part.tolist(), special.mask]
+    for fragment_ids in tokenizer.encode_each(fragments):
+        ids += [*fragment_ids.tolist(), special.mask]
     ids[-1] = special.sep
+    limit = stored.config.max_length
     if len(ids) > limit:
         raise InputError(f"{text[:40]!r}... has {len(ids)} tokens, and the model takes {limit}. Shorten it.")
     return np.array([ids], np.int32)
 
 
-def fill_masks(model_source: str, texts: Sequence[str], top: int) -> Iterator[list[Guesses]]:
-    """For each text, for each of its masks, the likeliest tokens and their probabilities."""
+def fill_masks(model_source: str, texts: Sequence[str], top: int) -> Iterator[list[Predictions]]:
+    """Yield, for each text, the `top` likeliest tokens and their probabilities at each of its masks."""
     stored = read_model(model_source)
-    if (
-        f"{stored.config.names['transform.dense']}.weight" not in stored.tensors
-        or "classifier.weight" in stored.tensors
-    ):
+    if not has_masked_lm_head(stored):
         raise InputError(
             f"{model_source} has no masked-token head. Use a pre-trained model, or pretrain this one."
         )
-    rows, tokenizer = [_encode(text, stored) for text in texts], stored.tokenizer
+    tokenizer = stored.tokenizer
+    encoded_texts = [_encode(text, stored) for text in texts]
     model = PretrainingModel.load(stored)
-    for ids in rows:
-        hidden = model.encoder(ids, token_positions=np.flatnonzero(ids[0] == tokenizer.special.mask))
-        chances = np.asarray(ops.softmax(model.token_logits(hidden)))[:, : len(tokenizer.pieces)]
-        yield [[(tokenizer.text_of(i), float(row[i])) for i in np.argsort(-row)[:top]] for row in chances]
+
+    def likeliest(probabilities: np.ndarray) -> Predictions:
+        # A model may have more embeddings than its tokenizer has tokens.
+        top_ids = np.argsort(-probabilities[: len(tokenizer.pieces)])[:top]
+        return [(tokenizer.text_of(token_id), float(probabilities[token_id])) for token_id in top_ids]
+
+    for ids in encoded_texts:
+        mask_positions = np.flatnonzero(ids[0] == tokenizer.special.mask)
+        hidden = model.encoder(ids, token_positions=mask_positions)  # (masks, H)
+        probabilities = np.asarray(ops.softmax(model.token_logits(hidden)))  # (masks, V)
+        yield [likeliest(row) for row in probabilities]

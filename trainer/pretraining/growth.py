@@ -1,6 +1,6 @@
 """Growing a model's embeddings to a vocabulary that `maskmill-data vocab --extend` has added to."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
 import msgspec
@@ -13,33 +13,44 @@ from trainer.models.weights import words_name
 
 
 def extends(longer: Tokenizer, base: Tokenizer) -> bool:
-    count = len(base.pieces)
-    return (
-        bool(base.continuation_prefix) and len(longer.pieces) > count and longer.pieces[:count] == base.pieces
-    )
+    """Return whether `base` is a WordPiece vocabulary, and `longer` is that with tokens added at the end."""
+    base_size = len(base.pieces)
+    is_wordpiece = bool(base.continuation_prefix)
+    return is_wordpiece and len(longer.pieces) > base_size and longer.pieces[:base_size] == base.pieces
 
 
-def _old_ids(piece: str, ids: Mapping[str, int], prefix: str) -> Iterator[int]:
-    """What WordPiece would make of a piece's text, longest match first. An unknown character is left out."""
-    lead, rest = prefix * piece.startswith(prefix), piece.removeprefix(prefix)
+def _split_token(token: str, base_ids: Mapping[str, int], continuation_prefix: str) -> list[int]:
+    """Return the ids of a new token's text in the base vocabulary, longest match first, as WordPiece does.
+
+    A character that the base vocabulary lacks is skipped.
+    """
+    prefix = continuation_prefix if token.startswith(continuation_prefix) else ""
+    rest = token.removeprefix(continuation_prefix)
+    ids = []
     while rest:
-        end = next((end for end in range(len(rest), 0, -1) if lead + rest[:end] in ids), 0)
-        if end:
-            yield ids[lead + rest[:end]]
-        lead, rest = prefix, rest[max(end, 1) :]
+        matched = next((end for end in range(len(rest), 0, -1) if prefix + rest[:end] in base_ids), 0)
+        if matched:
+            ids.append(base_ids[prefix + rest[:matched]])
+        rest = rest[max(matched, 1) :]
+        prefix = continuation_prefix
+    return ids
 
 
 def grown(stored: StoredModel, tokenizer: Tokenizer) -> StoredModel:
-    """Each new piece starts as the mean of those that it replaces."""
-    base, config, tensors = stored.tokenizer, stored.config, dict(stored.tensors)
-    ids, count = {piece: number for number, piece in enumerate(base.pieces)}, len(base.pieces)
-    sources = [
-        list(_old_ids(piece, ids, base.continuation_prefix)) or [base.special.unk]
-        for piece in tokenizer.pieces[count:]
+    """Return the model with the longer vocabulary. A new token starts as the mean of those it replaces."""
+    base = stored.tokenizer
+    base_size = len(base.pieces)
+    base_ids = {token: token_id for token_id, token in enumerate(base.pieces)}
+    replaced_ids = [
+        _split_token(token, base_ids, base.continuation_prefix) or [base.special.unk]
+        for token in tokenizer.pieces[base_size:]
     ]
-    for name in (words_name(config), f"{config.names['output']}.bias"):
-        if (table := stored.tensor(name)) is not None:
-            tensors[name] = np.concatenate([table[:count], [table[source].mean(0) for source in sources]])
-    log.info(f"Added {len(sources):,} pieces to the embeddings of {stored.source}.")
-    config = msgspec.structs.replace(config, vocab_size=len(tokenizer.pieces))
+    tensors = dict(stored.tensors)
+    for name in (words_name(stored.config), f"{stored.config.names['output']}.bias"):
+        table = stored.tensor(name)
+        if table is not None:
+            new_rows = [table[ids].mean(0) for ids in replaced_ids]
+            tensors[name] = np.concatenate([table[:base_size], new_rows])
+    log.info(f"Added {len(replaced_ids):,} tokens to the embeddings of {stored.source}.")
+    config = msgspec.structs.replace(stored.config, vocab_size=len(tokenizer.pieces))
     return replace(stored, config=config, tokenizer=tokenizer, tensors=tensors)

@@ -1,9 +1,8 @@
-"""From flags to a model that fits its data, and on to training, scoring or compiling it."""
+"""Setting up a model and its datasets from the flags, and then training, scoring or compiling it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
-from itertools import chain, repeat
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -26,57 +25,90 @@ from trainer.training.optimizer import Optimizer
 from trainer.training.options import TrainingOptions
 from trainer.training.run import Run, count_micro_batches
 from trainer.training.run_folders import RunFolders
+from trainer.training.settings import resolve_settings
 from trainer.training.step import training_step
 from trainer.types import Scores
 
-_DECIDING = ("penalty_weight", "remask", "mask_rate", "optimizer", "schedule", "softmax")
+# These options change the trained weights, so a run records them and can't be resumed with other values.
+_RECORDED_OPTIONS = ("penalty_weight", "remask", "mask_rate", "optimizer", "schedule", "softmax")
 
 
-def _open_datasets(
-    data: Sequence[str], validate_on: Sequence[str], windows: list[list[str]]
-) -> list[ShardReader]:
-    """`windows` are those that a resumed run began with, for each of `data`."""
-    if not data:
+def _open_training_data(paths: Sequence[str], stored_windows: Sequence[Sequence[str]]) -> list[ShardReader]:
+    """Open the datasets of --data. A resumed run reads the time windows that it began with."""
+    if not paths:
         raise InputError("Give --data, a dataset from `maskmill-data build`.")
-    readers = [
-        ShardReader(path, names) for path, names in zip(data, chain(windows, repeat(None)), strict=False)
-    ]
-    readers += map(ShardReader, validate_on)
-    for number, reader in enumerate(readers):
-        if number < len(data):
-            reader.check_files("train")
-        if number >= len(data) or reader.manifest.records("validation"):
+    readers = []
+    for index, path in enumerate(paths):
+        reader = ShardReader(path, stored_windows[index] if index < len(stored_windows) else None)
+        reader.check_files("train")
+        if reader.manifest.records("validation"):
             reader.check_files("validation")
         else:
             log.warning(f"{reader.folder} has no validation rows, so there will be no held-out perplexity.")
-        ours, theirs = reader.tokenizer, readers[0].tokenizer
-        if ours.pieces != theirs.pieces or ours.parsed.get("normalizer") != theirs.parsed.get("normalizer"):
-            raise InputError(
-                f"{data[0]} and {reader.folder} have different tokenizers. Build both with one --tokenizer."
-            )
+        readers.append(reader)
     return readers
 
 
+def _open_split(path: str, split: str) -> ShardReader:
+    reader = ShardReader(path)
+    reader.check_files(split)
+    return reader
+
+
+def _check_same_tokenizer(readers: Sequence[ShardReader]) -> None:
+    first = readers[0]
+    normalizer = first.tokenizer.parsed.get("normalizer")
+    for reader in readers[1:]:
+        same_tokens = reader.tokenizer.pieces == first.tokenizer.pieces
+        same_normalizer = reader.tokenizer.parsed.get("normalizer") == normalizer
+        if not (same_tokens and same_normalizer):
+            raise InputError(
+                f"{first.folder} and {reader.folder} have different tokenizers. "
+                "Build both with one --tokenizer."
+            )
+
+
 def _check_fit(stored: StoredModel, reader: ShardReader) -> None:
-    dataset, model = f"The dataset {reader.folder}", f"the model {stored.source}"
-    ours, theirs = reader.tokenizer.pieces, stored.tokenizer.pieces
-    if ours != theirs:
+    """Raise `InputError` unless the dataset has the model's vocabulary, and rows that fit its positions."""
+    dataset_tokens = reader.tokenizer.pieces
+    model_tokens = stored.tokenizer.pieces
+    if dataset_tokens != model_tokens:
         raise InputError(
-            f"{dataset} ({len(ours):,} tokens) and {model} ({len(theirs):,} tokens) have different "
-            f"vocabularies. Build the dataset again with --tokenizer {stored.source}."
+            f"The dataset {reader.folder} ({len(dataset_tokens):,} tokens) and the model {stored.source} "
+            f"({len(model_tokens):,} tokens) have different vocabularies. "
+            f"Build the dataset again with --tokenizer {stored.source}."
         )
-    if (length := reader.settings.sequence_length) > (limit := stored.config.max_length):
+    length = reader.settings.sequence_length
+    limit = stored.config.max_length
+    if length > limit:
         raise InputError(
-            f"{dataset} has rows of {length} tokens, but {model} has {limit} positions. "
-            f"Build it again with --sequence-length {limit}."
+            f"The dataset {reader.folder} has rows of {length} tokens, but the model {stored.source} has "
+            f"{limit} positions. Build it again with --sequence-length {limit}."
         )
 
 
-def _with_defaults(options: Any, defaults: dict[str, Any]) -> Any:
-    return replace(options, **{k: v for k, v in defaults.items() if getattr(options, k, False) is None})
+def _resolve_options(
+    options: PretrainOptions,
+    training: TrainingOptions,
+    stored_settings: Mapping[str, Any] | None,
+    recipe: Mapping[str, Any],
+) -> tuple[PretrainOptions, TrainingOptions]:
+    """Fill in the recipe's settings that were not given: from the resumed run, else from the recipe."""
+    flags = asdict(options) | asdict(training)
+    given = {name: flags[name] for name in recipe}
+    # The entropy penalty needs every logit, so asking for it or for a sampled softmax rules out the other.
+    if options.penalty_weight:
+        given["softmax"] = "full"
+    elif options.softmax == "sampled":
+        given["penalty_weight"] = 0.0
+    settings = resolve_settings(given, stored_settings, recipe)
+    learning_rate = settings.pop("learning_rate")
+    return replace(options, **settings), replace(training, learning_rate=learning_rate)
 
 
 class PretrainingJob:
+    """A checked and fully configured `pretrain` command. `folders` is None if it will only be compiled."""
+
     def __init__(
         self,
         data: Sequence[str],
@@ -86,67 +118,69 @@ class PretrainingJob:
         training: TrainingOptions,
         devices: Devices,
     ) -> None:
-        count_micro_batches(training.batch_size, devices)
+        count_micro_batches(training.batch_size, devices)  # Refuses a bad batch size before the slow work.
         record = folders.stored_record() if folders else None
-        self._readers = _open_datasets(data, options.validate_on, record.windows if record else [])
-        mixture = Mixture(self._readers[: len(data)], options.weights)
-        longest = max(reader.settings.sequence_length for reader in self._readers)
-        stored = new_or_stored_model(source, mixture.tokenizer, longest)
-        fingerprints = stored.fingerprints()
+        training_readers = _open_training_data(data, record.windows if record else [])
+        readers = training_readers + [_open_split(path, "validation") for path in options.validate_on]
+        _check_same_tokenizer(readers)
+        mixture = Mixture(training_readers, options.weights)
+
+        longest_row = max(reader.settings.sequence_length for reader in readers)
+        stored = new_or_stored_model(source, mixture.tokenizer, longest_row)
+        model_fingerprints = stored.fingerprints()
         if extends(mixture.tokenizer, stored.tokenizer):
             stored = grown(stored, mixture.tokenizer)
-        for reader in self._readers:
+        for reader in readers:
             _check_fit(stored, reader)
-
-        # A run that is resumed keeps its own settings, whatever the defaults have become.
-        recipe = recipe_for(stored)
-        recipe = {name: record.settings.get(name, v) for name, v in recipe.items()} if record else recipe
-        if options.penalty_weight:
-            recipe["softmax"] = "full"
-        elif options.softmax == "sampled":
-            recipe["penalty_weight"] = 0.0
-        options, training = _with_defaults(options, recipe), _with_defaults(training, recipe)
+        stored_settings = record.settings if record else None
+        options, training = _resolve_options(options, training, stored_settings, recipe_for(stored))
 
         execution = devices.execution(stored.config.with_dropout(training.dropout))
         with devices.scope():
             model = PretrainingModel.load(stored, execution, training.dropout, training.seed)
             if not stored.tensors and stored.config.model_type == "modernbert":
-                model.output.bias.assign(np.log(mixture.token_shares))  # Its first guess is by frequency.
+                # The untrained model then predicts the unigram distribution.
+                model.output.bias.assign(np.log(mixture.token_frequencies))
         rows_at_once = training.batch_size // devices.options.accumulate
-        self._validation = Validation(model, self._readers, devices, rows_at_once)
+        self._validation = Validation(model, readers, devices, rows_at_once)
         self.task = Pretraining(model, mixture, self._validation, options, training)
-        self.task.scores_at_start = bool(stored.tensors) or len(self._readers) > 1
+        self.task.scores_at_start = bool(stored.tensors) or len(readers) > 1
+        self.training = training
 
-        self._data, self._folders, self.training, self._devices = list(data), folders, training, devices
+        self._data = list(data)
+        self._readers = readers
+        self._windows = [reader.windows for reader in training_readers]
+        self._folders = folders
+        self._devices = devices
         self._sources = {"data": data[0] if len(data) == 1 else list(data), **stored.sources()}
         self._settings = {
-            "data": "; ".join(reader.fingerprint() for reader in mixture.readers),
+            "data": "; ".join(reader.fingerprint() for reader in training_readers),
             "weights": list(options.weights) if len(data) > 1 and options.weights else None,
-            **fingerprints,
+            **model_fingerprints,
             "steps": self.task.steps,
-            **{name: getattr(options, name) for name in _DECIDING},
+            **{name: getattr(options, name) for name in _RECORDED_OPTIONS},
         }
 
     def train(self) -> Scores:
-        assert self._folders and self.training.learning_rate
+        """Train to the last step, and return the last validation's scores."""
+        learning_rate = self.training.learning_rate
+        assert self._folders and learning_rate
         with ExitStack() as stack:
             for reader in self._readers:
                 stack.enter_context(reader.naming_damage())
-            windows = [reader.windows for reader in self._readers[: len(self._data)]]
-            run = Run(self._folders, self._devices, self.training, self._sources, windows)
+            run = Run(self._folders, self._devices, self.training, self._sources, self._windows)
             scores: Scores = {"datasets": {}} | train(self.task, run, self._settings)
-        self._validation.warn_of_harm(
-            scores.get("start", {}), scores, self._data, self.training.learning_rate
-        )
+        self._validation.warn_if_worse(scores.get("start", {}), scores, self._data, learning_rate)
         return scores
 
     def compile(self) -> dict[str, Any]:
-        """For an absent TPU."""
-        task, training = self.task, self.training
+        """Compile the training step for a TPU that is not attached, and return its memory and arithmetic."""
+        task = self.task
         tpu: Any = self._devices
-        optimizer = Optimizer(task, training, tpu.precision == "float16", tpu.counter_dtype)
-        batch = next(task.batches(0, 0, training.batch_size).as_numpy_iterator())
-        return tpu.memory_of(training_step(task, optimizer, tpu, training), batch, 2) | {
+        optimizer = Optimizer(task, self.training, tpu.precision == "float16", tpu.counter_dtype)
+        step = training_step(task, optimizer, tpu, self.training)
+        batch = next(task.batches(0, 0, self.training.batch_size).as_numpy_iterator())
+        return tpu.memory_of(step, batch, 2) | {
             "flops_per_step": round(task.flops_per_unit * batch["masked"].size),
             "fused_attention": not tpu.attention.startswith("plain"),
             "devices": tpu.describe(),
@@ -155,11 +189,10 @@ class PretrainingJob:
 
 
 def score_model(data: str, source: str, options: EvaluateOptions, devices: Devices) -> Scores:
-    reader = ShardReader(data)
-    reader.check_files(options.split)
+    """Return the scores of a stored model on one split of a dataset."""
+    reader = _open_split(data, options.split)
     stored = read_model(source, reader.tokenizer)
     _check_fit(stored, reader)
     with devices.naming_failures():
-        return Scorer(
-            PretrainingModel.load(stored), reader, options.split, devices, options.batch_size
-        ).score()
+        model = PretrainingModel.load(stored)
+        return Scorer(model, reader, options.split, devices, options.batch_size).score()

@@ -11,7 +11,7 @@ from trainer.types import Tensor
 
 
 class _StoredKerasModel(keras.Model):
-    """Computes in the type of its Keras dtype policy. Dropout is on in training."""
+    """A stored model wrapped for Keras. It computes in its dtype policy's type, with dropout in training."""
 
     def __init__(self, config: dict[str, Any], pad_id: int, **kwargs: Any) -> None:
         # This module is imported along with Keras, to register its classes, so the rest waits until here.
@@ -21,14 +21,14 @@ class _StoredKerasModel(keras.Model):
 
         super().__init__(**kwargs)
         self._arguments = {"config": keras.saving.serialize_keras_object(config), "pad_id": pad_id}
-        self._network = self._make(
-            parse_config(config, "The Keras file"), pad_id, Execution(self.compute_dtype)
-        )
+        encoder_config = parse_config(config, "The Keras file")
+        self._network = self._build_network(encoder_config, pad_id, Execution(self.compute_dtype))
         self._tracked_weights = list(named_weights(self._network).values())
         self._seeds = keras.random.SeedGenerator()
         self.built = True
 
-    def _make(self, *args: Any) -> Any:
+    def _build_network(self, *args: Any) -> Any:
+        """Return the encoder and its heads, given a config, the pad id and an `Execution`."""
         raise NotImplementedError
 
     @classmethod
@@ -41,13 +41,14 @@ class _StoredKerasModel(keras.Model):
         return model
 
     def _encode(self, inputs: Any, training: bool | None) -> Tensor:
-        parts = [
-            ops.cast(part, "int32") for part in (inputs if isinstance(inputs, tuple | list) else [inputs])
-        ]
-        seed = (
-            ops.cast(keras.random.randint((), 0, 2**31 - 1, seed=self._seeds), "uint32") if training else None
-        )
-        return self._network.encoder(*parts, seed=seed)
+        """Return the hidden states (B, L, H) of `ids` or of `(ids, segment_ids)`."""
+        if not isinstance(inputs, tuple | list):
+            inputs = [inputs]
+        int_inputs = [ops.cast(tensor, "int32") for tensor in inputs]
+        dropout_seed = None
+        if training:
+            dropout_seed = ops.cast(keras.random.randint((), 0, 2**31 - 1, seed=self._seeds), "uint32")
+        return self._network.encoder(*int_inputs, seed=dropout_seed)
 
     def get_config(self) -> dict[str, Any]:
         return {"name": self.name, "dtype": self.dtype_policy.name, **self._arguments}
@@ -55,7 +56,7 @@ class _StoredKerasModel(keras.Model):
 
 @keras.saving.register_keras_serializable("maskmill")
 class KerasEncoder(_StoredKerasModel):
-    def _make(self, *args: Any) -> Any:
+    def _build_network(self, *args: Any) -> Any:
         from trainer.models.encoder import BareEncoder
 
         return BareEncoder(*args)
@@ -66,13 +67,14 @@ class KerasEncoder(_StoredKerasModel):
 
 @keras.saving.register_keras_serializable("maskmill")
 class KerasPretrainingModel(_StoredKerasModel):
-    def _make(self, *args: Any) -> Any:
+    def _build_network(self, *args: Any) -> Any:
         from trainer.pretraining.model import PretrainingModel
 
         return PretrainingModel(*args)
 
     def call(self, inputs: Any, training: bool | None = None) -> tuple[Tensor, Tensor]:
-        hidden, network = self._encode(inputs, training), self._network
+        network = self._network
+        hidden = self._encode(inputs, training)
         if network.config.predicts_next_sentence:
             has_next = ops.softmax(network.next_sentence_logits(hidden[:, 0]))[:, :1]
         else:
@@ -81,7 +83,7 @@ class KerasPretrainingModel(_StoredKerasModel):
 
 
 def load_encoder(model: Path) -> keras.Model:
-    """A Keras model from `ids` or `(ids, segment_ids)`, each (B, L), to hidden states (B, L, H).
+    """Return a Keras model from `ids` or `(ids, segment_ids)`, each (B, L), to hidden states (B, L, H).
 
     `model` is a folder, a run's folder or a hub name. The tokenizer's pad id marks padding.
 
@@ -91,8 +93,10 @@ def load_encoder(model: Path) -> keras.Model:
 
 
 def load_pretraining_model(model: Path) -> keras.Model:
-    """A Keras model from `(masked_sequence, segment_ids)` to the probabilities of the tokens (B, L, V) and
-    of `has_next` (B, 1). For a family with no next-sentence head, the second is always one half.
+    """Return a Keras model from `(masked_sequence, segment_ids)` to two arrays of probabilities.
+
+    They are those of the tokens (B, L, V), and of `has_next` (B, 1). For a family with no next-sentence head,
+    the second is always one half.
 
         model = load_pretraining_model("run/model")
         model.compile("adamw", (MaskedPenalizedSparseCategoricalCrossentropy(0.1), "binary_crossentropy"))

@@ -1,4 +1,4 @@
-"""The masked-token loss and the two perplexities, for Keras's `compile` and `fit`.
+"""The masked-LM loss and the two perplexities, for Keras's `compile` and `fit`.
 
 `y_true` is the dataset's `combined_label`: (B, L, 2), the original ids and 1 where selected.
 """
@@ -7,48 +7,56 @@ from typing import Any
 
 import keras
 from keras import ops
+from keras.src.backend.common import get_keras_mask
 
 from trainer.types import Tensor
 
 EPSILON = 1e-6
-_LEAST_PROBABILITY = 1e-30
+_MIN_PROBABILITY = 1e-30
 
 
 def _row_means(values: Tensor, selected: Tensor) -> Tensor:
-    """(B,): the mean over each row's selected positions, or 0 for a row with none."""
-    return ops.sum(ops.where(selected > 0, values, 0.0), -1) / (ops.sum(selected, -1) + EPSILON)
+    """Return the mean over each row's selected positions, (B,). It is 0 for a row with none."""
+    row_sums = ops.sum(ops.where(selected > 0, values, 0.0), -1)
+    return row_sums / (ops.sum(selected, -1) + EPSILON)
 
 
 def _log_probabilities(y_pred: Tensor, from_logits: bool = False) -> Tensor:
     y_pred = ops.cast(y_pred, "float32")
-    return ops.log_softmax(y_pred) if from_logits else ops.log(ops.maximum(y_pred, _LEAST_PROBABILITY))
+    return ops.log_softmax(y_pred) if from_logits else ops.log(ops.maximum(y_pred, _MIN_PROBABILITY))
 
 
-def _token_losses(y_true: Tensor, log_p: Tensor) -> tuple[Tensor, Tensor]:
-    """-log p of the original id, and the selection, both (B, L)."""
-    ids = ops.cast(y_true[..., :1], "int32")
-    return -ops.take_along_axis(log_p, ids, -1)[..., 0], ops.cast(y_true[..., 1], "float32")
+def _token_losses(y_true: Tensor, log_probs: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the cross-entropy of each position's original id, and the selection, both (B, L)."""
+    labels = ops.cast(y_true[..., :1], "int32")  # (B, L, 1)
+    losses = -ops.take_along_axis(log_probs, labels, -1)[..., 0]
+    selected = ops.cast(y_true[..., 1], "float32")
+    return losses, selected
 
 
 @keras.saving.register_keras_serializable("maskmill")
 def masked_perplexity(y_true: Tensor, y_pred: Tensor, from_logits: bool = False) -> Tensor:
-    """The mean over rows of exp(the row's mean cross-entropy), from probabilities or logits (B, L, V).
+    """Return the mean over rows of exp(the row's mean cross-entropy).
 
-    model.compile(loss=..., metrics=[masked_perplexity])
+    `y_pred` (B, L, V) holds probabilities, or logits if `from_logits` is set.
+
+        model.compile(loss=..., metrics=[masked_perplexity])
     """
-    perplexity = ops.mean(
-        ops.exp(_row_means(*_token_losses(y_true, _log_probabilities(y_pred, from_logits))))
-    )
-    if getattr(y_pred, "_keras_mask", None) is not None:  # Keras then averages over positions.
+    losses, selected = _token_losses(y_true, _log_probabilities(y_pred, from_logits))
+    perplexity = ops.mean(ops.exp(_row_means(losses, selected)))
+    # Keras weights a metric by the mask of `y_pred`, so it then needs a value for each position.
+    if get_keras_mask(y_pred) is not None:
         return ops.broadcast_to(perplexity, ops.shape(y_pred)[:2])
     return perplexity
 
 
 @keras.saving.register_keras_serializable("maskmill")
 class PooledPerplexity(keras.metrics.Mean):
-    """exp(the mean cross-entropy of all selected positions), from probabilities: what other tools report.
+    """The perplexity that other tools report: exp(the mean cross-entropy of all selected positions).
 
-    model.compile(loss=..., metrics=[PooledPerplexity()])
+    It takes probabilities, not logits.
+
+        model.compile(loss=..., metrics=[PooledPerplexity()])
     """
 
     def __init__(self, name: str = "pooled_perplexity", dtype: str | None = None) -> None:
@@ -66,7 +74,7 @@ class PooledPerplexity(keras.metrics.Mean):
 
 @keras.saving.register_keras_serializable("maskmill")
 class MaskedPenalizedSparseCategoricalCrossentropy(keras.losses.Loss):
-    """Cross-entropy less `penalty_weight` times the prediction's entropy, which discourages overconfidence.
+    """Cross-entropy minus `penalty_weight` times the prediction's entropy, which discourages overconfidence.
 
     Both are averaged over each row's selected positions, and then over the rows.
 
@@ -84,9 +92,9 @@ class MaskedPenalizedSparseCategoricalCrossentropy(keras.losses.Loss):
         return super().__call__(y_true, ops.multiply(y_pred, 1), sample_weight)
 
     def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
-        log_p = _log_probabilities(y_pred, self.from_logits)
-        losses, selected = _token_losses(y_true, log_p)
-        entropy = -ops.sum(ops.exp(log_p) * ops.maximum(log_p, -1e30), -1)
+        log_probs = _log_probabilities(y_pred, self.from_logits)
+        losses, selected = _token_losses(y_true, log_probs)
+        entropy = -ops.sum(ops.exp(log_probs) * ops.maximum(log_probs, -1e30), -1)
         return _row_means(losses - self.penalty_weight * entropy, selected)
 
     def get_config(self) -> dict[str, Any]:

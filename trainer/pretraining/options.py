@@ -9,26 +9,30 @@ from maskmill.base.options import Options, option
 @dataclass(frozen=True)
 class PretrainOptions(Options):
     steps: int | None = option(None, "steps to train (default: one epoch, and at least 1,000)", at_least=1)
-    weights: tuple[float, ...] = option((), "each dataset's share of the rows (default: by size)", above=0)
+    weights: tuple[float, ...] = option(
+        (), "each dataset's share of the rows (default: in proportion to size)", above=0
+    )
     validate_on: tuple[str, ...] = option((), "datasets to score, and not to train on", metavar="DIR")
     remask: bool = option(False, "draw fresh masks for every batch")
     mask_rate: float | None = option(
-        None, "draw fresh masks at this rate (default: by the model)", above=0, at_most=1
+        None, "draw fresh masks at this rate (default: depends on the model)", above=0, at_most=1
     )
     penalty_weight: float | None = option(
-        None, "weight of the entropy term in the loss (default: by the model)", at_least=0, below=1
+        None, "weight of the entropy term in the loss (default: depends on the model)", at_least=0, below=1
     )
     optimizer: str | None = option(
         None,
-        "muon moves the blocks' matrices, and AdamW the rest (default: by the model)",
+        "muon updates the blocks' matrices, and AdamW the rest (default: depends on the model)",
         choices=("adamw", "muon"),
     )
     schedule: str | None = option(
-        None, "how the rate falls after the warm-up (default: by the model)", choices=("linear", "trapezoid")
+        None,
+        "how the learning rate falls after the warm-up (default: depends on the model)",
+        choices=("linear", "trapezoid"),
     )
     softmax: str | None = option(
         None,
-        "of the training loss; scores always use the full one (default: by the model)",
+        "softmax of the training loss; scores always use the full one (default: depends on the model)",
         choices=("full", "sampled"),
     )
     validate_every: int | None = option(
@@ -54,4 +58,4 @@ class EvaluateOptions(Options):
 
 @dataclass(frozen=True)
 class FillMaskOptions(Options):
-    top: int = option(5, "guesses for each mask", at_least=1)
+    top: int = option(5, "predictions for each mask", at_least=1)

@@ -1,4 +1,4 @@
-"""Pre-training as a task for the loop."""
+"""Pre-training as a `Task` for the training loop."""
 
 from typing import Any
 
@@ -16,8 +16,15 @@ from trainer.training.options import TrainingOptions
 from trainer.training.trainable import Task
 from trainer.types import Batch, Scores, Sums, Tensor
 
-_FEWEST_STEPS = 1000
+_MIN_DEFAULT_STEPS = 1000
 _NEXT_SENTENCE_WEIGHTS = ("bert.pooler.", "cls.seq_relationship.")
+
+
+def _block_matrices(model: PretrainingModel) -> list[str]:
+    """Return the checkpoint names of the matrices inside the encoder's blocks."""
+    in_blocks = {id(weight) for _, weight in parts_of(model.encoder.blocks)}
+    weights = named_weights(model)
+    return [name for name, weight in weights.items() if id(weight) in in_blocks and len(weight.shape) == 2]
 
 
 class Pretraining(Task):
@@ -32,30 +39,36 @@ class Pretraining(Task):
         options: PretrainOptions,
         training: TrainingOptions,
     ) -> None:
-        self._model, self._data, self._validation, self._training = model, data, validation, training
-        self.steps = options.steps or max(_FEWEST_STEPS, ceil_div(sum(data.records), training.batch_size))
+        self._model = model
+        self._data = data
+        self._validation = validation
+        self._training = training
+        steps_per_epoch = ceil_div(sum(data.records), training.batch_size)
+        self.steps = options.steps or max(_MIN_DEFAULT_STEPS, steps_per_epoch)
         self.validate_every = options.validate_every or min(max(self.steps // 10, 100), 5000)
         self.schedule = options.schedule or self.schedule
 
-        rates = [options.mask_rate or reader.settings.mask_rate for reader in data.readers]
-        self._fresh_rates = rates if options.remask or options.mask_rate else None
-        has_pairs = not all(reader.settings.no_next_sentence for reader in data.readers)
-        has_pairs &= model.config.predicts_next_sentence
-        samples = options.softmax == "sampled" and len(data.tokenizer.pieces) > 2 * CANDIDATES
-        sampled = SampledSoftmax(data.token_shares) if samples else None
-        self._loss = MaskedLmLoss(model, max(rates), options.penalty_weight or 0.0, has_pairs, sampled)
+        mask_rates = [options.mask_rate or reader.settings.mask_rate for reader in data.readers]
+        self._remask_rates = mask_rates if options.remask or options.mask_rate else None
+        data_has_pairs = not all(reader.settings.no_next_sentence for reader in data.readers)
+        has_pairs = data_has_pairs and model.config.predicts_next_sentence
+        sampled_softmax = None
+        if options.softmax == "sampled" and len(data.tokenizer.pieces) > 2 * CANDIDATES:
+            sampled_softmax = SampledSoftmax(data.token_frequencies)
+        penalty_weight = options.penalty_weight or 0.0
+        self._loss = MaskedLmLoss(model, max(mask_rates), penalty_weight, has_pairs, sampled_softmax)
         self.flops_per_unit = self._loss.flops_per_token(data.length)
 
-        every = named_weights(model)
-        idle = {} if has_pairs else {n: w for n, w in every.items() if n.startswith(_NEXT_SENTENCE_WEIGHTS)}
-        self.weights, self._idle = {n: w for n, w in every.items() if n not in idle}, snapshot(idle)
+        # Without pairs the next-sentence head gets no gradient, so it is saved as it came, with no decay.
+        self.weights = named_weights(model)
+        frozen = [] if has_pairs else [n for n in self.weights if n.startswith(_NEXT_SENTENCE_WEIGHTS)]
+        self._frozen_tensors = snapshot({name: self.weights.pop(name) for name in frozen})
         if options.optimizer == "muon":
-            inner = {id(part) for _, part in parts_of(model.encoder.blocks)}
-            self.muon_weights = [n for n, w in every.items() if id(w) in inner and len(w.shape) == 2]
+            self.muon_weights = _block_matrices(model)
 
     def batches(self, start: int, first: int, count: int) -> Any:
-        size, seed = self._training.batch_size, self._training.seed
-        return self._data.batches(size, seed, self._fresh_rates, start, first, count)
+        training = self._training
+        return self._data.batches(training.batch_size, training.seed, self._remask_rates, start, first, count)
 
     def turns(self, batch: Batch) -> Tensor:
         return self._loss.turns(batch)
@@ -68,4 +81,5 @@ class Pretraining(Task):
 
     def export(self, folder: str, tensors: Tensors) -> None:
         model = self._model
-        write_model(folder, model.config, self._data.tokenizer, tensors | self._idle, model.head_config())
+        all_tensors = tensors | self._frozen_tensors
+        write_model(folder, model.config, self._data.tokenizer, all_tensors, model.head_config())

@@ -4,22 +4,35 @@ from typing import Any
 
 from trainer.models.folder import StoredModel
 
+_TUNED_WIDTH = 128  # The learning rates were chosen at this width, for a batch of 32.
+_MAX_SAMPLED_WIDTH = 512  # In wider models, the logits are too little of the work to be worth sampling.
+_ADAMW_RECIPE: dict[str, Any] = {
+    "optimizer": "adamw",
+    "schedule": "linear",
+    "softmax": "full",
+    "mask_rate": None,
+    "penalty_weight": 0.0,
+}
+
+
+def _scaled_rate(tuned_rate: float, width: int, exponent: float) -> float:
+    """Return the learning rate for a model of this width, to two digits. Wider models need lower rates."""
+    width_ratio = _TUNED_WIDTH / max(_TUNED_WIDTH, width)
+    return float(f"{tuned_rate * width_ratio**exponent:.2g}")
+
 
 def recipe_for(stored: StoredModel) -> dict[str, Any]:
-    """Wider models want smaller steps. The rates were chosen at a width of 128, for a batch of 32."""
-    narrowness = 128 / max(128, stored.config.hidden_size)
-    recipe: dict[str, Any] = {
-        "optimizer": "adamw",
-        "schedule": "linear",
-        "softmax": "full",
-        "mask_rate": None,
+    """Return the default settings for a checkpoint, a new classic BERT or a new ModernBERT."""
+    width = stored.config.hidden_size
+    if stored.tensors:  # A high rate and the entropy penalty both undo what a good checkpoint knows.
+        return _ADAMW_RECIPE | {"learning_rate": _scaled_rate(1.5e-4, width, 1)}
+    if stored.config.model_type == "bert":
+        return _ADAMW_RECIPE | {"learning_rate": _scaled_rate(2e-3, width, 1.5), "penalty_weight": 0.1}
+    return {
+        "optimizer": "muon",
+        "schedule": "trapezoid",
+        "softmax": "sampled" if width <= _MAX_SAMPLED_WIDTH else "full",
+        "mask_rate": 0.3,
         "penalty_weight": 0.0,
+        "learning_rate": _scaled_rate(1e-2, width, 1.25),
     }
-    if stored.tensors:  # Large steps and the entropy penalty both undo what a good checkpoint knows.
-        rate = 1.5e-4 * narrowness
-    elif stored.config.model_type == "bert":
-        rate, recipe["penalty_weight"] = 2e-3 * narrowness**1.5, 0.1
-    else:
-        rate, softmax = 1e-2 * narrowness**1.25, "sampled" if stored.config.hidden_size <= 512 else "full"
-        recipe |= {"optimizer": "muon", "schedule": "trapezoid", "softmax": softmax, "mask_rate": 0.3}
-    return recipe | {"learning_rate": float(f"{rate:.2g}")}

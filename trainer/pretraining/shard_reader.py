@@ -1,4 +1,4 @@
-"""A stored dataset as tf.data."""
+"""Reading a stored dataset with tf.data."""
 
 import hashlib
 import os
@@ -19,121 +19,138 @@ from maskmill.sampling.vocabulary import SpecialTokens
 from maskmill.tokenizer.tokenizer import Tokenizer
 from trainer.types import Batch, Tensor
 
-_SHARDS_AT_ONCE = 4
-_SHUFFLED_TOKENS = 1 << 21  # Shards are shuffled already; this only varies the batches between epochs.
-_READ_BUFFER = 4 << 20
+_SHARDS_PER_GROUP = 4  # These are read at the same time.
+_SHUFFLE_TOKENS = 1 << 21  # Shards are shuffled already; this only varies the batches between epochs.
+_READ_BUFFER_BYTES = 4 << 20
 
 
-def with_documents(batch: Batch, special: SpecialTokens) -> Batch:
-    """Numbers the documents of each row, each of which opens with a [CLS]. Padding gets 0."""
-    opened = tf.cumsum(tf.cast(batch["original"] == special.cls, tf.int32), axis=1)
-    return batch | {"documents": tf.where(batch["original"] == special.pad, 0, opened)}
+def with_sequence_ids(batch: Batch, special: SpecialTokens) -> Batch:
+    """Add `sequence_ids`, which number the packed documents of each row from 1. Padding gets 0."""
+    is_document_start = tf.cast(batch["original"] == special.cls, tf.int32)
+    sequence_ids = tf.cumsum(is_document_start, axis=1)
+    return batch | {"sequence_ids": tf.where(batch["original"] == special.pad, 0, sequence_ids)}
 
 
 class ShardReader:
+    """One dataset, or a stream's output, which holds a dataset for each time window.
+
+    `windows` names the time windows to read. By default they are all that are finished.
+    """
+
     def __init__(self, folder: str, windows: Sequence[str] | None = None) -> None:
-        """`folder` is a dataset, or holds one for each of `windows`: by default, all that are finished."""
         if folder.startswith("s3://"):
             raise InputError(f"TensorFlow can't read {folder}. Copy the dataset to a local or gs:// path.")
-        self.folder, self.windows = folder, list(windows or finished_windows(folder))
+        self.folder = folder
+        self.windows = list(windows or finished_windows(folder))
         self.manifest = read_series(folder, self.windows) if self.windows else read_manifest(folder)
         self.settings = self.manifest.settings
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
         folder = storage.join(self.folder, *self.windows[:1])
-        if (definition := storage.read_in(folder, TOKENIZER)) is None:
+        definition = storage.read_in(folder, TOKENIZER)
+        if definition is None:
             raise DamagedShard(storage.join(folder, TOKENIZER), "missing")
         return Tokenizer(definition, self.folder)
 
     def fingerprint(self) -> str:
+        """Return a description of the training rows that stays the same when the dataset is moved."""
         checksums = "".join(shard.sha256 for shard in self.manifest.shards("train"))
         digest = hashlib.sha256(checksums.encode()).hexdigest()[:12]
         return f"{self.manifest.records('train')} rows with checksum {digest}"
 
-    def _paths(self, shards: Sequence[Shard]) -> list[str]:
-        return [storage.join(self.folder, shard.path) for shard in shards]
+    def _path(self, shard: Shard) -> str:
+        return storage.join(self.folder, shard.path)
 
     def check_files(self, split: str) -> None:
-        shards = self.manifest.shards(split)
-        for path, shard in zip(self._paths(shards), shards, strict=True):
+        """Raise `DamagedShard` if a shard of the split is missing or has the wrong size."""
+        for shard in self.manifest.shards(split):
+            path = self._path(shard)
             if not storage.exists(path):
                 raise DamagedShard(path, "missing")
-            if (size := storage.size(path)) != shard.bytes:
+            size = storage.size(path)
+            if size != shard.bytes:
                 raise DamagedShard(path, f"{size:,} bytes where the manifest has {shard.bytes:,}")
+
+    def _is_intact(self, shard: Shard) -> bool:
+        path = self._path(shard)
+        return storage.exists(path) and hashlib.sha256(storage.read_bytes(path)).hexdigest() == shard.sha256
 
     @contextmanager
     def naming_damage(self) -> Iterator[None]:
-        """TensorFlow doesn't say which file holds a corrupt record."""
+        """Turn TensorFlow's error for a corrupt record, which names no file, into a `DamagedShard`."""
         try:
             yield
         except (tf.errors.DataLossError, tf.errors.NotFoundError):
             for shards in self.manifest.splits.values():
-                for path, shard in zip(self._paths(shards), shards, strict=True):
-                    if (
-                        not storage.exists(path)
-                        or hashlib.sha256(storage.read_bytes(path)).hexdigest() != shard.sha256
-                    ):
-                        raise DamagedShard(path, "missing or damaged") from None
+                for shard in shards:
+                    if not self._is_intact(shard):
+                        raise DamagedShard(self._path(shard), "missing or damaged") from None
             raise
 
     def _interleave(self, paths: Tensor) -> tf.data.Dataset:
+        """Return the serialized records of these shards, interleaved in a fixed order."""
         compression = "GZIP" if self.settings.compression == "gzip" else ""
-        # Handing records from thread to thread costs more than reading them, so they go in blocks.
+        # Handing records from thread to thread costs more than reading them, so they travel in blocks.
         blocks = tf.data.Dataset.from_tensor_slices(paths).interleave(
-            lambda path: tf.data.TFRecordDataset(path, compression, _READ_BUFFER).batch(16),
-            cycle_length=_SHARDS_AT_ONCE,
-            num_parallel_calls=_SHARDS_AT_ONCE,
+            lambda path: tf.data.TFRecordDataset(path, compression, _READ_BUFFER_BYTES).batch(16),
+            cycle_length=_SHARDS_PER_GROUP,
+            num_parallel_calls=_SHARDS_PER_GROUP,
             deterministic=True,
         )
         return blocks.unbatch()
 
     def once(self, split: str) -> tf.data.Dataset:
-        """Each serialized record of a split."""
-        records = self._interleave(self._paths(self.manifest.shards(split)))
+        """Return each serialized record of a split once."""
+        records = self._interleave([self._path(shard) for shard in self.manifest.shards(split)])
         return records.apply(tf.data.experimental.assert_cardinality(self.manifest.records(split)))
 
     def endless(self, seed: int, skip: int) -> tf.data.Dataset:
-        """Serialized training records, epoch after epoch, from record `skip` on.
+        """Return the serialized training records, epoch after epoch, without the first `skip`.
 
-        An epoch goes through the shards in a new order, a few at a time. Each such group is shuffled by
-        its own seed, so that resuming has to read only the group that it stopped in.
+        Each epoch splits the shards into new groups, which are numbered on from epoch to epoch. A group is
+        shuffled by its own seed, so that resuming has to read only the group in which the run stopped.
         """
         shards = self.manifest.shards("train")
-        paths, groups = tf.constant(self._paths(shards)), ceil_div(len(shards), _SHARDS_AT_ONCE)
+        paths = tf.constant([self._path(shard) for shard in shards])
+        groups_per_epoch = ceil_div(len(shards), _SHARDS_PER_GROUP)
+        records_per_block = max(1, _SHUFFLE_TOKENS // self.settings.sequence_length)
 
-        def permutation(size: Tensor, first: Tensor, second: Tensor) -> Tensor:
-            seeds = tf.stack([first * 2**31 + seed, second])
+        def permutation(size: Tensor, major_key: Tensor, minor_key: Tensor) -> Tensor:
+            seeds = tf.stack([major_key * 2**31 + seed, minor_key])
             return tf.argsort(tf.random.stateless_uniform([size], seeds, alg="philox"), stable=True)
 
-        def members(group: Tensor) -> Tensor:
-            return permutation(len(shards), group // groups, -1)[group % groups :: groups]
+        def shard_indices(group: Tensor) -> Tensor:
+            epoch_order = permutation(len(shards), group // groups_per_epoch, -1)
+            return epoch_order[group % groups_per_epoch :: groups_per_epoch]
 
-        def read(group: Tensor) -> tf.data.Dataset:
-            def shuffled(number: Tensor, block: Tensor) -> Tensor:
-                return tf.gather(block, permutation(tf.size(block), group, number))
+        def count_records(group: int) -> int:
+            with tf.device("CPU"):
+                indices = shard_indices(tf.constant(group, tf.int64)).numpy()
+            return sum(shards[index].records for index in indices)
 
-            records = self._interleave(tf.gather(paths, members(group)))
-            blocks = records.batch(max(1, _SHUFFLED_TOKENS // self.settings.sequence_length))
-            return blocks.enumerate().map(shuffled).prefetch(1).unbatch()
+        def read_group(group: Tensor) -> tf.data.Dataset:
+            def shuffle(block_index: Tensor, block: Tensor) -> Tensor:
+                return tf.gather(block, permutation(tf.size(block), group, block_index))
+
+            blocks = self._interleave(tf.gather(paths, shard_indices(group))).batch(records_per_block)
+            return blocks.enumerate().map(shuffle).prefetch(1).unbatch()
 
         epoch, skip = divmod(skip, self.manifest.records("train"))
-        group = epoch * groups
-        with tf.device("CPU"):
-            while skip >= (
-                size := sum(shards[i].records for i in members(tf.constant(group, tf.int64)).numpy())
-            ):
-                group, skip = group + 1, skip - size
-        return tf.data.Dataset.counter(group).flat_map(read).skip(skip)
+        group = epoch * groups_per_epoch
+        while skip >= (group_records := count_records(group)):
+            skip -= group_records
+            group += 1
+        return tf.data.Dataset.counter(group).flat_map(read_group).skip(skip)
 
     def parse(self, serialized: Tensor) -> Batch:
+        """Return the features of a batch of serialized records, under their stored names."""
         shapes = feature_shapes(self.settings.sequence_length)
-        return tf.io.parse_example(
-            serialized, {name: tf.io.FixedLenFeature(*kind) for name, kind in shapes.items()}
-        )
+        features = {name: tf.io.FixedLenFeature(shape, dtype) for name, (shape, dtype) in shapes.items()}
+        return tf.io.parse_example(serialized, features)
 
     def for_model(self, serialized: Tensor) -> Batch:
-        """The features that the loop uses, in types that every accelerator has."""
+        """Return the features that the loss uses, in types that every accelerator has."""
         features = self.parse(serialized)
         original, selected = tf.unstack(tf.cast(features["combined_label"], tf.int32), axis=-1)
         return {
@@ -145,23 +162,27 @@ class ShardReader:
         }
 
     def scoring_batches(
-        self, split: str, limit: int, batch_size: int, first: int, count: int
+        self, split: str, limit: int, batch_size: int, first_row: int, row_count: int
     ) -> tf.data.Dataset:
-        """The first `limit` records. The last batch is filled up with repeats, whose `weight` is 0."""
+        """Return one host's rows of each batch of the first `limit` records.
+
+        The last batch is padded with repeated rows, whose `weight` is 0.
+        """
 
         def prepare(serialized: Tensor) -> Batch:
-            rows, present = tf.range(first, first + count), tf.shape(serialized)[0]
-            batch = self.for_model(tf.ensure_shape(tf.gather(serialized, rows % present), [count]))
-            batch = with_documents(batch, self.manifest.special_tokens) if self.settings.isolate else batch
-            return batch | {"weight": tf.ensure_shape(tf.cast(rows < present, tf.float32), [count])}
+            rows = tf.range(first_row, first_row + row_count)
+            real_rows = tf.shape(serialized)[0]
+            batch = self.for_model(tf.ensure_shape(tf.gather(serialized, rows % real_rows), [row_count]))
+            if self.settings.isolate:
+                batch = with_sequence_ids(batch, self.manifest.special_tokens)
+            return batch | {"weight": tf.ensure_shape(tf.cast(rows < real_rows, tf.float32), [row_count])}
 
-        return (
-            self.once(split).take(limit).batch(batch_size).map(prepare, tf.data.AUTOTUNE, deterministic=True)
-        )
+        batches = self.once(split).take(limit).batch(batch_size)
+        return batches.map(prepare, tf.data.AUTOTUNE, deterministic=True)
 
 
 def load_dataset(dir: str | os.PathLike[str], split: str = "train", batch_size: int = 32) -> tf.data.Dataset:
-    """Every record of a split once, as `((masked_sequence, segment_ids), (combined_label, has_next))`.
+    """Return every record of a split once, as `((masked_sequence, segment_ids), (combined_label, has_next))`.
 
     The rows were shuffled when the dataset was built. The last batch may be smaller.
 
@@ -172,9 +193,11 @@ def load_dataset(dir: str | os.PathLike[str], split: str = "train", batch_size: 
     reader = ShardReader(os.fspath(dir))
     reader.check_files(split)
 
-    def as_batch(serialized: Tensor) -> tuple[tuple[Tensor, Tensor], ...]:
+    def as_inputs_and_labels(serialized: Tensor) -> tuple[tuple[Tensor, Tensor], ...]:
         features = reader.parse(serialized)
         inputs = features["masked_sequence"], features["segment_ids"]
-        return inputs, (features["combined_label"], features["has_next"])
+        labels = features["combined_label"], features["has_next"]
+        return inputs, labels
 
-    return reader.once(split).batch(batch_size).map(as_batch, tf.data.AUTOTUNE).prefetch(tf.data.AUTOTUNE)
+    batches = reader.once(split).batch(batch_size)
+    return batches.map(as_inputs_and_labels, tf.data.AUTOTUNE).prefetch(tf.data.AUTOTUNE)

@@ -1,7 +1,7 @@
-"""The masked-token loss, a chunk of positions at a time, so that few logits are ever held.
+"""The masked-LM loss over the full vocabulary, a chunk of labels at a time, so that few logits are in memory.
 
-The loss is differentiable like any other. Behind a custom gradient, each chunk's share of that is worked out
-in closed form while its logits are at hand, and then they are let go.
+The loss has a custom gradient. Each chunk's gradient is computed in closed form during the forward pass,
+so that its logits need not be kept for the backward pass.
 """
 
 from collections.abc import Callable
@@ -10,99 +10,118 @@ from typing import Any
 import keras
 from keras import ops
 
+from trainer.pretraining.label_slots import LabelSlots
 from trainer.pretraining.model import as_logits
-from trainer.pretraining.selection import Room
 from trainer.types import Tensor
 
-_FLOAT16_LIFT = 64.0  # Keeps the gradients of unlikely tokens from rounding to zero.
+_FLOAT16_SCALE = 64.0  # Keeps the gradients of unlikely tokens from rounding to zero.
 
 
-def _sum_over_chunks(of_chunk: Callable[[Tensor], Any], zeros: Any, weights: Tensor, room: Room) -> Any:
-    """Add up `of_chunk(rows)` for the chunks that hold any weight, which are the first ones."""
-    if room.chunks == 1:
-        return of_chunk(ops.arange(room.chunk))
-    filled = ops.sum(ops.cast(weights > 0, "int32"))
+def _sum_over_chunks(compute: Callable[[Tensor], Any], zeros: Any, weights: Tensor, slots: LabelSlots) -> Any:
+    """Return the sum of `compute(slot_indices)` over the chunks that hold a label, which come first."""
+    if slots.chunks == 1:
+        return compute(ops.arange(slots.chunk_size))
+    used_slots = ops.sum(ops.cast(weights > 0, "int32"))
 
-    def add(start: Tensor, total: Any) -> tuple[Tensor, Any]:
-        found = of_chunk(start + ops.arange(room.chunk, dtype="int32"))
-        return start + room.chunk, keras.tree.map_structure(ops.add, total, found)
+    def has_labels(start: Tensor, _: Any) -> Tensor:
+        return start < used_slots
 
-    return ops.while_loop(lambda start, _: start < filled, add, (ops.convert_to_tensor(0, "int32"), zeros))[1]
+    def add_chunk(start: Tensor, total: Any) -> tuple[Tensor, Any]:
+        result = compute(start + ops.arange(slots.chunk_size, dtype="int32"))
+        return start + slots.chunk_size, keras.tree.map_structure(ops.add, total, result)
+
+    _, total = ops.while_loop(has_labels, add_chunk, (ops.convert_to_tensor(0, "int32"), zeros))
+    return total
 
 
-def _spread(values: Tensor, rows: Tensor, room: Room) -> Tensor:
-    """A chunk's values in their places among zeros."""
-    return values if room.chunks == 1 else ops.segment_sum(values, rows, room.size)
+def _scatter(values: Tensor, slot_indices: Tensor, slots: LabelSlots) -> Tensor:
+    """Return a tensor with a row for every slot: a chunk's `values` at its slots, and zeros elsewhere."""
+    return values if slots.chunks == 1 else ops.segment_sum(values, slot_indices, slots.size)
 
 
-def _shifted(logits: Tensor, ids: Tensor) -> tuple[Tensor, Tensor]:
-    """The logits (N, V) less each row's largest, and those of `ids`."""
+def _subtract_maximum(logits: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+    """Subtract each row's largest logit. Returns all the logits (N, V), and those of the labels (N,)."""
     shifted = logits - ops.max(logits, -1, keepdims=True)
-    return shifted, ops.take_along_axis(shifted, ids[:, None], -1)[:, 0]
+    return shifted, ops.take_along_axis(shifted, labels[:, None], -1)[:, 0]
 
 
-def _penalized(logits: Tensor, ids: Tensor, penalty_weight: float) -> tuple[Tensor, Tensor]:
-    """Cross-entropy less `penalty_weight` times the entropy (N,), and its gradient in the logits (N, V)."""
-    shifted, own = _shifted(logits, ids)
-    exponentials = ops.exp(shifted)
-    total = ops.sum(exponentials, -1, keepdims=True)
-    losses, gradient = ops.log(total[:, 0]) - own, exponentials / total
+def _losses_and_gradient(logits: Tensor, labels: Tensor, penalty_weight: float) -> tuple[Tensor, Tensor]:
+    """Return cross-entropy minus `penalty_weight` times entropy (N,), and its gradient in `logits` (N, V)."""
+    shifted, label_logits = _subtract_maximum(logits, labels)
+    exponentials = ops.exp(shifted)  # (N, V)
+    normalizer = ops.sum(exponentials, -1, keepdims=True)  # (N, 1)
+    losses = ops.log(normalizer[:, 0]) - label_logits
+    gradient = exponentials / normalizer
     if penalty_weight:
-        expected = ops.sum(exponentials * shifted, -1, keepdims=True) / total
-        losses -= penalty_weight * (ops.log(total) - expected)[:, 0]
-        gradient *= 1 + penalty_weight * (shifted - expected)
-    return losses, gradient - ops.cast(ops.equal(ids[:, None], ops.arange(logits.shape[1])), "float32")
+        expected_logit = ops.sum(exponentials * shifted, -1, keepdims=True) / normalizer  # (N, 1)
+        entropy = (ops.log(normalizer) - expected_logit)[:, 0]
+        losses -= penalty_weight * entropy
+        gradient *= 1 + penalty_weight * (shifted - expected_logit)
+    one_hot = ops.cast(ops.equal(labels[:, None], ops.arange(logits.shape[1])), "float32")
+    return losses, gradient - one_hot
 
 
 def token_loss(
-    values: Tensor,
-    output: tuple[Tensor, Tensor],
-    ids: Tensor,
+    features: Tensor,
+    output_weights: tuple[Tensor, Tensor],
+    labels: Tensor,
     weights: Tensor,
     penalty_weight: float,
-    room: Room,
+    slots: LabelSlots,
 ) -> Tensor:
-    """The weighted sum of the penalized losses of `values` (N, H) against `ids` (N,)."""
-    lift = _FLOAT16_LIFT if keras.backend.standardize_dtype(values.dtype) == "float16" else 1.0
+    """Return the weighted sum of the penalized losses of `features` (N, H) against `labels` (N,)."""
+    loss_scale = _FLOAT16_SCALE if keras.backend.standardize_dtype(features.dtype) == "float16" else 1.0
 
     @ops.custom_gradient
-    def loss(values: Tensor, embeddings: Tensor, bias: Tensor) -> tuple[Tensor, Callable[..., Any]]:
-        matrix = ops.cast(embeddings, values.dtype)
+    def loss(features: Tensor, embeddings: Tensor, bias: Tensor) -> tuple[Tensor, Callable[..., Any]]:
+        cast_embeddings = ops.cast(embeddings, features.dtype)
 
-        def of_chunk(rows: Tensor) -> tuple[Tensor, ...]:
-            some, their_ids, their_weights = (ops.take(each, rows, axis=0) for each in (values, ids, weights))
-            losses, of_logits = _penalized(as_logits(some, matrix, bias), their_ids, penalty_weight)
-            of_logits *= lift * their_weights[:, None]
-            narrow = ops.cast(of_logits, values.dtype)
-            return (
-                ops.sum(losses * their_weights),
-                _spread(ops.cast(ops.matmul(narrow, matrix), "float32"), rows, room),
-                ops.cast(ops.matmul(ops.transpose(narrow), some), "float32"),
-                ops.matmul(ops.ones((1, room.chunk)), of_logits)[0],  # On a CPU, far quicker than a sum.
-            )
+        def loss_and_gradients(slot_indices: Tensor) -> tuple[Tensor, ...]:
+            chunk_features = ops.take(features, slot_indices, axis=0)  # (C, H)
+            chunk_labels = ops.take(labels, slot_indices, axis=0)
+            chunk_weights = ops.take(weights, slot_indices, axis=0)
+            logits = as_logits(chunk_features, cast_embeddings, bias)  # (C, V)
+            losses, d_logits = _losses_and_gradient(logits, chunk_labels, penalty_weight)
+            d_logits *= loss_scale * chunk_weights[:, None]
+            cast_d_logits = ops.cast(d_logits, features.dtype)
+            d_features = ops.cast(ops.matmul(cast_d_logits, cast_embeddings), "float32")  # (C, H)
+            d_embeddings = ops.cast(ops.matmul(ops.transpose(cast_d_logits), chunk_features), "float32")
+            # On a CPU, this product is much faster than a sum over the rows.
+            d_bias = ops.matmul(ops.ones((1, slots.chunk_size)), d_logits)[0]  # (V,)
+            chunk_loss = ops.sum(losses * chunk_weights)
+            return chunk_loss, _scatter(d_features, slot_indices, slots), d_embeddings, d_bias
 
-        zeros = tuple(ops.zeros(tuple(shape)) for shape in ((), values.shape, embeddings.shape, bias.shape))
-        total, of_values, of_embeddings, of_bias = _sum_over_chunks(of_chunk, zeros, weights, room)
+        zeros = tuple(ops.zeros(tuple(shape)) for shape in ((), features.shape, embeddings.shape, bias.shape))
+        total, d_features, d_embeddings, d_bias = _sum_over_chunks(loss_and_gradients, zeros, weights, slots)
 
         def gradient(upstream: Tensor) -> tuple[Tensor, ...]:
-            scale = upstream / lift
-            return ops.cast(of_values * scale, values.dtype), of_embeddings * scale, of_bias * scale
+            scale = upstream / loss_scale
+            return ops.cast(d_features * scale, features.dtype), d_embeddings * scale, d_bias * scale
 
         return total, gradient
 
-    return loss(values, *output)
+    return loss(features, *output_weights)
 
 
 def token_scores(
-    values: Tensor, output: tuple[Tensor, Tensor], ids: Tensor, selected: Tensor, room: Room
+    features: Tensor,
+    output_weights: tuple[Tensor, Tensor],
+    labels: Tensor,
+    selected: Tensor,
+    slots: LabelSlots,
 ) -> tuple[Tensor, Tensor]:
-    """Both (N,), and 0 where `selected` is: the cross-entropy, and 1 where the best guess is right."""
+    """Return each slot's cross-entropy, and 1 where its top prediction is right.
 
-    def of_chunk(rows: Tensor) -> tuple[Tensor, Tensor]:
-        logits = as_logits(ops.take(values, rows, axis=0), *output)
-        shifted, own = _shifted(logits, ops.take(ids, rows))
-        losses = ops.log(ops.sum(ops.exp(shifted), -1)) - own
-        return _spread(losses, rows, room), _spread(ops.cast(own >= 0, "float32"), rows, room)
+    Both are (N,), and 0 where `selected` (N,) is 0.
+    """
 
-    losses, correct = _sum_over_chunks(of_chunk, (ops.zeros(room.size),) * 2, selected, room)
-    return losses * selected, correct * selected
+    def score_chunk(slot_indices: Tensor) -> tuple[Tensor, Tensor]:
+        logits = as_logits(ops.take(features, slot_indices, axis=0), *output_weights)  # (C, V)
+        shifted, label_logits = _subtract_maximum(logits, ops.take(labels, slot_indices))
+        losses = ops.log(ops.sum(ops.exp(shifted), -1)) - label_logits
+        is_correct = ops.cast(label_logits >= 0, "float32")
+        return _scatter(losses, slot_indices, slots), _scatter(is_correct, slot_indices, slots)
+
+    zeros = ops.zeros(slots.size)
+    losses, is_correct = _sum_over_chunks(score_chunk, (zeros, zeros), selected, slots)
+    return losses * selected, is_correct * selected

@@ -1,4 +1,4 @@
-"""Scoring a model on the held-out rows of every dataset that a run watches."""
+"""Scoring a model on the validation split of each dataset in --data and --validate-on."""
 
 import math
 from collections.abc import Sequence
@@ -11,14 +11,16 @@ from trainer.pretraining.shard_reader import ShardReader
 from trainer.types import Scores
 
 _INTERIM_RECORDS = 5000  # Validations before the last one stop here, however large the split is.
-_NOISE = 1.005  # A smaller rise in perplexity is not worth a warning.
+_TOLERATED_RATIO = 1.005  # A smaller rise in perplexity is not worth a warning.
 
 
 class Validation:
+    """The scorers of a run, one for each dataset that has validation rows."""
+
     def __init__(
         self, model: PretrainingModel, readers: Sequence[ShardReader], devices: Devices, batch_size: int
     ) -> None:
-        self._first = readers[0].folder
+        self._first_dataset = readers[0].folder
         self._scorers = {
             reader.folder: Scorer(model, reader, "validation", devices, batch_size)
             for reader in readers
@@ -26,24 +28,37 @@ class Validation:
         }
 
     def scores(self, is_last: bool) -> Scores:
-        """Those of the first dataset, and those of each under `datasets`."""
+        """Return the first dataset's scores, and under `datasets` those of each dataset by its path."""
+        if not self._scorers:
+            return {}
         limit = math.inf if is_last else _INTERIM_RECORDS
-        found = {path: scorer.score(limit) for path, scorer in self._scorers.items()}
-        return found and found.get(self._first, {}) | {"datasets": found}
+        by_dataset = {path: scorer.score(limit) for path, scorer in self._scorers.items()}
+        return by_dataset.get(self._first_dataset, {}) | {"datasets": by_dataset}
 
-    def warn_of_harm(self, start: Scores, end: Scores, trained_on: Sequence[str], rate: float) -> None:
+    def warn_if_worse(
+        self, start: Scores, end: Scores, trained_on: Sequence[str], learning_rate: float
+    ) -> None:
+        """Warn of each dataset whose perplexity is higher at the end of the run than at its start."""
         for path, before in start.get("datasets", {}).items():
-            if path not in end["datasets"].keys() & self._scorers:  # It has moved, or is no longer watched.
-                continue
+            if path not in end["datasets"] or path not in self._scorers:
+                continue  # The run was resumed with this dataset moved, or left out.
             after = end["datasets"][path]
             if after["records"] != before["records"]:
                 after = self._scorers[path].score(before["records"])
-            was, now = before["pooled_perplexity"], after["pooled_perplexity"]
-            if now > _NOISE * was:
-                mix = "mix it into --data" if path not in trained_on else "give it more of --weights"
-                cure = "add --remask or more text" if trained_on == [path] else mix
+            perplexity_before = before["pooled_perplexity"]
+            perplexity_after = after["pooled_perplexity"]
+            if perplexity_after > _TOLERATED_RATIO * perplexity_before:
                 log.warning(
                     f"The model ended worse than it began on {path}: its pooled perplexity went from "
-                    f"{was:,.1f} to {now:,.1f}. If that matters, start again with a --learning-rate below "
-                    f"{rate:g}, or {cure}."
+                    f"{perplexity_before:,.1f} to {perplexity_after:,.1f}. If that matters, start again with "
+                    f"a --learning-rate below {learning_rate:g}, or {_advice(path, trained_on)}."
                 )
+
+
+def _advice(path: str, trained_on: Sequence[str]) -> str:
+    """Return what to change in the training data so that a dataset's perplexity doesn't rise."""
+    if path not in trained_on:
+        return "mix it into --data"
+    if len(trained_on) == 1:
+        return "add --remask or more text"
+    return "give it more of --weights"

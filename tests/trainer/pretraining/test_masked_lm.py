@@ -10,7 +10,7 @@ from trainer import MaskedPenalizedSparseCategoricalCrossentropy as Loss
 from trainer.models.dropout import as_seed
 from trainer.models.folder import read_model
 from trainer.models.weights import named_weights
-from trainer.pretraining import selection
+from trainer.pretraining import label_slots
 from trainer.pretraining.masked_lm import MaskedLmLoss
 from trainer.pretraining.mixture import Mixture
 from trainer.pretraining.model import PretrainingModel
@@ -36,7 +36,7 @@ def chunked(model, batch):
 @pytest.mark.parametrize("usual_chunk", [1024, 8])
 @pytest.mark.parametrize("chosen", ["stored", "everything", "nothing"])
 def test_the_chunked_loss_is_the_plain_one_and_drops_no_label(model, batch, monkeypatch, chosen, usual_chunk):
-    monkeypatch.setattr(selection, "_USUAL_CHUNK", usual_chunk)
+    monkeypatch.setattr(label_slots, "_USUAL_CHUNK_SIZE", usual_chunk)
     if chosen != "stored":
         batch["selected"] = tf.cast((batch["original"] > toy.MASK) & (chosen == "everything"), tf.float32)
     with tf.GradientTape(persistent=True) as tape:

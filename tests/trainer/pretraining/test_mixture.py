@@ -7,7 +7,7 @@ import pytest
 
 from pipeline import InputError
 from tests import toy
-from trainer.pretraining.mixture import Mixture, cycle_of
+from trainer.pretraining.mixture import Mixture
 from trainer.pretraining.shard_reader import ShardReader
 
 
@@ -56,13 +56,11 @@ def test_remask_draws_afresh_by_the_datasets_rule(build, corpus):
     assert (selected[:, 1:] == selected[:, :-1])[inside].all() and (masked == original)[selected == 0].all()
 
 
-@pytest.mark.parametrize("seed", range(10))
-def test_shares_match_the_weights_over_any_stretch(seed):
-    weights = np.random.default_rng(seed).uniform(0.01, 5, 4).tolist()
-    cycle = cycle_of(weights)
-    for rows in (50, 777, len(cycle)):
-        counts = np.bincount(np.resize(cycle, rows), minlength=4)
-        assert np.abs(counts - rows * np.array(weights) / sum(weights)).max() < 3
+def test_a_dataset_with_a_tiny_weight_gives_its_share_and_no_more(dataset, other):
+    batches = mixture(dataset, other, weights=(100_000, 1)).batches(100, 0, None, 450, 0, 100)
+    of_other = set(map(bytes, toy.rows(other).masked.astype(np.int32)))
+    positions = [45_000 + n for n, row in enumerate(taken(batches, 100)) if bytes(row) in of_other]
+    assert positions == [50_000]
 
 
 def test_a_mixture_takes_three_rows_of_one_to_one_of_the_other_each_masked_by_its_own_rule(dataset, other):
@@ -85,7 +83,7 @@ def test_datasets_that_do_not_mix_are_refused(dataset, other, build, corpus):
 def test_isolated_documents_are_numbered_from_their_cls(build):
     folder = build(toy.documents(40, lengths=(2, 9)), pack=True, no_next_sentence=True, isolate=True)
     batch = next(mixture(folder).batches(4, 0, None, 0, 0, 4).as_numpy_iterator())
-    for ids, documents in zip(batch["original"], batch["documents"], strict=True):
+    for ids, documents in zip(batch["original"], batch["sequence_ids"], strict=True):
         assert documents.max() > 1 and ((documents == 0) == (ids == toy.PAD)).all()
         for number in range(1, documents.max() + 1):
             first, *text, last = ids[documents == number]
