@@ -13,7 +13,7 @@ from trainer.backends.contract import Devices
 from trainer.models.folder import StoredModel, new_or_stored_model, read_model
 from trainer.pretraining.growth import extends, grown
 from trainer.pretraining.mixture import Mixture
-from trainer.pretraining.model import PretrainingModel
+from trainer.pretraining.model import PretrainingModel, has_masked_lm_head
 from trainer.pretraining.options import EvaluateOptions, PretrainOptions
 from trainer.pretraining.pretraining_task import Pretraining
 from trainer.pretraining.recipes import recipe_for
@@ -132,6 +132,11 @@ class PretrainingJob:
             stored = grown(stored, mixture.tokenizer)
         for reader in readers:
             _check_fit(stored, reader)
+        if stored.tensors and not has_masked_lm_head(stored) and not record:
+            log.warning(
+                f"{stored.source} has no usable masked-LM head, so the head starts fresh. Perplexity will "
+                "start high, and a short run may harm the encoder: compare both with `ner-train`."
+            )
         stored_settings = record.settings if record else None
         options, training = _resolve_options(options, training, stored_settings, recipe_for(stored))
 

@@ -4,11 +4,17 @@ import json
 import shutil
 
 import pytest
+from safetensors.numpy import load_file, save_file
 
 import trainer
 from pipeline import InputError
 from tests import toy
 from tests.trainer.runs import checkpoints, difference, entries
+from trainer.backends import find_devices
+from trainer.backends.options import HardwareOptions
+from trainer.pretraining.jobs import PretrainingJob
+from trainer.pretraining.options import PretrainOptions
+from trainer.training.options import TrainingOptions
 
 
 @pytest.fixture
@@ -76,6 +82,23 @@ def test_a_run_that_does_harm_says_so(dataset, narrow, micro, tmp_path, caplog):
         and "--learning-rate below 0.05" in warning
         and "mix it into --data" in warning
     )
+
+
+def set_up_job(dataset, model):
+    devices = find_devices(HardwareOptions())
+    return PretrainingJob([str(dataset)], str(model), None, PretrainOptions(), TrainingOptions(), devices)
+
+
+def test_a_checkpoint_without_a_masked_lm_head_is_told_that_it_starts_fresh(dataset, micro, tmp_path, caplog):
+    for model in (micro, "modern-tiny"):
+        set_up_job(dataset, model)
+    assert "head starts fresh" not in caplog.text
+    headless = shutil.copytree(micro, tmp_path / "headless")
+    tensors = load_file(headless / "model.safetensors")
+    encoder = {name: tensor for name, tensor in tensors.items() if name.startswith("bert.")}
+    save_file(encoder, headless / "model.safetensors")
+    set_up_job(dataset, headless)
+    assert f"{headless} has no usable masked-LM head, so the head starts fresh" in caplog.text
 
 
 def test_datasets_with_different_tokenizers_are_refused(dataset, build, corpus, micro, tmp_path):
