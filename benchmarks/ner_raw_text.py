@@ -11,7 +11,6 @@ from maskmill.annotations.passage import Passage
 from maskmill.annotations.reading import read_annotations
 from maskmill.annotations.tags import Span
 from trainer import Tagger, evaluate_tagger
-from trainer.ner.scoring import score_entities
 
 _CLOSING = re.compile(r"[.,;:!?%)\]]+|'s?|n't")
 _OPENING = re.compile(r"[(\[$]")
@@ -46,11 +45,10 @@ def main() -> None:
     typed = [
         as_typed(p, not args.no_spaces) for p in read_annotations(args.file, AnnotationOptions()).passages
     ]
-    found = (
-        [entity.span for entity in entities]
-        for entities in Tagger(args.model).tag_all(text for text, _ in typed)
-    )
-    print(f"raw text  {score_entities((spans for _, spans in typed), found)['f1']:.4f}")
+    tagged = Tagger(args.model).tag_all(text for text, _ in typed)
+    gold = {(index, span) for index, (_, spans) in enumerate(typed) for span in spans}
+    found = {(index, entity.span) for index, entities in enumerate(tagged) for entity in entities}
+    print(f"raw text  {2 * len(gold & found) / (len(gold) + len(found)):.4f}")
     print(f"ner-eval  {evaluate_tagger(args.file, args.model)['f1']:.4f}")
 
 

@@ -7,8 +7,9 @@ from trainer.registration import register_with_keras
 
 if TYPE_CHECKING:
     from trainer.exporting.api import export
-    from trainer.ner.api import evaluate_tagger, train_tagger
+    from trainer.ner.api import train_tagger
     from trainer.ner.crf import CRF
+    from trainer.ner.evaluation.api import evaluate_tagger
     from trainer.ner.tagger import Entity, Tagger
     from trainer.pretraining.api import evaluate, pretrain
     from trainer.pretraining.keras_models import load_encoder, load_pretraining_model
@@ -45,7 +46,7 @@ __getattr__ = lazy_names(
         "PooledPerplexity": "trainer.pretraining.objective",
         "Tagger": "trainer.ner.tagger",
         "evaluate": "trainer.pretraining.api",
-        "evaluate_tagger": "trainer.ner.api",
+        "evaluate_tagger": "trainer.ner.evaluation.api",
         "export": "trainer.exporting.api",
         "load_dataset": "trainer.pretraining.shard_reader",
         "load_encoder": "trainer.pretraining.keras_models",

@@ -8,12 +8,12 @@ from maskmill.annotations.options import AnnotationOptions
 from maskmill.base import command
 from maskmill.base.options import keywords
 from trainer.common_flags import add_json_flag, add_model_flag
-from trainer.ner.evaluation import evaluate_tagger
-from trainer.ner.scoring import as_table
+from trainer.ner.evaluation.api import EvaluationOptions, evaluate_tagger
+from trainer.ner.evaluation.summary import as_table
 
 
 def _run(args: argparse.Namespace) -> None:
-    flags = keywords(args, AnnotationOptions)
+    flags = keywords(args, EvaluationOptions, AnnotationOptions)
     scores = evaluate_tagger(
         args.data, args.model, predictions=args.predictions, html=args.html, train=args.train, **flags
     )
@@ -21,7 +21,7 @@ def _run(args: argparse.Namespace) -> None:
 
 
 def add_command(commands: Any) -> None:
-    """Add `ner-eval` to the subcommands of `maskmill-train`."""
+    """Adds `ner-eval` to the subcommands of `maskmill-train`."""
     parser = command.add_command(commands, "ner-eval", _run, "score a tagger by entity")
     parser.add_argument("--data", required=True, metavar="FILE", help="the annotations to score against")
     parser.add_argument("--predictions", metavar="FILE", help="also write the gold and the predicted tags")
@@ -29,4 +29,5 @@ def add_command(commands: Any) -> None:
     parser.add_argument("--train", metavar="FILE", help="what a model from elsewhere was trained on")
     add_model_flag(parser)
     add_json_flag(parser)
+    EvaluationOptions.add_flags(parser, "scoring")
     AnnotationOptions.add_flags(parser, "reading")

@@ -1,0 +1,1 @@
+"""Scoring a tagger: `ner-eval`, and the dev scores of `ner-train`."""

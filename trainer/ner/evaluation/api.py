@@ -1,0 +1,147 @@
+"""`ner-eval` as a function."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from maskmill.annotations.annotated_file import AnnotatedFile
+from maskmill.annotations.options import AnnotationOptions
+from maskmill.annotations.reading import read_annotations
+from maskmill.base import storage
+from maskmill.base.errors import InputError
+from maskmill.base.imports import naming_extras
+from maskmill.base.options import Options, Path, from_keywords, option
+from maskmill.base.overwriting import OWN_HTML_PAGE, check_output_file
+from maskmill.base.terminal import log
+from maskmill.ner.entity import Prediction
+from maskmill.ner.predictor import Predictor
+from trainer.ner.digest import TrainingDigest
+from trainer.ner.evaluation.outcomes import Outcome, find_outcomes
+from trainer.ner.evaluation.page.layout import mistakes_page
+from trainer.ner.evaluation.predictions_file import OWN_PREDICTIONS, write_predictions
+from trainer.ner.evaluation.scoring import by_depth, compare, score_outcomes
+from trainer.ner.evaluation.threshold import (
+    OperatingPoint,
+    choose_threshold,
+    precision_recall_curve,
+    why_no_threshold,
+)
+from trainer.ner.evaluation.verdicts import Clusters, judge
+from trainer.ner.tagger import load_predictor
+from trainer.types import Scores
+
+
+@dataclass(frozen=True)
+class EvaluationOptions(Options):
+    types: tuple[str, ...] = option((), "score only these entity types", metavar="TYPE")
+    against: str | None = option(None, "another tagger, to compare --model with", metavar="MODEL")
+    precision: float | None = option(
+        None, "find the --min-score that gives this precision on new text", above=0, below=1
+    )
+    min_score: float = option(0.0, "leave out the entities that score less", at_least=0, at_most=1)
+
+
+def _check_types(data: AnnotatedFile, predictors: dict[str, Predictor], chosen: Sequence[str]) -> None:
+    """Refuses a chosen type that occurs nowhere, and reports the types that only one side has."""
+    known = set(data.types).union(*(predictor.settings.types for predictor in predictors.values()))
+    if strangers := sorted(set(chosen) - known):
+        raise InputError(
+            f"--types names {', '.join(strangers)}, which neither the tagger nor {data.path} has. "
+            f"Choose from: {', '.join(sorted(known))}."
+        )
+    scored = set(chosen) or known
+    for model, predictor in predictors.items():
+        tagger_types = set(predictor.settings.types)
+        if unlearnt := sorted(scored & (data.types.keys() - tagger_types)):
+            log.warning(f"{model} doesn't know {', '.join(unlearnt)}, so those entities count as missed.")
+        if unlabelled := sorted(scored & (tagger_types - data.types.keys())):
+            log.info(
+                f"{data.path} has no {', '.join(unlabelled)}, so any that {model} finds count as wrong. If "
+                "nobody labelled them, name the types to score with --types."
+            )
+
+
+def _warn_of_dropped(data: AnnotatedFile) -> None:
+    if data.dropped:
+        counts = ", ".join(f"{count:,} {reason}" for reason, count in data.dropped.items())
+        log.warning(
+            f"Some spans of {data.path} are dropped, and the overall recall doesn't count them: {counts}. "
+            "`maskmill-train ner-check` shows examples."
+        )
+
+
+def _outcomes(data: AnnotatedFile, predictions: Sequence[Prediction], types: Sequence[str]) -> list[Outcome]:
+    return find_outcomes(data.passages, predictions, [set(types) or None] * len(predictions))
+
+
+def _with_min_score(outcomes: Sequence[Outcome], min_score: float) -> list[Outcome]:
+    return [outcome.with_min_score(min_score) for outcome in outcomes]
+
+
+def _threshold(curve: Sequence[OperatingPoint], precision: float) -> Scores | None:
+    point = choose_threshold(curve, precision)
+    if point is None:
+        log.warning(why_no_threshold(curve, precision))
+        return None
+    return point._asdict()
+
+
+@naming_extras()
+def evaluate_tagger(
+    data: Path,
+    model: Path,
+    *,
+    predictions: Path | None = None,
+    html: Path | None = None,
+    train: Path | None = None,
+    **flags: Any,
+) -> dict[str, Any]:
+    """Scores a tagger on an annotated file. Returns precision, recall and F1 by entity, and what lies behind.
+
+    Keyword arguments are the flags of `maskmill-train ner-eval`, with underscores.
+
+        print(evaluate_tagger("test.conll", "ner/model", precision=0.9)["threshold"])
+    """
+    options, reading = from_keywords(flags, EvaluationOptions, AnnotationOptions)
+    data = os.fspath(data)
+    model = os.fspath(model)
+    train = os.fspath(train) if train else None
+    predictions = os.fspath(predictions) if predictions else None
+    html = os.fspath(html) if html else None
+    inputs = [data, train, model, options.against]
+    check_output_file(predictions, "--predictions", inputs, OWN_PREDICTIONS)
+    check_output_file(html, "--html", [*inputs, predictions], OWN_HTML_PAGE)
+
+    all_spans = read_annotations(data, reading)
+    flat_spans = all_spans.flat()
+    predictors = {name: load_predictor(name) for name in (model, options.against) if name}
+    finds_nested = any(predictor.settings.head == "span" for predictor in predictors.values())
+    gold = all_spans if finds_nested else flat_spans
+    _check_types(gold, predictors, options.types)
+    _warn_of_dropped(gold)
+    digest = TrainingDigest.of(read_annotations(train, reading)) if train else TrainingDigest.load(model)
+    if digest:
+        digest.warn_of_leaks(gold)
+
+    found = {name: list(predictor.predict(gold.documents)) for name, predictor in predictors.items()}
+    clusters = Clusters(gold.passages, [len(document) for document in gold.documents])
+    unfiltered = _outcomes(gold, found[model], options.types)
+    outcomes = _with_min_score(unfiltered, options.min_score)
+    scores = score_outcomes(outcomes, clusters, digest) | {"dropped": gold.dropped}
+    if flat_spans.dropped != all_spans.dropped:
+        on_all_spans = _with_min_score(_outcomes(all_spans, found[model], options.types), options.min_score)
+        scores |= by_depth(judge(on_all_spans, clusters))
+    if options.against:
+        other = _with_min_score(_outcomes(gold, found[options.against], options.types), options.min_score)
+        scores |= compare(judge(outcomes, clusters), judge(other, clusters))
+    curve = precision_recall_curve(judge(unfiltered, clusters))
+    if options.precision:
+        scores["threshold"] = _threshold(curve, options.precision)
+
+    if predictions:
+        write_predictions(predictions, outcomes, None if finds_nested else gold.scheme)
+    if html:
+        page = mistakes_page(model, all_spans, outcomes, scores, curve, options.min_score)
+        storage.write_bytes(html, page.encode())
+    return scores

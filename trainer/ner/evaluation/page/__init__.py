@@ -1,0 +1,1 @@
+"""`ner-eval --html`: a tagger's mistakes as one page that needs no script and no network."""
