@@ -8,7 +8,10 @@ from itertools import chain
 from typing import Any
 
 from maskmill.annotations.passage import Documents, Passage, find_conflicts
+from maskmill.base.terminal import log
 from maskmill.text.splitting import SENTENCE_END, WORD
+
+_FEW_NESTED = 0.02
 
 
 @dataclass(frozen=True)
@@ -70,3 +73,21 @@ class AnnotatedFile:
         else:
             noun, content = "documents", ascii([(p.text, list(p.spans)) for p in self.passages])
         return f"{len(self.passages)} {noun} with checksum {zlib.crc32(content.encode()):08x}"
+
+
+def nesting_advice(data: AnnotatedFile) -> str | None:
+    """Returns a sentence that names --nested, if over 2% of a flattened file's spans were dropped for it."""
+    count = data.dropped.get("nested", 0) + data.dropped.get("overlapping", 0)
+    share = count / max(1, sum(data.types.values()) + sum(data.dropped.values()))
+    if share <= _FEW_NESTED:
+        return None
+    return f"{share:.0%} of the spans are nested or overlap. To learn them too, use ner-train --nested."
+
+
+def warn_of_dropped(data: AnnotatedFile) -> None:
+    if data.dropped:
+        counts = ", ".join(f"{count:,} {reason}" for reason, count in data.dropped.items())
+        advice = nesting_advice(data) or "`maskmill-train ner-check` shows examples."
+        log.warning(
+            f"Some spans of {data.path} are dropped, and neither learnt nor scored: {counts}. {advice}"
+        )

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from maskmill.annotations.annotated_file import AnnotatedFile
 from maskmill.annotations.options import AnnotationOptions
 from maskmill.annotations.passage import Passage
-from maskmill.annotations.spelling import respelt
+from maskmill.annotations.spelling import normalize_tags
 from maskmill.annotations.tags import find_scheme, spans_of, split_tag
 from maskmill.base.errors import InputError
 from maskmill.corpus.problems import BadRow
@@ -45,7 +45,7 @@ def _usual_tags(first_lines: dict[str, int], options: AnnotationOptions) -> dict
     names = {
         str(number): name.strip() for number, name in enumerate((options.tag_names or "").split(",")) if name
     }
-    usual = respelt({names.get(tag, tag) for tag in first_lines})
+    usual = normalize_tags({names.get(tag, tag) for tag in first_lines})
     for tag, line in first_lines.items():
         if tag.isdigit() and tag not in names and (names or all(map(str.isdigit, first_lines))):
             raise BadRow(line, "the tags are numbers. Name them all, as in --tag-names O,B-PER,I-PER")

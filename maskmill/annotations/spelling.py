@@ -20,7 +20,7 @@ def is_typed(tag: str) -> bool:
     return len(tag) > 1 and is_affixed(tag)
 
 
-def respelt(tags: Collection[str]) -> dict[str, str]:
+def normalize_tags(tags: Collection[str]) -> dict[str, str]:
     """The tags in the usual spelling. A file keeps to one, so those that are in another are left out."""
     inside = [tag for tag in tags if tag not in OUTSIDE]
     spellings = _AFFIXED if any(map(is_affixed, inside)) else [_BARE]

@@ -5,8 +5,6 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 PREFIXED_TAG = re.compile(r"O|[BIESLUM]-\S.*|[BIESLUM]")
 _AS_IOBES = {"L": "E", "U": "S", "M": "I"}
 _UNTYPED = "_"
@@ -91,10 +89,3 @@ def covering(spans: Iterable[Span], starts: Sequence[int], ends: Sequence[int]) 
 
 def iob2_labels(types: Iterable[str]) -> list[str]:
     return ["O", *(f"{prefix}-{kind}" for kind in sorted(types) for prefix in "BI")]
-
-
-def allowed_moves(labels: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    """For IOB2 labels: which may follow which (from, to), and which may come first."""
-    may_start = np.array([not label.startswith("I-") for label in labels])
-    kinds = np.array([label[2:] for label in labels])
-    return may_start | (kinds[:, None] == kinds), may_start

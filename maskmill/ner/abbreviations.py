@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from maskmill.ner.predictor import Entity
+from maskmill.ner.entity import Abbreviation, Entity
 from maskmill.ner.term_keys import SPACED_CHARACTER
 
 _LONGEST_SHORT_FORM = 10  # Characters.
@@ -101,7 +101,7 @@ def _long_form_entities(text: str, entities: list[Entity]) -> dict[str, Entity |
     for short_form, start, end in find_definitions(text):
         if meanings.get(short_form) is None:
             entity = ending_at.get(end)
-            meanings[short_form] = entity and replace(entity, long_form=text[start:end])
+            meanings[short_form] = entity and Abbreviation(**vars(entity), long_form=text[start:end])
     return meanings
 
 

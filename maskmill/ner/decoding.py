@@ -105,7 +105,3 @@ class TagDecoder:
         last = np.cumsum(lengths) - 1
         continues[last] = 1 - continues[last]
         return starts_here * np.multiply.reduceat(continues, row_starts(lengths))
-
-
-def make_decoder(settings: TaggerSettings, crf: CrfScores | None) -> Decoder:
-    return TagDecoder(settings, crf)

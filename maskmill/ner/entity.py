@@ -1,7 +1,7 @@
 """What a tagger finds in a text."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from maskmill.annotations.tags import Span
 class Entity:
     """An entity in a text. `text` is the input's `[start:end]`, counted in code points.
 
-    `score`, from 0 to 1, is the tagger's confidence. `long_form` is set on an abbreviation that its
+    `score`, from 0 to 1, is the tagger's confidence. `long_form` is None, except on an abbreviation that its
     document defines.
     """
 
@@ -21,15 +21,21 @@ class Entity:
     start: int
     end: int
     score: float
-    long_form: str | None = None
+
+    long_form = cast("str | None", None)  # Not a field, so that other entities' rows have no such key.
 
     @property
     def span(self) -> Span:
         return Span(self.type, self.start, self.end)
 
     def to_dict(self) -> dict[str, Any]:
-        """Returns the entity as the commands write it, with `long_form` only if it has one."""
-        return {name: value for name, value in vars(self).items() if value is not None}
+        """Returns the entity as the commands write it."""
+        return dict(vars(self))
+
+
+@dataclass(frozen=True)
+class Abbreviation(Entity):
+    long_form: str = ""
 
 
 class Prediction(NamedTuple):

@@ -101,7 +101,7 @@ def word_features(
             assert terms is not None
             ids[feature] = _term_ids(text, terms)
         else:
-            vocabulary_ids = np.fromiter(map(_SPELLINGS[feature].id_of, text.vocabulary), np.int32)
+            vocabulary_ids = np.fromiter(map(_SPELLINGS[feature].id_of, text.visible_vocabulary), np.int32)
             ids[feature] = vocabulary_ids[text.word_ids]
     if "case_ids" in ids:
         ids["case_ids"] = _hide_uniform_case(ids["case_ids"], text.sentence_bounds)

@@ -1,6 +1,7 @@
 """The folder that `maskmill-data label` writes: a manifest, a tokenizer, and shards of labelled sentences."""
 
 import os
+import zlib
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any
@@ -102,17 +103,38 @@ def is_labelled_corpus(path: str | os.PathLike[str]) -> bool:
     return content is not None and f'"{LABELLED_KIND}"'.encode() in content
 
 
-def read_labelled_manifest(folder: str) -> LabelledManifest:
-    content = storage.read_in(folder, MANIFEST)
-    if content is None:
-        raise InputError(
-            f"{folder} is not a finished labelled corpus: it has no {MANIFEST}. "
-            "Run `maskmill-data label` to make or finish it."
-        )
-    return LabelledManifest.from_json(content, storage.join(folder, MANIFEST))
+@dataclass(frozen=True)
+class LabelledCorpus:
+    folder: str
+    manifest: LabelledManifest
+
+    @staticmethod
+    def open(folder: str) -> "LabelledCorpus":
+        content = storage.read_in(folder, MANIFEST)
+        if content is None:
+            raise InputError(
+                f"{folder} is not a finished labelled corpus: it has no {MANIFEST}. "
+                "Run `maskmill-data label` to make or finish it."
+            )
+        return LabelledCorpus(folder, LabelledManifest.from_json(content, storage.join(folder, MANIFEST)))
+
+    def records(self, split: str) -> Iterator[bytes]:
+        """Yield the serialized records of a split in stored order, with their checksums checked."""
+        for shard in self.manifest.shards(split):
+            yield from read_shard(self.folder, shard, "none")
+
+    def check_shard_sizes(self) -> None:
+        """Refuse a corpus with a shard that is missing or cut short."""
+        for shard in self.manifest.all_shards():
+            path = storage.join(self.folder, shard.path)
+            if not storage.exists(path) or storage.size(path) != shard.bytes:
+                raise InputError(f"{path} is missing or cut short. Copy it again, or run `label` again.")
+
+    def fingerprint(self) -> str:
+        """Tells whether a resumed run was given the same records."""
+        checksum = zlib.crc32(ascii([self.manifest.types, self.manifest.all_shards()]).encode())
+        return f"{self.manifest.stats.sentences} model-labelled sentences with checksum {checksum:08x}"
 
 
-def read_records(folder: str, split: str) -> Iterator[bytes]:
-    """Yield the serialized records of a split in stored order, with their checksums checked."""
-    for shard in read_labelled_manifest(folder).shards(split):
-        yield from read_shard(folder, shard, "none")
+def refuse_unfinished(path: str) -> None:
+    """Refuse the folder of a `label` job that was stopped, which could be mistaken for annotations."""

@@ -9,11 +9,13 @@ from itertools import chain
 import numpy as np
 
 from maskmill.annotations.passage import Documents, Passage
+from maskmill.ner.abbreviations import apply_abbreviations
 from maskmill.ner.arrays import row_starts
-from maskmill.ner.decoding import Decoded, Decoder, calibrate, make_decoder
+from maskmill.ner.decoding import Decoded, Decoder, TagDecoder, calibrate
 from maskmill.ner.entity import Entity, Prediction
 from maskmill.ner.features import encoder_inputs, word_features
 from maskmill.ner.settings import TaggerSettings
+from maskmill.ner.span_decoding import SpanDecoder
 from maskmill.ner.terms import TermList
 from maskmill.ner.tokenization import TokenizedText, tokenize
 from maskmill.ner.viterbi import CrfScores
@@ -67,11 +69,18 @@ class Predictor:
 
     @cached_property
     def decoder(self) -> Decoder:
-        return make_decoder(self.settings, self.crf)
+        return (
+            SpanDecoder(self.settings)
+            if self.settings.head == "span"
+            else TagDecoder(self.settings, self.crf)
+        )
 
     def predict(self, documents: Iterable[Sequence[Passage]]) -> Iterator[Prediction]:
         """Yields a prediction for each passage in turn. Reads ahead, to fill the encoder's batches."""
         return chain.from_iterable(map(self._predict, _read_ahead(documents)))
+
+    def tokenize(self, documents: Documents) -> TokenizedText:
+        return tokenize(documents, self.tokenizer, self.settings.units, self.settings.non_final_words)
 
     def word_scores(self, text: TokenizedText) -> np.ndarray:
         """Run the encoder and the head. Returns the scores of each word, (words, width)."""
@@ -109,7 +118,7 @@ class Predictor:
         return self.decoder.decode(self.word_scores(text), text.sentence_bounds)
 
     def _predict(self, documents: Documents) -> Iterator[Prediction]:
-        text = tokenize(documents, self.tokenizer, self.settings.units)
+        text = self.tokenize(documents)
         spans, scores, marginals, word_confidence = self.decode(text)
         if self.settings.calibration:
             scores = calibrate(scores, self.settings.calibration)
@@ -126,6 +135,8 @@ class Predictor:
                 end = int(text.char_end[span.end - 1] - offset)
                 score = round(float(scores[index]), 4)
                 entities.append(Entity(span.type, passage.text[start:end], start, end, score))
+            if self.settings.abbreviations:
+                entities = apply_abbreviations(passage.text, entities)
             words = slice(word_bounds[number], word_bounds[number + 1])
             yield Prediction(
                 entities=[entity for entity in entities if entity.score >= self.min_score],

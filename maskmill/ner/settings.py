@@ -18,7 +18,7 @@ Splitting = Literal["given", "words", "tokens"]
 Pooling = Literal["first", "mean"]
 """Whether a word has the scores of its first token, or the mean of all its tokens' scores."""
 
-HeadKind = Literal["softmax", "crf"]
+HeadKind = Literal["softmax", "crf", "span"]
 
 Feature = Literal["case_ids", "shape_ids", "prefix_ids", "suffix_ids", "term_ids"]
 """The inputs that an encoder may take beside the token ids. See `features`."""
@@ -34,7 +34,10 @@ class TaggerSettings:
     context: Annotated[int, Meta(ge=0)] = 0  # Sentences on either side that a sentence sees.
     pooling: Pooling = "first"
     head: HeadKind = "softmax"
+    longest_span: Annotated[int, Meta(ge=0)] = 0  # In words. Only the span head has a limit.
     features: tuple[Feature, ...] = ()
+    # Words such as "Assoc." that the training entities hold, after which a sentence doesn't end.
+    non_final_words: tuple[str, ...] = ()
     abbreviations: bool = False  # Whether a defined abbreviation takes its long form's type.
     # The slope and intercept that calibrate the log-odds of an entity's probability. With None, an
     # entity's score is the lowest marginal probability among its words' tags.
@@ -48,7 +51,9 @@ class TaggerSettings:
     @property
     def model_version(self) -> int:
         """The oldest model format whose readers run this tagger correctly."""
-        if self.features or self.abbreviations or self.calibration:
+        if any(
+            [self.longest_span, self.features, self.non_final_words, self.abbreviations, self.calibration]
+        ):
             return 3
         if self.context or self.units == "tokens" or self.pooling == "mean":
             return 2

@@ -9,12 +9,9 @@ from collections.abc import Iterable, Sequence
 from itertools import accumulate, chain
 from typing import NamedTuple
 
-import regex
-
-from maskmill.text.splitting import UNSPACED
+from maskmill.text.splitting import GRAPHEME, UNSPACED, without_invisible
 from maskmill.tokenizer.tokenizer import Tokenizer
 
-_GRAPHEME = regex.compile(r"\X")  # A character with its combining marks.
 _SPACE_MARKERS = "Ġ▁"  # How byte-level BPE and SentencePiece write a leading space.
 
 
@@ -28,7 +25,7 @@ class TokenizedWord(NamedTuple):
 
 def _encode(texts: Iterable[str], tokenizer: Tokenizer) -> list[list[int]]:
     """Returns each text's token ids. One with none, such as a control character, gets the unknown token."""
-    valid_texts = [text.encode(errors="replace").decode() for text in texts]
+    valid_texts = [without_invisible(text).encode(errors="replace").decode() for text in texts]
     return [ids.tolist() or [tokenizer.special.unk] for ids in tokenizer.encode_each(valid_texts)]
 
 
@@ -50,7 +47,7 @@ class _Splitter:
         self._tokenizer = tokenizer
         self._tokens_of: dict[str, list[int]] = {}
         self._normalized_length: dict[str, int] = {}
-        graphemes = list({grapheme for word in words for grapheme in _GRAPHEME.findall(word)})
+        graphemes = list({grapheme for word in words for grapheme in GRAPHEME.findall(word)})
         for grapheme, ids in zip(graphemes, _encode(graphemes, tokenizer), strict=True):
             ids = self.without_space_token(ids)
             is_unknown = tokenizer.special.unk in ids
@@ -68,7 +65,7 @@ class _Splitter:
 
     def split_at_tokens(self, word: str, ids: list[int]) -> TokenizedWord | None:
         """Split wherever a token and a grapheme start together. Returns None if `ids` don't spell `word`."""
-        graphemes = _GRAPHEME.findall(word)
+        graphemes = GRAPHEME.findall(word)
         *grapheme_starts, word_length = _offsets(self._normalized_length[each] for each in graphemes)
         *token_starts, tokens_length = _offsets(map(self._length, ids))
         if tokens_length != word_length or self._tokenizer.special.unk in ids:
@@ -84,7 +81,7 @@ class _Splitter:
 
     def split_at_graphemes(self, word: str) -> TokenizedWord:
         """Make each grapheme a word, tokenized alone."""
-        graphemes = _GRAPHEME.findall(word)
+        graphemes = GRAPHEME.findall(word)
         tokens = [self._tokens_of[grapheme] for grapheme in graphemes]
         first_token = _offsets(map(len, tokens))[:-1]
         char_start = _offsets(map(len, graphemes))[:-1]

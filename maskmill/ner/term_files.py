@@ -2,7 +2,6 @@
 
 import csv
 import json
-import os
 import re
 import unicodedata
 from collections import defaultdict
@@ -32,11 +31,11 @@ Row = tuple[int, list[str]]
 """A line number and the cells of that row."""
 
 
-def read_terms(paths: Iterable[str | os.PathLike[str]], encoding: str | None = None) -> TermList:
+def read_terms(paths: Iterable[str], encoding: str | None = None) -> TermList:
     """Return the terms of all these files as one list."""
     check_encoding(encoding)
-    terms_by_type = defaultdict(list)
-    for path in map(os.fspath, paths):
+    terms_by_type = defaultdict[str, list[str]](list)
+    for path in paths:
         for type, terms in _read_file(path, encoding).items():
             terms_by_type[" ".join(unicodedata.normalize("NFC", type).split())] += terms
     return TermList.from_terms(terms_by_type)

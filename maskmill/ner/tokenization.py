@@ -1,7 +1,8 @@
 """Splits documents into sentences, words and tokens. A word is whatever gets a tag: see `Splitting`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, pairwise
 
 import numpy as np
@@ -10,7 +11,7 @@ from maskmill.annotations.passage import Documents, Passage
 from maskmill.ner.arrays import concat_ranges, gather_rows, lengths_of, row_starts
 from maskmill.ner.settings import Splitting
 from maskmill.ner.subwords import TokenizedWord, tokenize_and_split, tokenize_whole
-from maskmill.text.splitting import BERT_WORD, WORD, join_words, sentence_starts
+from maskmill.text.splitting import BERT_WORD, WORD, join_words, sentence_starts, without_invisible
 from maskmill.tokenizer.tokenizer import Tokenizer
 
 
@@ -35,6 +36,11 @@ class TokenizedText:
     @property
     def word_count(self) -> int:
         return len(self.char_start)
+
+    @cached_property
+    def visible_vocabulary(self) -> list[str]:
+        """The vocabulary without the invisible characters that may lie inside a word."""
+        return [without_invisible(word) for word in self.vocabulary]
 
 
 def _find_words(passage: Passage, splitting: Splitting) -> Iterable[tuple[str, int]]:
@@ -68,17 +74,22 @@ def _spellings(word: str, tokenized: TokenizedWord) -> list[str]:
 
 
 def _sentence_offsets(
-    passages: Sequence[Passage], passage_starts: np.ndarray, splitting: Splitting
+    passages: Sequence[Passage],
+    passage_starts: np.ndarray,
+    splitting: Splitting,
+    non_final_words: Collection[str],
 ) -> list[int]:
     """Returns the offsets at which sentences start, in any order. Every passage starts one."""
     offsets = passage_starts.tolist()
     if splitting != "given":
         for passage, passage_start in zip(passages, passage_starts.tolist(), strict=False):
-            offsets += [passage_start + start for start in sentence_starts(passage.text)]
+            offsets += [passage_start + start for start in sentence_starts(passage.text, non_final_words)]
     return offsets
 
 
-def tokenize(documents: Documents, tokenizer: Tokenizer, splitting: Splitting) -> TokenizedText:
+def tokenize(
+    documents: Documents, tokenizer: Tokenizer, splitting: Splitting, non_final_words: Collection[str] = ()
+) -> TokenizedText:
     """Split documents into sentences and words, and tokenize each distinct word once."""
     passages = list(chain.from_iterable(documents))
     passage_starts = np.append(0, np.cumsum(lengths_of(passage.text for passage in passages)))
@@ -99,7 +110,7 @@ def tokenize(documents: Documents, tokenizer: Tokenizer, splitting: Splitting) -
     vocabulary = list(chain.from_iterable(spellings))
     word_ids = concat_ranges(row_starts(lengths_of(spellings))[occurrences], word_counts)
 
-    sentence_offsets = _sentence_offsets(passages, passage_starts, splitting)
+    sentence_offsets = _sentence_offsets(passages, passage_starts, splitting, frozenset(non_final_words))
     document_offsets = passage_starts[np.append(0, np.cumsum(lengths_of(documents)))]
     return TokenizedText(
         text="".join(passage.text for passage in passages),

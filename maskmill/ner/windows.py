@@ -88,7 +88,7 @@ def make_windows(text: TokenizedText, max_length: int, context: int) -> Windows:
     if not is_too_long.any():
         return sentences
 
-    rows = []
+    rows: list[list[int]] = []
     for sentence, too_long in zip(np.transpose(sentences).tolist(), is_too_long, strict=True):
         rows += _slide(text.first_token, sentence, max_tokens) if too_long else [sentence]
     return Windows(*np.transpose(rows))

@@ -45,7 +45,7 @@ def BatchDocuments(elements: beam.PCollection) -> beam.PCollection:
 
 def _keyed(element: Any, parts: int) -> tuple[int, tuple[str, str] | None]:
     try:
-        id, text, _ = as_document(element)
+        id, text, *_ = as_document(element)
     except InputError:  # A stream would retry it for ever.
         beam.metrics.Metrics.counter("maskmill", "bad_elements").inc()
         return 0, None

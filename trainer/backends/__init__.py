@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
 from maskmill.base.errors import InputError
@@ -56,7 +57,6 @@ def inference_function(function: "ModelFunction", weights: "Weights", pad_id: in
     return _backend(None, "inference").inference_function(function, weights, pad_id)
 
 
-def position_function(function: Any, weights: "Weights", pad_id: int) -> Any:
-    """Like `inference_function`, for a function whose only input is the ids."""
-    run = inference_function(lambda inputs, at: function(inputs["input_ids"], at), weights, pad_id)
-    return lambda ids, at: run({"input_ids": ids}, at)
+def exact_arithmetic() -> AbstractContextManager[None]:
+    """Inside this, float32 products are not rounded to TF32 or bfloat16, as GPUs and TPUs do by default."""
+    return _backend(None, "inference").exact_arithmetic()

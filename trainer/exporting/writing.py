@@ -6,10 +6,11 @@ from maskmill.base import storage
 from maskmill.base.cores import usable_cores
 from maskmill.base.errors import RunError
 from maskmill.base.terminal import log
-from maskmill.ner.export import Export, write_index
+from maskmill.ner.export import TERMS, Export, write_index
+from maskmill.ner.predictor import Predictor, TokenScorer
 from maskmill.tokenizer.saving import tokenizer_files
-from trainer.backends import position_function
-from trainer.exporting.checking import compare, sample_batches
+from trainer.backends import exact_arithmetic, inference_function
+from trainer.exporting.checking import Agreement, compare, sample_batches
 from trainer.exporting.graph import Graph
 from trainer.exporting.onnx_encoder import EncoderGraph
 from trainer.exporting.onnx_layers import FloatLayers, Int8Layers
@@ -19,53 +20,89 @@ from trainer.models.folder import StoredModel
 from trainer.models.weights import named_weights
 from trainer.ner.digest import TrainingDigest
 from trainer.ner.model import TaggingModel
+from trainer.ner.stored_tagger import is_tagger
+from trainer.types import Tensor
 
-_LARGEST_ERROR, _LARGEST_INT8_ERROR = 1e-3, 0.5
+_LARGEST_ERROR = 1e-3
+_LARGEST_INT8_ERROR = 0.5
 _GOOD_AGREEMENT = 0.98
 
 
-def _write_graph(model: TaggingModel | BareEncoder, is_int8: bool, folder: str) -> None:
-    graph = Graph()
-    exact, layers = FloatLayers(graph), (Int8Layers if is_int8 else FloatLayers)(graph)
-    hidden = EncoderGraph(model.encoder, layers, isinstance(model, BareEncoder)).hidden_states()
-    if isinstance(model, BareEncoder):
-        graph.output("last_hidden_state", hidden, model.encoder.config.hidden_size)
-    else:
-        hidden = exact.transform(hidden, model.transform) if model.transform else hidden
-        graph.output("logits", exact.linear(hidden, model.classifier), len(model.settings.labels))
-    graph.save(folder)
+def _add_tagger(model: TaggingModel, layers: FloatLayers) -> None:
+    """Add a tagger to the graph. Only its encoder is quantized: the rest is small."""
+    graph = layers.graph
+    exact = FloatLayers(graph)
+    encoder = EncoderGraph(model.encoder, layers, takes_segments=False)
+    embeddings = [exact.table(table, graph.input(name)) for name, table in model.features.tables.items()]
+    hidden = encoder.hidden_states(graph.Sum(*embeddings) if embeddings else None)
+    if model.transform:
+        hidden = exact.transform(hidden, model.transform)
+    graph.output("logits", exact.linear(hidden, model.classifier), model.classifier.weight.shape[0])
+
+
+def _write_tagger(stored: StoredModel, layers: FloatLayers, folder: str) -> tuple[Predictor, dict[str, int]]:
+    """Write a tagger's own files. Returns it, and the number of ids of each feature."""
+    model = TaggingModel.load(stored)
+    _add_tagger(model, layers)
+    if digest := TrainingDigest.load(stored.source):
+        digest.save(folder)
+    if model.terms:
+        storage.write_bytes(storage.join(folder, TERMS), model.terms.to_bytes())
+    return model.predictor(), {name: table.weight.shape[0] for name, table in model.features.tables.items()}
+
+
+def _add_encoder(stored: StoredModel, layers: FloatLayers) -> TokenScorer:
+    """Add a model with no head to the graph. Returns the function that the graph should compute."""
+    pad = stored.tokenizer.special.pad
+    model = BareEncoder(stored.config, pad)
+    stored.load_into(model)
+    hidden = EncoderGraph(model.encoder, layers, takes_segments=True).hidden_states()
+    layers.graph.output("last_hidden_state", hidden, stored.config.hidden_size)
+
+    def hidden_states(inputs: dict[str, Tensor], token_positions: Tensor) -> Tensor:
+        return model.encoder(inputs["input_ids"], token_positions=token_positions)
+
+    return inference_function(hidden_states, named_weights(model), pad)
+
+
+def _check_agreement(found: Agreement, source: str, is_int8: bool) -> None:
+    if not found.relative_error <= (_LARGEST_INT8_ERROR if is_int8 else _LARGEST_ERROR):
+        cure = "Export it without --int8." if is_int8 else "Check that its weights are finite."
+        raise RunError(
+            f"The export's outputs differ from those of {source} by {found.relative_error:.2%}, so nothing was "
+            f"written. {cure}"
+        )
+    if is_int8 and found.agreement < _GOOD_AGREEMENT:
+        log.warning(f"The agreement is only {found.agreement:.1%}. Score the export before you rely on it.")
 
 
 def write_export(stored: StoredModel, options: ExportOptions, folder: str) -> dict[str, Any]:
-    config, tokenizer, pad = stored.config, stored.tokenizer, stored.tokenizer.special.pad
-    model: TaggingModel | BareEncoder
-    if TaggingModel.is_in(stored):
-        model = TaggingModel.load(stored)
-        predictor, emit, max_length = model.predictor(), model.emit, model.settings.max_length
-        if digest := TrainingDigest.load(stored.source):
-            digest.save(folder)
-    else:
-        model, predictor, max_length = BareEncoder(config, pad), None, config.max_length
-        stored.load_into(model)
-        emit = position_function(lambda ids, at: model.encoder(ids, at=at), named_weights(model), pad)
-    batches = list(sample_batches(tokenizer, max_length, list(options.check_on)))
-    _write_graph(model, options.int8, folder)
-    for name, content in tokenizer_files(
-        tokenizer, max_length, not predictor and config.segment_rows > 1
-    ).items():
+    """Write an export, and compare it with the model. Returns what `export` prints."""
+    tokenizer = stored.tokenizer
+    graph = Graph()
+    layers = Int8Layers(graph) if options.int8 else FloatLayers(graph)
+    predictor = None
+    feature_sizes: dict[str, int] = {}
+    if is_tagger(stored):
+        predictor, feature_sizes = _write_tagger(stored, layers, folder)
+    run_model = predictor.score_tokens if predictor else _add_encoder(stored, layers)
+    max_length = predictor.settings.max_length if predictor else stored.config.max_length
+    batches = list(sample_batches(tokenizer, max_length, feature_sizes, list(options.check_on)))
+
+    graph.save(folder)
+    takes_segments = not predictor and stored.config.segment_rows > 1
+    for name, content in tokenizer_files(tokenizer, max_length, takes_segments).items():
         storage.write_bytes(storage.join(folder, name), content)
-    write_index(folder, config.model_type, options.int8, predictor)
+    write_index(folder, stored.config.model_type, options.int8, predictor)
 
     export = Export.load(folder, usable_cores())
-    found = compare(emit, export.emit, batches, pad, gives_tags=bool(predictor))
-    cure = "Export it without --int8." if options.int8 else "Check that its weights are finite."
-    if not found.relative_error <= (_LARGEST_INT8_ERROR if options.int8 else _LARGEST_ERROR):
-        raise RunError(
-            f"The export's outputs differ from those of {stored.source} by {found.relative_error:.2%}, so "
-            f"nothing was written. {cure}"
-        )
-    if options.int8 and found.agreement < _GOOD_AGREEMENT:
-        log.warning(f"The agreement is only {found.agreement:.1%}. Score the export before you rely on it.")
-    size = sum(storage.size(path) for path in storage.files_under(folder))
-    kind = "tagger" if predictor else "encoder"
-    return {"kind": kind, "precision": export.index.precision, "bytes": size, **found._asdict()}
+    returns_tags = predictor is not None and predictor.settings.head != "span"
+    with exact_arithmetic():
+        found = compare(run_model, export.score_tokens, batches, tokenizer.special.pad, returns_tags)
+    _check_agreement(found, stored.source, options.int8)
+    return {
+        "kind": "tagger" if predictor else "encoder",
+        "precision": export.index.precision,
+        "bytes": sum(storage.size(path) for path in storage.files_under(folder)),
+        **found._asdict(),
+    }

@@ -89,8 +89,6 @@ class Encoder(Layer):
         seed: Seed = None,
         position_seeds: RowSeeds | None = None,
         extra_embeddings: Tensor | None = None,
-        documents: Tensor | None = None,
-        at: Tensor | None = None,
     ) -> Tensor:
         """Encode ids (B, L), in which the pad id marks padding. Returns hidden states (B, L, H).
 
@@ -104,8 +102,6 @@ class Encoder(Layer):
             position_seeds: dropout seeds of their own for those N tokens, in the last block.
             extra_embeddings: (B, L, `config.embedding_width`), added to the word embeddings before the norm.
         """
-        sequence_ids = documents if sequence_ids is None else sequence_ids
-        token_positions = at if token_positions is None else token_positions
         is_packed = sequence_ids is not None
         if not is_packed:
             sequence_ids = ops.cast(ops.not_equal(ids, self.pad_id), "int32")

@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -24,7 +24,7 @@ from trainer.models.sizes import SIZES
 from trainer.models.tensor_files import SAFETENSORS, read_tensors
 from trainer.models.weights import Model, Tensors, fresh_matrices, named_weights
 
-FORMAT_VERSION = 2  # The newest that is read. Only a head that needs it writes more than 1.
+FORMAT_VERSION = 3  # The newest that is read. Only a head that needs it writes more than 1.
 VERSION_KEY = "maskmill_format_version"
 CONFIG = "config.json"
 _BARE_ENCODER = re.compile(r"(embeddings|encoder|pooler|transformer|layers|final_norm)\.")
@@ -40,6 +40,7 @@ class StoredModel:
     tensors: Tensors = field(default_factory=dict)
     stored_config: dict[str, Any] = field(default_factory=dict)
     revision: str | None = None  # The hub's commit.
+    read_file: Callable[[str], bytes | None] = lambda name: None  # Returns another file of its folder.
 
     def fingerprints(self) -> dict[str, str]:
         """Settings that tell whether a resumed run was given the same model, even if that has moved."""
@@ -61,12 +62,24 @@ class StoredModel:
     def is_of_encoder(self, name: str) -> bool:
         return name.startswith(f"{self.config.prefix}.") and ".pooler." not in name
 
-    def load_into(self, model: Model, seed: int = 0) -> None:
-        """The encoder's weights must all be there. Others that are missing start fresh, and are named."""
-        weights, fresh = named_weights(model), []
+    def load_into(
+        self,
+        model: Model,
+        seed: int = 0,
+        required: tuple[str, ...] = (),
+        expected_fresh: tuple[str, ...] = (),
+    ) -> None:
+        """Assign the stored tensors to a model's weights.
+
+        The encoder's must all be there, and so must those whose names begin as in `required`. Others that are
+        missing start fresh, and are logged unless their names begin as in `expected_fresh`.
+        """
+        weights = named_weights(model)
+        fresh = []
         for name, variable in weights.items():
             tensor = self.tensor(name)
-            if tensor is None and not (self.tensors and self.is_of_encoder(name)):
+            is_required = self.is_of_encoder(name) or name.startswith(required)
+            if tensor is None and not (self.tensors and is_required):
                 fresh.append(name)
             elif tensor is None or tensor.shape != tuple(variable.shape):
                 found = "is missing" if tensor is None else f"has the shape {tensor.shape}"
@@ -78,8 +91,9 @@ class StoredModel:
                 variable.assign(tensor)
         for name, tensor in fresh_matrices(model, fresh, seed).items():
             weights[name].assign(tensor)
-        if fresh and self.tensors:
-            log.info(f"These weights are not in {self.source}, and start fresh: {', '.join(fresh)}")
+        unexpected = [name for name in fresh if not name.startswith(expected_fresh)]
+        if unexpected and self.tensors:
+            log.info(f"These weights are not in {self.source}, and start fresh: {', '.join(unexpected)}")
         unused = [n for n in self.tensors if self.is_of_encoder(n) and n not in weights and "_ids" not in n]
         if unused:
             log.warning(
@@ -132,7 +146,7 @@ def read_model(source: str, spare_tokenizer: Tokenizer | None = None) -> StoredM
     tensors = {
         _usual_name(name, config): values for name, values in read_tensors(folder.read, source).items()
     }
-    return StoredModel(source, config, tokenizer, tensors, stored, folder.revision)
+    return StoredModel(source, config, tokenizer, tensors, stored, folder.revision, folder.read)
 
 
 def write_model(

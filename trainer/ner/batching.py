@@ -1,132 +1,207 @@
-"""Examples as batches of one shape, so that a run compiles once, and with next to no padding.
+"""Packs examples into batches of one shape, so that a run compiles once and has almost no padding.
 
-Every batch gets sentences of every length, which makes all about equally large. They are packed into a few
-rows, in which they don't attend to each other.
+Every batch gets sentences of every length, which makes all batches about equally large. The sentences are
+packed into a few rows, in which they don't attend to each other. Everything follows from the seed.
 """
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from maskmill.base.arithmetic import ceil_div
-from maskmill.ner.encoder_windows import FRAME, lay_out
-from maskmill.ner.units import Units, ranges
+from maskmill.ner.arrays import concat_ranges
+from maskmill.ner.settings import Pooling
+from maskmill.ner.windows import Windows, locate_words, write_windows
 from maskmill.sampling.random_stream import RandomStream
 from maskmill.sampling.vocabulary import SpecialTokens
 from trainer.ner.examples import Examples
+from trainer.ner.noise import Noise
 from trainer.training.options import TrainingOptions
 
-_SHORTEST_ROW = 64
-_NONE = -1  # Stands for an example where a batch is not full.
+_SHORTEST_ROW = 64  # Tokens.
+_NO_EXAMPLE = -1  # Fills up the batches of a block that doesn't divide evenly.
+_NOISE_STREAM = 1  # Tells the random stream of a block's noise from that of its order.
+_STEPS_TO_MEASURE = 256  # Shapes are chosen to hold this many of the first batches,
+_SPARE_ROOM = 1.02  # and a little more. A sentence that still doesn't fit waits for the next epoch.
 
 
-def _pack(lengths: np.ndarray, rows: int) -> tuple[np.ndarray, np.ndarray]:
-    """For several lists (N, n) of falling lengths: the row of each, which is the emptiest, and its offset."""
-    filled, every = np.zeros((len(lengths), rows), np.int64), np.arange(len(lengths))
-    chosen, offsets = np.zeros_like(lengths), np.zeros_like(lengths)
-    for at in range(lengths.shape[1]):
-        chosen[:, at] = filled.argmin(1)
-        offsets[:, at] = filled[every, chosen[:, at]]
-        filled[every, chosen[:, at]] += lengths[:, at]
-    return chosen, offsets
+class Blocks(Protocol):
+    """An endless series of blocks of examples, such as epochs. Each block is batched by itself."""
+
+    block_size: int  # The number of examples in a block, to within a few.
+    longest_window: int
+    most_words: int
+
+    def blocks(self, first_block: int) -> Iterator[Examples]: ...
 
 
-class Batching:
-    """Everything here follows from the seed. A device works on one of a batch's `parts` at a time.
+class ArraySpec(NamedTuple):
+    shape: tuple[int, ...]  # In one micro-batch.
+    dtype: type = np.int32
+    padding: int = 0
 
-    The loop divides a batch by its first axis, which therefore counts sentences. So a part's arrays travel
-    cut into as many pieces as it has sentences, and `shapes` says how to put them together again.
+
+def pack(lengths: np.ndarray, rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """Pack sequences greedily, in their order, each into the emptiest row.
+
+    `lengths` is (micro-batches, sequences), the longest first. Returns (row, offset), each of that shape.
+    """
+    micro_batches = np.arange(len(lengths))
+    filled = np.zeros((len(lengths), rows), np.int64)
+    row = np.zeros_like(lengths)
+    offset = np.zeros_like(lengths)
+    for sequence in range(lengths.shape[1]):
+        emptiest = filled.argmin(1)
+        row[:, sequence] = emptiest
+        offset[:, sequence] = filled[micro_batches, emptiest]
+        filled[micro_batches, emptiest] += lengths[:, sequence]
+    return row, offset
+
+
+def plan_batches(lengths: np.ndarray, steps: int, batch_size: int, stream: RandomStream) -> np.ndarray:
+    """Deal examples of these lengths into batches of nearly equal total length.
+
+    Returns (steps, batch_size): the examples of each batch, the longest first.
+    """
+    # Sorting by a jittered length gives each example other neighbours in each epoch.
+    jittered = lengths * (1 + stream.words(len(lengths)) / 2.0**64 / 8)
+    longest_first = np.full(steps * batch_size, _NO_EXAMPLE)
+    longest_first[: len(lengths)] = np.argsort(-jittered, kind="stable")[: steps * batch_size]
+    lengths = np.append(lengths, 0)  # The last is that of `_NO_EXAMPLE`.
+
+    # Each batch gets one example of each stratum of lengths. The longest goes to the lightest batch.
+    batches = np.zeros((steps, batch_size), int)
+    loads = np.zeros(steps, int)
+    for column, stratum in enumerate(longest_first.reshape(batch_size, steps)):
+        batches[np.argsort(loads, kind="stable"), column] = stratum
+        loads += lengths[batches[:, column]]
+    batches = np.take_along_axis(batches, np.argsort(-lengths[batches], 1, kind="stable"), 1)
+    return batches[stream.permutation(steps)]
+
+
+def split_evenly(batches: np.ndarray, micro_batches: int) -> np.ndarray:
+    """From (steps, batch_size) to (steps, micro-batches, size). They take turns to pick, there and back."""
+    rounds = batches.reshape(len(batches), -1, micro_batches).copy()
+    rounds[:, 1::2] = rounds[:, 1::2, ::-1]
+    return rounds.swapaxes(1, 2)
+
+
+class Batcher:
+    """Makes the arrays of each step. A device works on one micro-batch at a time, which has:
+
+    - the encoder's inputs and `sequence_ids`, (rows, length);
+    - `token_positions`, the tokens whose scores are needed, and `word_index`, the word that each belongs to;
+    - the head's targets, (sentences, words, ...), which `word_index` indexes once flattened.
+
+    The loop divides a batch along its first axis, as if that counted sentences. So each array travels
+    flattened and cut into a piece for each sentence, and `specs` says how to restore it.
     """
 
     def __init__(
         self,
-        examples: Examples,
+        data: Blocks,
         special: SpecialTokens,
-        epochs: int,
+        pooling: Pooling,
+        noise: Noise,
         options: TrainingOptions,
-        parts: int,
-        token_dropout: float = 0,
+        micro_batches: int,
     ) -> None:
-        self._examples, self._special, self._options, self._parts = examples, special, options, parts
-        self._part_size, self._token_dropout = options.batch_size // parts, token_dropout
-        self.epochs, self.steps_in_epoch = epochs, ceil_div(len(examples.windows), options.batch_size)
-        start, end, first_unit, end_unit = examples.windows.T
-        self._lengths = np.append(end - start + FRAME, 0)
-        self._unit_counts = np.append(end_unit - first_unit, 0)
-
-        every = np.concatenate([self._epoch(number) for number in range(epochs)]).reshape(-1, self._part_size)
-        lengths = self._lengths[every]
-        rows = max(1, int(lengths.sum(1).max() // max(lengths.max(), _SHORTEST_ROW)))
-        length = int((_pack(lengths, rows)[1] + lengths).max())
-        tokens = np.minimum(examples.units.firsts[end_unit], end) - examples.units.firsts[first_unit]
-        reads = np.append(tokens, 0) if examples.pooling == "mean" else self._unit_counts
-        read = (int(reads[every].sum(1).max()),)
-        self.shapes = {
-            "ids": (rows, length),
-            "documents": (rows, length),  # The number of each token's sentence, from 1.
-            "at": read,  # Where in `ids` the scores are read.
-            "cells": read,  # The place in `tags` that each counts for. Padding counts for one past the last.
-            "tags": (self._part_size, int(self._unit_counts.max())),
-        }
-        self.widths = {
-            name: ceil_div(math.prod(shape), self._part_size) for name, shape in self.shapes.items()
+        self._data = data
+        self._special = special
+        self._pooling = pooling
+        self._noise = noise
+        self._options = options
+        self._micro_batches = micro_batches
+        self.sentences = options.batch_size // micro_batches  # In a micro-batch.
+        self.steps_in_block = ceil_div(data.block_size, options.batch_size)
+        self.word_slots = self.sentences * data.most_words
+        self.specs = self._choose_shapes()
+        self.piece_sizes = {
+            name: ceil_div(math.prod(spec.shape), self.sentences) for name, spec in self.specs.items()
         }
 
-    def _epoch(self, number: int) -> np.ndarray:
-        """(steps, parts, part size): the examples of each step, longest first within a part."""
-        stream, count = RandomStream(self._options.seed, number), len(self._examples.windows)
-        size, steps = self._options.batch_size, self.steps_in_epoch
-        roughly = self._lengths[:-1] * (1 + stream.words(count) / 2.0**64 / 8)
-        strata = np.append(np.argsort(-roughly, kind="stable"), [_NONE] * (-count % size)).astype(int)
-        batches, loads = np.zeros((steps, size), int), np.zeros(steps, int)
-        for at, stratum in enumerate(strata.reshape(size, steps)):
-            batches[np.argsort(loads, kind="stable"), at] = stratum  # The longest goes to the lightest batch.
-            loads += self._lengths[batches[:, at]]
-        batches = np.take_along_axis(batches, np.argsort(-self._lengths[batches], 1, kind="stable"), 1)
-        rounds = batches.reshape(steps, -1, self._parts)
-        rounds[:, 1::2] = rounds[:, 1::2, ::-1]  # The parts take turns, there and back.
-        return rounds.swapaxes(1, 2)[stream.permutation(steps)]
+    def _plan(self, block: Examples, number: int) -> np.ndarray:
+        """Returns the examples of each step and micro-batch of a block."""
+        stream = RandomStream(self._options.seed, number)
+        batches = plan_batches(block.windows.lengths, self.steps_in_block, self._options.batch_size, stream)
+        return split_evenly(batches, self._micro_batches)
 
-    def used_ids(self) -> np.ndarray:
-        special = self._special
-        others = [special.pad, special.cls, special.sep] + [special.mask] * (self._token_dropout > 0)
-        start, end = self._examples.windows.T[:2]
-        return np.union1d(others, self._examples.units.ids[ranges(start, end - start)])
+    def _scored_tokens(self, block: Examples, windows: Windows) -> np.ndarray:
+        """Returns how many tokens of each window are pooled into its words."""
+        if self._pooling == "first":
+            return windows.word_counts
+        end = np.minimum(block.first_token[windows.word_end], windows.token_end)
+        return end - block.first_token[windows.word_start]
 
-    def _with_masks(self, epoch: int) -> Units:
-        """A tagger that can't always see a word learns to go by its surroundings, as new words need."""
-        units = self._examples.units
-        draws = RandomStream(self._options.seed, epoch, 1).words(len(units.ids)) / 2.0**64
-        return replace(units, ids=np.where(draws < self._token_dropout, self._special.mask, units.ids))
+    def _choose_shapes(self) -> dict[str, ArraySpec]:
+        """Measure the first batches, and return shapes that hold them."""
+        measured_lengths = []
+        most_scored = self._data.longest_window
+        block_numbers = range(ceil_div(_STEPS_TO_MEASURE, self.steps_in_block))
+        for number, block in zip(block_numbers, self._data.blocks(0), strict=False):
+            chosen = self._plan(block, number).reshape(-1, self.sentences)
+            measured_lengths.append(np.append(block.windows.lengths, 0)[chosen])
+            scored = np.append(self._scored_tokens(block, block.windows), 0)[chosen]
+            most_scored = max(most_scored, scored.sum(1).max())
+        lengths = np.concatenate(measured_lengths)  # (micro-batches, sentences)
 
-    def _part(self, units: Units, chosen: np.ndarray) -> dict[str, np.ndarray]:
-        examples, chosen = self._examples, chosen[chosen != _NONE]
-        lengths, counts, (rows, length) = self._lengths[chosen], self._unit_counts[chosen], self.shapes["ids"]
-        row, offset = _pack(lengths[None], rows)
-        places, numbers = (row * length + offset)[0], np.arange(len(chosen))
-        fills = {"ids": self._special.pad, "cells": math.prod(self.shapes["tags"])}
-        flat = {
-            name: np.full(self._part_size * width, fills.get(name, 0), np.int32)
-            for name, width in self.widths.items()
+        shortest_row = max(self._data.longest_window, _SHORTEST_ROW)
+        rows = max(1, int(lengths.sum(1).max() // shortest_row))
+        _, offsets = pack(lengths, rows)
+        row_length = max(int((offsets + lengths).max() * _SPARE_ROOM), self._data.longest_window)
+        scored_shape = (int(most_scored * _SPARE_ROOM),)
+
+        specs = {name: ArraySpec((rows, row_length)) for name in [*block.inputs, "sequence_ids"]}
+        specs["input_ids"] = ArraySpec((rows, row_length), padding=self._special.pad)
+        specs["token_positions"] = ArraySpec(scored_shape)
+        specs["word_index"] = ArraySpec(scored_shape, padding=self.word_slots)
+        for name, values in block.targets.items():
+            specs[name] = ArraySpec((self.sentences, self._data.most_words, *values.shape[1:]), np.float32)
+        return specs
+
+    def _place(self, block: Examples, chosen: np.ndarray) -> tuple[Windows, np.ndarray]:
+        """Returns the windows of a micro-batch that fit, and where each starts in its flattened rows."""
+        windows = block.windows.take(chosen[chosen != _NO_EXAMPLE])
+        rows, row_length = self.specs["input_ids"].shape
+        (row,), (offset,) = pack(windows.lengths[None], rows)
+        fits = offset + windows.lengths <= row_length
+        fits &= np.cumsum(self._scored_tokens(block, windows)) <= self.specs["token_positions"].shape[0]
+        return windows.take(fits), (row * row_length + offset)[fits]
+
+    def _micro_batch(self, block: Examples, chosen: np.ndarray) -> dict[str, np.ndarray]:
+        """Returns the flattened arrays of one micro-batch."""
+        arrays = {
+            name: np.full(self.sentences * self.piece_sizes[name], spec.padding, spec.dtype)
+            for name, spec in self.specs.items()
         }
-        tagged, sizes, at = lay_out(
-            units, examples.windows[chosen], places, flat["ids"], self._special, examples.pooling
+        windows, offsets = self._place(block, chosen)
+        sentence_numbers = np.arange(len(offsets))
+        write_windows(arrays, block.inputs, windows, offsets, self._special)
+        tokens = concat_ranges(offsets, windows.lengths)
+        arrays["sequence_ids"][tokens] = np.repeat(sentence_numbers + 1, windows.lengths)
+
+        words, token_counts, token_positions = locate_words(
+            block.first_token, windows, offsets, self._pooling
         )
-        flat["documents"][ranges(places, lengths)] = np.repeat(numbers + 1, lengths)
-        flat["at"][: len(at)] = at
-        cells = ranges(numbers * self.shapes["tags"][1], counts)
-        flat["cells"][: len(at)], flat["tags"][cells] = np.repeat(cells, sizes), examples.tags[tagged]
-        return flat
+        word_index = concat_ranges(sentence_numbers * self._data.most_words, windows.word_counts)
+        arrays["token_positions"][: len(token_positions)] = token_positions
+        arrays["word_index"][: len(token_positions)] = np.repeat(word_index, token_counts)
+        for name, values in block.targets.items():
+            arrays[name].reshape(self.word_slots, *values.shape[1:])[word_index] = values[words]
+        return arrays
 
-    def arrays(self, start: int, first: int, count: int) -> Iterator[dict[str, np.ndarray]]:
-        """`count` sentences from number `first` of each batch after `start` steps, as (count, width)."""
-        own = slice(first // self._part_size, (first + count) // self._part_size)
-        for epoch in range(start // self.steps_in_epoch, self.epochs):
-            units = self._with_masks(epoch)
-            for batch in self._epoch(epoch)[max(0, start - epoch * self.steps_in_epoch) :]:
-                parts = [self._part(units, chosen) for chosen in batch[own]]
+    def batches(self, start: int, first_row: int, row_count: int) -> Iterator[dict[str, np.ndarray]]:
+        """Yields a host's share of each batch after `start` steps, for ever. Arrays are (row_count, piece)."""
+        own = slice(first_row // self.sentences, (first_row + row_count) // self.sentences)
+        first_block, steps_to_skip = divmod(start, self.steps_in_block)
+        for number, block in enumerate(self._data.blocks(first_block), first_block):
+            block = self._noise.apply(block, RandomStream(self._options.seed, number, _NOISE_STREAM))
+            for batch in self._plan(block, number)[steps_to_skip:]:
+                micro_batches = [self._micro_batch(block, chosen) for chosen in batch[own]]
                 yield {
-                    name: np.stack([part[name] for part in parts]).reshape(count, -1) for name in self.widths
+                    name: np.stack([arrays[name] for arrays in micro_batches]).reshape(row_count, -1)
+                    for name in self.specs
                 }
+            steps_to_skip = 0

@@ -3,15 +3,25 @@
 import argparse
 from typing import Any
 
+from maskmill.annotations.annotated_file import nesting_advice
 from maskmill.annotations.options import AnnotationOptions
 from maskmill.annotations.reading import read_annotations
 from maskmill.base import command
-from maskmill.base.terminal import printable
+from maskmill.base.terminal import log, printable
 from trainer.common_flags import add_json_flag, print_values
+from trainer.ner.findability import choose_longest_span, count_unfindable, span_lengths
 
 
 def _ner_check(args: argparse.Namespace) -> None:
-    counts = read_annotations(args.file, AnnotationOptions.pick(vars(args))).counts()
+    data = read_annotations(args.file, AnnotationOptions.pick(vars(args)))
+    flat = data.flat()
+    counts: dict[str, Any] = data.counts() | {"unfindable": count_unfindable(flat.passages)}
+    if flat is not data:
+        lengths = span_lengths(data.passages)
+        longest_span = choose_longest_span(lengths)
+        counts |= {"longest_span": longest_span, "over_longest_span": int((lengths > longest_span).sum())}
+    if advice := nesting_advice(flat):
+        log.warning(advice)
     if args.json:
         print_values(counts, as_json=True)
         return

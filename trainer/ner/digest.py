@@ -15,15 +15,16 @@ _SHORTEST_SENTENCE = 8  # Characters. Shorter ones repeat by chance.
 
 
 def text_hash(text: str) -> str:
-    """Blanks don't count, so a file of words and its raw text agree."""
+    """Returns a short hash. Whitespace doesn't count, so a file of words and its raw text agree."""
     return blake2b("".join(text.split()).encode(errors="replace"), digest_size=6).hexdigest()
 
 
-def _sentence_hashes(data: AnnotatedFile) -> Iterator[tuple[str, str]]:
-    for passage in data.passages:
-        for sentence in SENTENCE_END.split(passage.text):
-            if len(sentence := sentence.strip().rstrip(".!?。। ")) >= _SHORTEST_SENTENCE:
-                yield text_hash(sentence), passage.place
+def sentence_hashes(text: str) -> Iterator[str]:
+    """Yields a hash of each sentence of a text that is long enough to tell."""
+    for sentence in SENTENCE_END.split(text):
+        sentence = sentence.strip().rstrip(".!?。। ")
+        if len(sentence) >= _SHORTEST_SENTENCE:
+            yield text_hash(sentence)
 
 
 @dataclass(frozen=True)
@@ -32,10 +33,14 @@ class TrainingDigest:
     sentences: frozenset[str]
 
     @staticmethod
-    def of(data: AnnotatedFile) -> "TrainingDigest":
-        mentions = (p.text[span.start : span.end] for p in data.passages for span in p.spans)
-        sentences = (sentence for sentence, _ in _sentence_hashes(data))
+    def of(*files: AnnotatedFile) -> "TrainingDigest":
+        passages = [passage for file in files for passage in file.passages]
+        mentions = (passage.text[span.start : span.end] for passage in passages for span in passage.spans)
+        sentences = (sentence for passage in passages for sentence in sentence_hashes(passage.text))
         return TrainingDigest(frozenset(map(text_hash, mentions)), frozenset(sentences))
+
+    def merged(self, other: "TrainingDigest") -> "TrainingDigest":
+        return TrainingDigest(self.mentions | other.mentions, self.sentences | other.sentences)
 
     def save(self, model: str) -> None:
         lists = {name: sorted(hashes) for name, hashes in vars(self).items()}
@@ -43,7 +48,7 @@ class TrainingDigest:
 
     @staticmethod
     def load(model: str) -> "TrainingDigest | None":
-        """From a model's folder or its run's. Public and older taggers have none."""
+        """Reads it from a model's folder or its run's. Public and older taggers have none."""
         for path in (storage.join(model, _FILE), storage.join(model, "model", _FILE)):
             if storage.exists(path):
                 return as_schema(parse_json(storage.read_bytes(path), path), TrainingDigest, path)
@@ -52,8 +57,15 @@ class TrainingDigest:
     def has_seen(self, mention: str) -> bool:
         return text_hash(mention) in self.mentions
 
+    def sentences_seen(self, data: AnnotatedFile) -> float:
+        """Returns the share of a file's sentences that were trained on."""
+        sentences = TrainingDigest.of(data).sentences
+        return len(sentences & self.sentences) / max(1, len(sentences))
+
     def warn_of_leaks(self, data: AnnotatedFile) -> None:
-        sentences = list(_sentence_hashes(data))
+        sentences = [
+            (key, passage.place) for passage in data.passages for key in sentence_hashes(passage.text)
+        ]
         if places := [place for sentence, place in sentences if sentence in self.sentences]:
             log.warning(
                 f"{len(places):,} of the {len(sentences):,} sentences scored from {data.path} are also in "

@@ -1,96 +1,103 @@
-"""A tagged file as training examples: the units that tagging will see, each with its tag."""
+"""Training examples: windows of tokens, with the encoder's inputs and the head's targets."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from maskmill.annotations.annotated_file import AnnotatedFile
-from maskmill.annotations.tags import Span, covering, tags_of
-from maskmill.base.terminal import log
-from maskmill.ner.encoder_windows import FRAME, Pooling, to_windows
-from maskmill.ner.predictor import TaggerSettings
-from maskmill.ner.units import UnitKind, Units, to_units
-from maskmill.tokenizer.tokenizer import Tokenizer
+from maskmill.ner.arrays import row_starts
+from maskmill.ner.features import encoder_inputs, word_features
+from maskmill.ner.settings import TaggerSettings
+from maskmill.ner.windows import SPECIAL_TOKENS, Windows, make_windows
+from trainer.ner.supervision import Supervision
 
-_FEW_MISFITS = 0.02  # As a share of the entities.
+if TYPE_CHECKING:
+    from trainer.ner.model import TaggingModel
+
 _NEVER_CUT = 64  # Tokens.
+_UNCUT_SHARE = 0.995  # Of the sentences.
 
 
 @dataclass(frozen=True)
 class Examples:
-    units: Units
-    tags: np.ndarray  # (units,)
-    windows: np.ndarray  # (examples, 4): the fields of `Window`
-    pooling: Pooling
+    """Some text, and the windows of it that are examples."""
+
+    inputs: dict[str, np.ndarray]  # Each has a value for each token.
+    targets: dict[str, np.ndarray]  # Each has a row for each word.
+    first_token: np.ndarray  # (words + 1,): each word's first token, and then the number of tokens
+    windows: Windows
+
+    def __len__(self) -> int:
+        return len(self.windows.token_start)
+
+    def take(self, indices: np.ndarray) -> "Examples":
+        return replace(self, windows=self.windows.take(indices))
 
 
-def _gold_spans(data: AnnotatedFile, units: Units) -> list[Span]:
-    """In characters, counted through all the passages."""
-    return [
-        Span(kind, base + start, base + end)
-        for passage, base in zip(data.passages, units.passage_starts.tolist(), strict=False)
-        for kind, start, end in passage.spans
-    ]
+def concatenate(parts: Sequence[Examples]) -> Examples:
+    """Returns all the examples, with zeros for the targets that a part lacks."""
+    if len(parts) == 1:
+        return parts[0]
+    token_counts = np.array([part.first_token[-1] for part in parts])
+    word_counts = np.array([len(part.first_token) - 1 for part in parts])
+    word_starts = row_starts(word_counts)
 
-
-def _misfits(data: AnnotatedFile, units: Units) -> int:
-    """How many entities begin or end inside a unit."""
-    edges = np.array([span[1:] for span in _gold_spans(data, units)]).reshape(-1, 2)
-    return int((~np.isin(edges[:, 0], units.starts) | ~np.isin(edges[:, 1], units.ends)).sum())
-
-
-def choose_units(data: AnnotatedFile, tokenizer: Tokenizer) -> UnitKind:
-    """Words, unless entities often end inside them, as before a Korean particle, and tokens fit better."""
-    few = _FEW_MISFITS * sum(data.types.values())
-    between_letters = sum(
-        0 < at < len(passage.text) and passage.text[at - 1 : at + 1].isalnum()
-        for passage in data.passages
-        for span in passage.spans
-        for at in span[1:]
-    )
-    if between_letters <= few:  # The usual case, which needs no tokenizing.
-        return "words"
-    kinds: list[UnitKind] = ["words", "tokens"]
-    of_words, of_tokens = (_misfits(data, to_units(data.documents, tokenizer, kind)) for kind in kinds)
-    return "tokens" if of_words - of_tokens > few else "words"
-
-
-def _longest_example(units: Units, settings: TaggerSettings) -> int:
-    """Rows are as long as the longest example, so the longest few are cut: they would slow every step."""
-    room = settings.max_length - FRAME
-    if settings.units == "given":  # A run of the first release must keep its number of steps.
-        return room
-    usual = np.quantile(np.diff(units.firsts[units.sentence_edges]), 0.995, method="higher")
-    return min(room, max(_NEVER_CUT, int(usual)))
-
-
-def _cuts(units: Units, continues: np.ndarray, room: int) -> list[int]:
-    """The sentences' edges, but for those inside an entity, and more of them where a sentence is too long."""
-    cuts = [0]
-    for _, end in pairwise(units.sentence_edges[~continues[units.sentence_edges]].tolist()):
-        while units.firsts[end] - units.firsts[first := cuts[-1]] > room and end - first > 1:
-            last = max(first + 1, int(np.searchsorted(units.firsts, units.firsts[first] + room, "right")) - 1)
-            cuts.append(next((at for at in range(last, first, -1) if not continues[at]), last))
-        cuts.append(end)
-    return cuts
-
-
-def make_examples(data: AnnotatedFile, tokenizer: Tokenizer, settings: TaggerSettings) -> Examples:
-    units = to_units(data.documents, tokenizer, settings.units)
-    if misfits := _misfits(data, units):
-        log.info(f"Entities that begin or end inside a {settings.units[:-1]} are widened to it: {misfits:,}.")
-    tags = tags_of(
-        covering(_gold_spans(data, units), units.starts.tolist(), units.ends.tolist()), len(units.starts)
-    )
-    continues = np.array([tag[0] == "I" for tag in [*tags, "O"]])
-    cuts = _cuts(units, continues, _longest_example(units, settings))
-    for cut in cuts:
-        if continues[cut]:  # An entity that is longer than a window.
-            tags[cut] = f"B{tags[cut][1:]}"
-    units = replace(units, sentence_edges=np.array(cuts))
-    numbers = {label: number for number, label in enumerate(settings.labels)}
-    windows = to_windows(units, settings.max_length, settings.context)
+    targets: dict[str, np.ndarray] = {}
+    first_tokens = []
+    windows = []
+    for part, token_start, word_start in zip(parts, row_starts(token_counts), word_starts, strict=True):
+        for name, rows in part.targets.items():
+            if name not in targets:
+                targets[name] = np.zeros((word_counts.sum(), *rows.shape[1:]), rows.dtype)
+            targets[name][word_start : word_start + len(rows)] = rows
+        first_tokens.append(part.first_token[:-1] + token_start)
+        windows.append(np.add(np.transpose(part.windows), [token_start, token_start, word_start, word_start]))
     return Examples(
-        units, np.array([numbers[tag] for tag in tags], np.int32), np.array(windows), settings.pooling
+        inputs={name: np.concatenate([part.inputs[name] for part in parts]) for name in parts[0].inputs},
+        targets=targets,
+        first_token=np.concatenate([*first_tokens, [token_counts.sum()]]),
+        windows=Windows(*np.concatenate(windows).T),
+    )
+
+
+def _most_tokens(supervision: Supervision, settings: TaggerSettings) -> int:
+    """Returns the length above which a sentence is cut. The longest few would slow down every step."""
+    limit = settings.max_length - SPECIAL_TOKENS
+    if settings.units == "given":  # A run of the first release must keep its number of steps.
+        return limit
+    text = supervision.text
+    usual = np.quantile(np.diff(text.first_token[text.sentence_bounds]), _UNCUT_SHARE, method="higher")
+    return min(limit, max(_NEVER_CUT, int(usual)))
+
+
+def _example_bounds(supervision: Supervision, most_tokens: int) -> np.ndarray:
+    """Returns the sentence bounds, without those inside a span, and with more where a sentence is too long."""
+    first_token = supervision.text.first_token
+    sentence_bounds = supervision.text.sentence_bounds
+    continues_span = supervision.continues_span()
+    bounds = [0]
+    for end in sentence_bounds[~continues_span[sentence_bounds]][1:].tolist():
+        start = bounds[-1]
+        while first_token[end] - first_token[start] > most_tokens and end - start > 1:
+            last_that_fits = int(np.searchsorted(first_token, first_token[start] + most_tokens, "right")) - 1
+            latest_cut = max(start + 1, last_that_fits)
+            cuts_outside_spans = (word for word in range(latest_cut, start, -1) if not continues_span[word])
+            start = next(cuts_outside_spans, latest_cut)
+            bounds.append(start)
+        bounds.append(end)
+    return np.array(bounds)
+
+
+def make_examples(supervision: Supervision, model: "TaggingModel") -> Examples:
+    """Returns an example for each sentence, or several for a long one."""
+    settings = model.settings
+    features = word_features(supervision.text, settings.features, model.terms)
+    bounds = _example_bounds(supervision, _most_tokens(supervision, settings))
+    text = replace(supervision.text, sentence_bounds=bounds)
+    return Examples(
+        inputs=encoder_inputs(text, features),
+        targets=model.head.targets(replace(supervision, text=text)),
+        first_token=text.first_token,
+        windows=make_windows(text, settings.max_length, settings.context),
     )

@@ -1,96 +1,162 @@
-"""`ner-train`: from flags and files to a run."""
+"""`ner-train`: from flags and data to a finished run."""
 
-from dataclasses import asdict, replace
+import zlib
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from maskmill.annotations.annotated_file import AnnotatedFile
-from maskmill.annotations.tags import iob2_labels
 from maskmill.base.arithmetic import ceil_div
+from maskmill.base.errors import InputError
+from maskmill.base.terminal import log
+from maskmill.ner.features import term_id_names
+from maskmill.ner.terms import TermList
+from trainer.backends.contract import Devices
 from trainer.models.folder import StoredModel
-from trainer.ner.batching import Batching
+from trainer.ner.batching import Batcher
+from trainer.ner.defaults import default_epochs
+from trainer.ner.design import Design, design_tagger
 from trainer.ner.digest import TrainingDigest
-from trainer.ner.examples import choose_units, make_examples
-from trainer.ner.model import HEAD_DROPOUT, HEAD_WEIGHTS, TaggingModel
+from trainer.ner.evaluation.epoch_choice import can_choose_epoch
+from trainer.ner.model import HEAD_DROPOUT, TAGGER_WEIGHTS, TaggingModel
+from trainer.ner.noise import Noise
 from trainer.ner.options import NerOptions
+from trainer.ner.sources.annotated import AnnotatedSource
+from trainer.ner.sources.base import Mixture, Source, Student
+from trainer.ner.sources.labelled import LabelledSource
 from trainer.ner.tagging_task import FineTuning
+from trainer.ner.training_data import TrainingData
+from trainer.ner.validation import Agreement, DevFile, GoldValidation, Validation
 from trainer.training.loop import train
+from trainer.training.options import TrainingOptions
 from trainer.training.run import Run
 from trainer.types import Scores
 
-_FEWEST_STEPS = 200  # A small file gets more epochs, up to a point.
-_MOST_EPOCHS = 50
-_NARROW = 256
-_RATES = {128: 5e-4, 256: 2e-4, 512: 1e-4, 768: 8e-5}  # Up to each width.
-# The runs of the first release have no record of these.
-_FIRST_RELEASE: dict[str, Any] = {"units": "given", "context": 0, "token_dropout": 0.0, "pooling": "first"}
+_VALIDATIONS_ON_A_CORPUS = 10
 
 
-def _defaults(width: int, has_crf: bool) -> dict[str, Any]:
-    """A narrow model needs help to go by context and by a word's later tokens.
+def _inherit_features(model: TaggingModel, old: TaggingModel) -> None:
+    for name in model.features.tables.keys() & old.features.tables.keys():
+        values = np.array(old.features.tables[name].weight.numpy())
+        if name == "term_ids":  # The new lists may have added types.
+            assert model.terms and old.terms
+            row_of = dict(zip(term_id_names(old.terms), values, strict=True))
+            values = np.stack([row_of.get(id_name, row_of["O"]) for id_name in term_id_names(model.terms)])
+        model.features.tables[name].weight.assign(values)
 
-    With no CRF, the first token is kept, which is where transformers reads a word's tag too.
-    """
-    is_narrow = width <= _NARROW
+
+def new_student(stored: StoredModel, design: Design, options: TrainingOptions, devices: Devices) -> Student:
+    """Returns the tagger to train, with the weights that it starts from."""
+    config = stored.config.with_dropout(options.dropout)
+    head_dropout = HEAD_DROPOUT if options.dropout is None else options.dropout
+    old = TaggingModel.load(stored) if design.old_settings else None
+    with devices.scope():
+        execution = devices.execution(config)
+        model = TaggingModel(config, stored.tokenizer, design.settings, design.terms, head_dropout, execution)
+        encoder = {
+            name: values for name, values in stored.tensors.items() if not name.startswith(TAGGER_WEIGHTS)
+        }
+        replace(stored, tensors=encoder).load_into(model, options.seed, expected_fresh=TAGGER_WEIGHTS)
+        if old:
+            model.head.inherit(stored.tensors, old.settings)
+            _inherit_features(model, old)
+    return Student(model, old.predictor() if old else None)
+
+
+def used_token_ids(model: TaggingModel, sources: Sequence[Source], noise: Noise) -> np.ndarray | None:
+    """Returns the token ids that training will see, unless a source is streamed."""
+    special = model.tokenizer.special
+    ids = np.array([special.pad, special.cls, special.sep] + [special.mask] * (noise.token_dropout > 0))
+    for source in sources:
+        if source.token_ids is None:
+            return None
+        ids = np.union1d(ids, source.token_ids)
+    return ids
+
+
+def _mixture(data: TrainingData, student: Student, weights: list[float], options: TrainingOptions) -> Mixture:
+    if weights and len(weights) != len(data.inputs):
+        raise InputError(
+            f"There are {len(weights)} --weights for {len(data.inputs)} sources. Give one for each path of "
+            "--train, and then one for each other file of --partial."
+        )
+    sources: list[Source] = []
+    for each in data.inputs:
+        if isinstance(each.content, AnnotatedFile):
+            sources.append(AnnotatedSource(each.content, each.is_partial, student, options.seed))
+        else:
+            sources.append(LabelledSource(each.content, student, options.seed))
+    mixture = Mixture(sources, weights, options.batch_size)
+    for each, source, count in zip(data.inputs, sources, mixture.counts, strict=True):
+        share = f" It gives {count / mixture.block_size:.0%} of the examples." if len(sources) > 1 else ""
+        log.info(f"{each.path}: {source.size:,} sentences, {each.describe()}.{share}")
+    return mixture
+
+
+def _validation(data: TrainingData, design: Design) -> Validation:
+    if not data.dev:
+        log.info("There is no gold dev set, so the last epoch is kept and the scores are not calibrated.")
+        return Agreement(data.corpora)
+    # Beside other labels, a dev file is taken to label only the types that occur in it, as in training.
+    has_other_labels = len(data.inputs) > 1 or bool(design.old_settings) or bool(data.corpora)
+    files = [DevFile(file, set(file.types) if has_other_labels else None) for file in data.dev]
+    tunes = design.chosen["tunes_on_dev"]
+    entity_count = sum(sum(file.types.values()) for file in data.dev)
+    return GoldValidation(
+        files,
+        chooses_epoch=not tunes or can_choose_epoch(entity_count),
+        tries_abbreviations=tunes and design.settings.head != "softmax",
+    )
+
+
+def _fingerprints(data: TrainingData, terms: TermList | None) -> dict[str, Any]:
+    """Returns the settings that tell whether a resumed run was given the same data, even if that has moved."""
     return {
-        "learning_rate": next((rate for widest, rate in _RATES.items() if width <= widest), 3e-5),
-        "token_dropout": 0.1 if is_narrow else 0.0,
-        "pooling": "mean" if is_narrow and has_crf else "first",
-        "context": 0,
+        "train": " and ".join(each.content.fingerprint() for each in data.inputs),
+        "partial": [f"source {number}" for number, each in enumerate(data.inputs, 1) if each.is_partial],
+        "dev": " and ".join(file.fingerprint() for file in data.dev) or None,
+        "terms": terms and f"{len(terms)} terms with checksum {zlib.crc32(terms.to_bytes()):08x}",
     }
-
-
-def _default_epochs(width: int, steps_in_epoch: int) -> int:
-    usual = 10 if width <= _NARROW else 5 if width < 768 else 3
-    return max(usual, min(_MOST_EPOCHS, ceil_div(_FEWEST_STEPS, steps_in_epoch)))
 
 
 def fine_tune(
-    stored: StoredModel, data: AnnotatedFile, dev: AnnotatedFile, options: NerOptions, run: Run
+    stored: StoredModel, data: TrainingData, terms: TermList | None, options: NerOptions, run: Run
 ) -> Scores:
-    """A setting that is not given is that of the run being resumed, if any, and else the default."""
-    record, width = run.folders.stored_record(), stored.config.hidden_size
-    given = {
-        name: value for name, value in (asdict(options) | asdict(run.options)).items() if value is not None
-    }
-    chosen: dict[str, Any] = (
-        _defaults(width, not options.no_crf) | (_FIRST_RELEASE | record.settings if record else {}) | given
-    )
-    training = replace(run.options, learning_rate=chosen["learning_rate"])
-    units = chosen.get("units") or choose_units(data, stored.tokenizer)
-    digest = TrainingDigest.of(data)
-    digest.warn_of_leaks(dev)
+    """Train a tagger, or resume its run. Returns the scores of the model that is kept."""
+    record = run.folders.stored_record()
+    design = design_tagger(stored, data, terms, options, run.options, record.settings if record else None)
+    chosen = design.chosen
+    dropped = design.data.report_dropped()
+    data = design.data if design.data.dev else design.data.with_held_out_dev()
+    data.check_dev_types(design.settings.types)
+    run = replace(run, options=replace(run.options, learning_rate=chosen["learning_rate"]))
 
-    config = stored.config.with_dropout(training.dropout)
-    with run.devices.scope():
-        model = TaggingModel(
-            config,
-            stored.tokenizer,
-            iob2_labels(data.types),
-            not options.no_crf,
-            options.max_length,
-            HEAD_DROPOUT if training.dropout is None else training.dropout,
-            run.devices.execution(config),
-            units=units,
-            context=chosen["context"],
-            pooling=chosen["pooling"],
-            digest=digest,
-        )
-        # A stored head is for other labels, or at least in another order.
-        encoder = {
-            name: tensor for name, tensor in stored.tensors.items() if not name.startswith(HEAD_WEIGHTS)
-        }
-        replace(stored, tensors=encoder).load_into(model, training.seed)
-    examples = make_examples(data, stored.tokenizer, model.settings)
-    steps_in_epoch = ceil_div(len(examples.windows), training.batch_size)
-    epochs = chosen.get("epochs") or _default_epochs(width, steps_in_epoch)
-    batching = Batching(
-        examples, stored.tokenizer.special, epochs, training, run.micro_batches, chosen["token_dropout"]
+    digest = TrainingDigest.of(*data.files)
+    if design.old_settings and (old_digest := TrainingDigest.load(stored.source)):
+        digest = digest.merged(old_digest)
+    for file in data.dev:
+        digest.warn_of_leaks(file)
+
+    student = new_student(stored, design, run.options, run.devices)
+    model = student.model
+    model.digest = digest
+    mixture = _mixture(data, student, chosen["weights"], run.options)
+    noise = Noise(stored.tokenizer.special.mask, chosen["token_dropout"])
+    batcher = Batcher(
+        mixture, stored.tokenizer.special, model.settings.pooling, noise, run.options, run.micro_batches
     )
-    task = FineTuning(model, batching, dev, options.head_rate_factor)
-    settings: dict[str, Any] = {
-        "train": data.fingerprint(),
-        "dev": dev.fingerprint(),
-        **stored.fingerprints(),
-    }
-    settings |= asdict(NerOptions.pick(chosen | {"epochs": epochs})) | {"units": units}
-    return train(task, replace(run, options=training), settings)
+
+    width = stored.config.hidden_size
+    epochs = chosen["epochs"] or default_epochs(width, mixture.steps_in_epoch, mixture.is_streamed)
+    steps = epochs * mixture.steps_in_epoch
+    validate_every = (
+        ceil_div(steps, _VALIDATIONS_ON_A_CORPUS) if mixture.is_streamed else mixture.steps_in_epoch
+    )
+    token_ids = used_token_ids(model, mixture.sources, noise)
+    task = FineTuning(
+        model, batcher, _validation(data, design), steps, validate_every, options.head_rate_factor, token_ids
+    )
+    settings = _fingerprints(data, terms) | stored.fingerprints() | chosen | {"epochs": epochs}
+    return train(task, run, settings) | {"dropped": dropped}

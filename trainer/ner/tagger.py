@@ -1,13 +1,11 @@
-"""Entities in raw text."""
+"""`trainer.Tagger`, which opens Keras models as well as exports."""
 
-import os
-from collections.abc import Iterable, Iterator
-
-from maskmill.annotations.passage import Passage
 from maskmill.base.cores import usable_cores
 from maskmill.base.imports import naming_extras
+from maskmill.ner import tagger
+from maskmill.ner.entity import Entity
 from maskmill.ner.export import Export, is_export
-from maskmill.ner.predictor import Entity, Predictor
+from maskmill.ner.predictor import Predictor
 from trainer.backends import load_keras
 
 __all__ = ["Entity", "Tagger", "load_predictor"]
@@ -15,7 +13,7 @@ __all__ = ["Entity", "Tagger", "load_predictor"]
 
 @naming_extras()
 def load_predictor(model: str) -> Predictor:
-    """The one place where tagging loads Keras, which an export doesn't need."""
+    """Returns any tagger, ready to run. Keras is loaded only if it is not an export."""
     if is_export(model):
         return Export.load(model, usable_cores()).predictor()
     load_keras()
@@ -25,25 +23,15 @@ def load_predictor(model: str) -> Predictor:
     return TaggingModel.load(read_model(model)).predictor()
 
 
-class Tagger:
+class Tagger(tagger.Tagger):
     """Finds entities with an export, a model from `ner-train`, or a public token-classification model.
 
-    Threads may share one.
+    Threads may share one. Entities with a score below `min_score` are left out.
 
-    tagger = Tagger("run/model")
-    for entity in tagger.tag("Ada Lovelace lived in London."):
-        print(entity.type, entity.text, entity.start, entity.end, entity.score)
+        tagger = Tagger("run/model")
+        for entity in tagger.tag("Ada Lovelace lived in London."):
+            print(entity.type, entity.text, entity.start, entity.end, entity.score)
     """
 
-    def __init__(self, model: str | os.PathLike[str]) -> None:
-        self._predictor = load_predictor(os.fspath(model))
-
-    def tag(self, text: str) -> list[Entity]:
-        return next(self.tag_all([text]))
-
-    def tag_all(self, texts: Iterable[str]) -> Iterator[list[Entity]]:
-        """The entities of each text in turn. Reads ahead, and is much faster than `tag`."""
-        if isinstance(texts, str):
-            raise TypeError("tag_all takes several texts. For one, call tag.")
-        predictions = self._predictor.predict([Passage(text)] for text in texts)
-        return (prediction.entities for prediction in predictions)
+    def _load(self, model: str) -> Predictor:
+        return load_predictor(model)

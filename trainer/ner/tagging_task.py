@@ -1,16 +1,18 @@
-"""Fine-tuning a tagger as a task for the loop."""
+"""Fine-tuning a tagger, as a task for the training loop."""
 
 import math
+from dataclasses import replace
 from functools import partial
 
+import numpy as np
 import tensorflow as tf
 from keras import ops
 
-from maskmill.annotations.annotated_file import AnnotatedFile
 from trainer.models.weights import Tensors, named_weights, words_name
-from trainer.ner.batching import Batching
-from trainer.ner.model import HEAD_WEIGHTS, TaggingModel
-from trainer.ner.scoring import score_predictions
+from trainer.ner.batching import Batcher
+from trainer.ner.model import TAGGER_WEIGHTS, TaggingModel
+from trainer.ner.model_card import usage_notes
+from trainer.ner.validation import Validation
 from trainer.training.trainable import Task
 from trainer.types import Batch, Scores, Sums, Tensor
 
@@ -18,45 +20,65 @@ from trainer.types import Batch, Scores, Sums, Tensor
 class FineTuning(Task):
     title = "An entity tagger"
     unit = "words"
-    best_by = "f1"
-    curves = ("f1", "precision", "recall")
 
     def __init__(
-        self, model: TaggingModel, batching: Batching, dev: AnnotatedFile, head_rate_factor: float
+        self,
+        model: TaggingModel,
+        batcher: Batcher,
+        validation: Validation,
+        steps: int,
+        validate_every: int,
+        head_rate_factor: float,
+        token_ids: np.ndarray | None,
     ) -> None:
-        self._model, self._batching, self._dev = model, batching, dev
+        """`token_ids` are those that occur in the examples, if that is known."""
+        self._model = model
+        self._batcher = batcher
+        self._validation = validation
+        self.steps = steps
+        self.validate_every = validate_every
+        self.best_by = validation.best_by
+        self.curves = validation.curves
+        self.usage = usage_notes(model.settings)
         self.weights = named_weights(model)
-        self.rate_factors = {name: head_rate_factor for name in self.weights if name.startswith(HEAD_WEIGHTS)}
-        # A tagged file uses a fraction of the vocabulary, whose table is most of a small model.
-        self.active_rows = {words_name(model.config): batching.used_ids()}
-        self.validate_every, self.steps = batching.steps_in_epoch, batching.epochs * batching.steps_in_epoch
+        self.rate_factors = {
+            name: head_rate_factor for name in self.weights if name.startswith(TAGGER_WEIGHTS)
+        }
+        if token_ids is not None:
+            # A file uses a fraction of the vocabulary, whose table is most of a small model.
+            self.active_rows = {words_name(model.config): token_ids}
 
     def batches(self, start: int, first: int, count: int) -> tf.data.Dataset:
         signature = {
-            name: tf.TensorSpec([count, width], tf.int32) for name, width in self._batching.widths.items()
+            name: tf.TensorSpec([count, size], self._batcher.specs[name].dtype)
+            for name, size in self._batcher.piece_sizes.items()
         }
-        arrays = partial(self._batching.arrays, start, first, count)
-        return tf.data.Dataset.from_generator(arrays, output_signature=signature)
+        batches = partial(self._batcher.batches, start, first, count)
+        return tf.data.Dataset.from_generator(batches, output_signature=signature)
+
+    def _sum_by_word(self, values: Tensor, word_index: Tensor) -> Tensor:
+        """From (tokens, width) to (sentences, words, width)."""
+        sums = ops.segment_sum(values, word_index, self._batcher.word_slots + 1)[:-1]  # The last is padding.
+        return ops.reshape(sums, (self._batcher.sentences, -1, values.shape[-1]))
 
     def loss(self, batch: Batch, seed: Tensor, turn: Tensor) -> Sums:
-        part = {
-            name: ops.reshape(ops.reshape(batch[name], [-1])[: math.prod(shape)], shape)
-            for name, shape in self._batching.shapes.items()
+        arrays = {
+            name: ops.reshape(ops.reshape(batch[name], [-1])[: math.prod(spec.shape)], spec.shape)
+            for name, spec in self._batcher.specs.items()
         }
-        emissions = self._model.emissions(part["ids"], part["at"], seed, part["documents"])
-        shape = self._batching.shapes["tags"]
-        sums, sizes = (
-            ops.reshape(ops.segment_sum(values, part["cells"], math.prod(shape) + 1)[:-1], (*shape, -1))
-            for values in (emissions, ops.ones_like(emissions[:, :1]))
+        token_scores = self._model.token_scores(
+            arrays, arrays["token_positions"], seed, arrays["sequence_ids"]
         )
-        is_unit = sizes[..., 0] > 0
-        losses = self._model.losses(sums / ops.maximum(sizes, 1), part["tags"], is_unit)
-        units = ops.cast(is_unit, "float32")
-        return {"loss": ops.sum(losses), "rows": ops.sum(units[:, 0]), "units": ops.sum(units)}
+        sums = self._sum_by_word(token_scores, arrays["word_index"])
+        token_counts = self._sum_by_word(ops.ones_like(token_scores[:, :1]), arrays["word_index"])
+        is_word = token_counts[..., 0] > 0
+        losses = self._model.head.losses(sums / ops.maximum(token_counts, 1), arrays, is_word)
+        words = ops.cast(is_word, "float32")
+        return {"loss": ops.sum(losses), "rows": ops.sum(words[:, 0]), "units": ops.sum(words)}
 
     def validate(self, is_last: bool) -> Scores:
-        predictions = list(self._model.predictor().predict(self._dev.documents))
-        return score_predictions(self._dev.passages, predictions, self._model.digest)
+        return self._validation.score(self._model.predictor(), self._model.digest)
 
-    def export(self, folder: str, tensors: Tensors) -> None:
-        self._model.save(folder, tensors)
+    def export(self, folder: str, tensors: Tensors, scores: Scores) -> None:
+        chosen = {name: scores[name] for name in ("calibration", "abbreviations") if name in scores}
+        self._model.save(folder, tensors, replace(self._model.settings, **chosen))

@@ -79,7 +79,7 @@ class Pretraining(Task):
     def validate(self, is_last: bool) -> Scores:
         return self._validation.scores(is_last)
 
-    def export(self, folder: str, tensors: Tensors) -> None:
+    def export(self, folder: str, tensors: Tensors, scores: Scores) -> None:
         model = self._model
         all_tensors = tensors | self._frozen_tensors
         write_model(folder, model.config, self._data.tokenizer, all_tensors, model.head_config())

@@ -129,11 +129,11 @@ class _Loop:
         scores = self.progress.scores
         if CONFIG not in files or SAFETENSORS not in files:
             kept_step = scores["step"] if self.task.best_by else self.task.steps
-            self.saver.save_model_from_checkpoint(kept_step)
+            self.saver.save_model_from_checkpoint(kept_step, scores)
         # The card of a run that had already finished may have been edited since.
         if self.start < self.task.steps or MODEL_CARD not in files:
             flags = {name: value for name, value in self.record.settings.items() if name != "model_config"}
-            write_model_card(folder, self.task.title, flags | self.record.sources, scores)
+            write_model_card(folder, self.task.title, self.task.usage, flags | self.record.sources, scores)
 
     def _check_that_hosts_agree(self) -> None:
         if not self.devices.agree_on(self.start):

@@ -81,12 +81,14 @@ class MetricsLog:
         storage.write_bytes(storage.join(self._root, CURVES), picture.getvalue())
 
 
-def write_model_card(folder: str, title: str, flags: Mapping[str, Any], scores: Mapping[str, Any]) -> None:
+def write_model_card(
+    folder: str, title: str, usage: str, flags: Mapping[str, Any], scores: Mapping[str, Any]
+) -> None:
     """Write the README.md of a model, with the flags that it was trained with and its validation scores."""
-    lines = ["---", "tags: [maskmill]", "---", f"# {title}", "", "Trained with maskmill.", ""]
+    lines = ["---", "tags: [maskmill]", "---", f"# {title}", "", "Trained with maskmill.", "", usage]
     lines += ["| Data and settings | |", "|---|---|"]
     for name, value in flags.items():
-        if value is not None:
+        if value not in (None, []):
             lines.append(f"| `{flag(name)}` | {_table_cell(value)} |")
     lines += ["", "| Results on held-out data | |", "|---|---|"]
     for name, value in _numbers_in(scores).items():

@@ -10,6 +10,7 @@ from trainer.training.checkpoints import Checkpoints
 from trainer.training.metrics_log import MetricsLog
 from trainer.training.run_folders import RunFolders
 from trainer.training.trainable import Task
+from trainer.types import Scores
 
 _SECONDS_BETWEEN_FLUSHES = 5
 _SECONDS_BETWEEN_CURVES = 60
@@ -46,7 +47,7 @@ class Saver:
         self.wait()
         self._pending = self._thread.submit(self._write, state, progress, with_model)
 
-    def save_model_from_checkpoint(self, step: int) -> None:
+    def save_model_from_checkpoint(self, step: int, scores: Scores) -> None:
         """Write the model again, for a finished run that has lost it."""
         state = self._checkpoints.tensors_at(step)
         if state is None:
@@ -54,7 +55,7 @@ class Saver:
                 f"The model in {self._model_folder} is gone, and so is the checkpoint of step {step:,} "
                 "that it was made from. Restore it, or train again with a new --output."
             )
-        self._write_model(state)
+        self._write_model(state, scores)
 
     def wait(self) -> None:
         """Wait for the write that is under way, and raise its error if it fails."""
@@ -69,12 +70,12 @@ class Saver:
     def _write(self, state: Tensors, progress: dict[str, Any], with_model: bool) -> None:
         step = progress["step"]
         if with_model:
-            self._write_model(state)
+            self._write_model(state, progress["scores"])
         self._metrics.flush()
         self._checkpoints.save(step, state, progress)
         if step == self._task.steps or time.monotonic() - self._last_curves > _SECONDS_BETWEEN_CURVES:
             self._last_curves = time.monotonic()
             self._metrics.draw_curves(self._task.curves)
 
-    def _write_model(self, state: Tensors) -> None:
-        self._task.export(self._model_folder, {name: state[name] for name in self._task.weights})
+    def _write_model(self, state: Tensors, scores: Scores) -> None:
+        self._task.export(self._model_folder, {name: state[name] for name in self._task.weights}, scores)

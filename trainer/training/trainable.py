@@ -14,6 +14,7 @@ class Task(ABC):
     """A model with its data and its loss, such as pre-training an encoder or fine-tuning a tagger."""
 
     title: str  # The heading of the model card.
+    usage = ""  # Markdown for the model card.
     weights: Weights  # The weights to train, by their names in a checkpoint.
     steps: int
     validate_every: int
@@ -58,5 +59,8 @@ class Task(ABC):
         """Return the validation scores, or none without validation data. Every host must get the same."""
 
     @abstractmethod
-    def export(self, folder: str, tensors: Tensors) -> None:
-        """Save the model with these values of `weights`. Runs on another thread while training goes on."""
+    def export(self, folder: str, tensors: Tensors, scores: Scores) -> None:
+        """Save the model with these values of `weights`, whose latest validation gave `scores`.
+
+        This runs on another thread while training goes on.
+        """

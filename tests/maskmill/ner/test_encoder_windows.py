@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-
-from maskmill.annotations.passage import Passage
 from maskmill.ner.encoder_windows import to_windows
 from maskmill.ner.units import to_units
+
+from maskmill.annotations.passage import Passage
 from tests.maskmill.ner.small_tokenizers import TOKENIZERS
 
 

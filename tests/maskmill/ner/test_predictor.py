@@ -4,11 +4,11 @@ import random
 
 import numpy as np
 import pytest
+from maskmill.ner.units import to_units
 
 from maskmill.annotations.passage import Passage
 from maskmill.annotations.tags import Span, iob2_labels
 from maskmill.ner.predictor import Predictor, TaggerSettings
-from maskmill.ner.units import to_units
 from maskmill.ner.viterbi import CrfScores
 from tests import toy
 from tests.maskmill.ner.small_tokenizers import TOKENIZERS

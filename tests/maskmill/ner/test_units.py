@@ -3,9 +3,9 @@
 from itertools import pairwise
 
 import pytest
+from maskmill.ner.units import to_units
 
 from maskmill.annotations.passage import Passage
-from maskmill.ner.units import to_units
 from tests import toy
 from tests.maskmill.ner.small_tokenizers import TOKENIZERS
 

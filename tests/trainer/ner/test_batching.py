@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 import pytest
+from maskmill.ner.units import Units
 
 from maskmill.annotations.annotated_file import AnnotatedFile
 from maskmill.annotations.passage import Passage
 from maskmill.annotations.tags import Span, iob2_labels
 from maskmill.ner.predictor import TaggerSettings
-from maskmill.ner.units import Units
 from maskmill.tokenizer.files import load_tokenizer
 from tests import toy
 from tests.maskmill.ner.small_tokenizers import TOKENIZERS

@@ -5,9 +5,9 @@ import subprocess
 
 import numpy as np
 import pytest
+from maskmill.ner.units import to_units
 
 from maskmill.annotations.passage import Passage
-from maskmill.ner.units import to_units
 from maskmill.ner.viterbi import best_tags
 from pipeline import InputError
 from tests import toy

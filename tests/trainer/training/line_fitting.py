@@ -45,7 +45,7 @@ class LineFitting(Task):
     def validate(self, is_last):
         return {"grade": next(self._grades, 0.0)}
 
-    def export(self, folder, tensors):
+    def export(self, folder, tensors, scores):
         storage.write_bytes(storage.join(folder, "model.safetensors"), safetensors.numpy.save(tensors))
         storage.write_bytes(storage.join(folder, "config.json"), b"{}")
 

@@ -1,6 +1,7 @@
 """Running a model on arrays of any size. JAX compiles for each shape, so sizes are rounded up to a few."""
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 
 import jax
 import keras
@@ -38,3 +39,7 @@ def inference_function(function: ModelFunction, weights: Weights, pad_id: int) -
         return outputs[np.divmod(token_positions, length)]
 
     return run
+
+
+def exact_arithmetic() -> AbstractContextManager[None]:
+    return jax.default_matmul_precision("highest")

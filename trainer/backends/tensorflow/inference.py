@@ -1,6 +1,7 @@
 """Running a model without XLA, so that the first answer needs no compiling and no shape is padded."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -25,3 +26,13 @@ def inference_function(function: ModelFunction, weights: Weights, pad_id: int) -
         return traced(tuple(sorted(inputs)))(as_int32, np.asarray(token_positions, np.int32)).numpy()
 
     return run
+
+
+@contextmanager
+def exact_arithmetic() -> Iterator[None]:
+    was_enabled = tf.config.experimental.tensor_float_32_execution_enabled()
+    tf.config.experimental.enable_tensor_float_32_execution(False)
+    try:
+        yield
+    finally:
+        tf.config.experimental.enable_tensor_float_32_execution(was_enabled)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from maskmill.annotations.annotated_file import AnnotatedFile
+from maskmill.annotations.annotated_file import AnnotatedFile, warn_of_dropped
 from maskmill.annotations.options import AnnotationOptions
 from maskmill.annotations.reading import read_annotations
 from maskmill.base import storage
@@ -62,15 +62,6 @@ def _check_types(data: AnnotatedFile, predictors: dict[str, Predictor], chosen: 
             )
 
 
-def _warn_of_dropped(data: AnnotatedFile) -> None:
-    if data.dropped:
-        counts = ", ".join(f"{count:,} {reason}" for reason, count in data.dropped.items())
-        log.warning(
-            f"Some spans of {data.path} are dropped, and the overall recall doesn't count them: {counts}. "
-            "`maskmill-train ner-check` shows examples."
-        )
-
-
 def _outcomes(data: AnnotatedFile, predictions: Sequence[Prediction], types: Sequence[str]) -> list[Outcome]:
     return find_outcomes(data.passages, predictions, [set(types) or None] * len(predictions))
 
@@ -119,7 +110,7 @@ def evaluate_tagger(
     finds_nested = any(predictor.settings.head == "span" for predictor in predictors.values())
     gold = all_spans if finds_nested else flat_spans
     _check_types(gold, predictors, options.types)
-    _warn_of_dropped(gold)
+    warn_of_dropped(gold)
     digest = TrainingDigest.of(read_annotations(train, reading)) if train else TrainingDigest.load(model)
     if digest:
         digest.warn_of_leaks(gold)

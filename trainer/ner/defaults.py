@@ -1,0 +1,37 @@
+"""The defaults of `ner-train` that depend on the model or the data. docs/ner.md has them as a table."""
+
+from typing import Any
+
+from maskmill.base.arithmetic import ceil_div
+from maskmill.ner.settings import HeadKind
+
+_NARROW = 256  # The widest model that needs help to use a word's context and its later tokens.
+_LEARNING_RATES = {128: 5e-4, 256: 2e-4, 512: 1e-4, 768: 8e-5}  # Up to each width.
+_WIDE_LEARNING_RATE = 3e-5
+_FEWEST_STEPS = 200
+_STEPS_ON_A_CORPUS = 8000
+_MOST_EPOCHS = 50
+
+
+def default_settings(width: int, head: HeadKind) -> dict[str, Any]:
+    is_narrow = width <= _NARROW
+    rates = (rate for widest, rate in _LEARNING_RATES.items() if width <= widest)
+    return {
+        "learning_rate": next(rates, _WIDE_LEARNING_RATE),
+        "token_dropout": 0.1 if is_narrow else 0.0,
+        # transformers reads a word's tag at its first token, so a plain token classifier must too.
+        "pooling": "mean" if is_narrow and head != "softmax" else "first",
+        "context": 0,
+        "max_length": 256,
+    }
+
+
+def default_epochs(width: int, steps_in_epoch: int, has_corpus: bool) -> int:
+    """A small file is trained for more epochs, enough for 200 steps, but at most 50.
+
+    A narrow student of a labelled corpus goes on improving for much longer. It gets at least one epoch.
+    """
+    if has_corpus and width <= _NARROW:
+        return min(_MOST_EPOCHS, ceil_div(_STEPS_ON_A_CORPUS, steps_in_epoch))
+    usual = 10 if width <= _NARROW else 5 if width < 768 else 3
+    return max(usual, min(_MOST_EPOCHS, ceil_div(_FEWEST_STEPS, steps_in_epoch)))

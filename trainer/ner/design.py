@@ -1,0 +1,155 @@
+"""Deciding what tagger a run trains: from the flags, the data, the run being resumed and an old tagger."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from maskmill.annotations.tags import iob2_labels
+from maskmill.base.errors import InputError
+from maskmill.base.terminal import log
+from maskmill.ner.features import SPELLING_FEATURES
+from maskmill.ner.settings import Feature, HeadKind, TaggerSettings
+from maskmill.ner.terms import TermList
+from maskmill.ner.tokenization import tokenize
+from trainer.models.folder import StoredModel
+from trainer.ner.defaults import default_settings
+from trainer.ner.evaluation.calibration import UNCALIBRATED
+from trainer.ner.findability import choose_longest_span, choose_splitting, find_non_final_words, span_lengths
+from trainer.ner.options import NerOptions
+from trainer.ner.stored_tagger import is_tagger, read_settings, read_term_list
+from trainer.ner.training_data import TrainingData
+from trainer.training.options import TrainingOptions
+from trainer.training.settings import resolve_settings
+
+_MOST_CRF_TYPES = 200  # The cost of a CRF's training is quadratic in the number of labels.
+_HEAD_FLAGS = {"softmax": "--no-crf", "span": "--nested"}
+
+# The values in effect for runs that were stored before these settings were recorded.
+_UNRECORDED: dict[str, Any] = {
+    "units": "given",
+    "context": 0,
+    "token_dropout": 0.0,
+    "pooling": "first",
+    "no_shapes": True,
+    "fresh_head": True,
+    "tunes_on_dev": False,
+}
+
+
+@dataclass(frozen=True)
+class Design:
+    settings: TaggerSettings
+    terms: TermList | None
+    old_settings: TaggerSettings | None  # Those of the tagger whose head is kept.
+    data: TrainingData  # With only the spans that the head can use.
+    chosen: dict[str, Any]  # Every flag's value, as the run records it.
+
+
+def _asked_head(options: NerOptions) -> HeadKind | None:
+    return "span" if options.nested else "softmax" if options.no_crf else None
+
+
+def _tagger_to_continue(stored: StoredModel, options: NerOptions, fresh_head: bool) -> TaggerSettings | None:
+    """Returns the settings of --model, if it is a tagger whose head can be kept."""
+    if fresh_head or not is_tagger(stored):
+        return None
+    old = read_settings(stored)
+    head = _asked_head(options)
+    if head and head != old.head:
+        log.warning(f"{stored.source} was not trained with {_HEAD_FLAGS[head]}, so only its encoder is kept.")
+        return None
+    if "O" not in old.labels or not set(old.labels) <= set(iob2_labels(old.types)):
+        log.warning(f"The labels of {stored.source} are not in IOB2, so only its encoder is kept.")
+        return None
+    log.info(f"Continuing from the tagger {stored.source}, which knows {', '.join(old.types)}.")
+    return old
+
+
+def _check_head(head: HeadKind, types: list[str], data: TrainingData, terms: TermList | None) -> None:
+    if head == "crf" and len(types) > _MOST_CRF_TYPES:
+        raise InputError(
+            f"The training data has {len(types):,} entity types, and the CRF's limit is {_MOST_CRF_TYPES}. "
+            "Check the types with `maskmill-train ner-check`, and merge some or use --no-crf."
+        )
+    if head == "softmax" and terms:
+        raise InputError(
+            "A plain token classifier (--no-crf) can't take --terms, which transformers would ignore. Train a "
+            "CRF, or teach it the terms through `maskmill-data label --terms`."
+        )
+    if head == "span" and data.corpora:
+        raise InputError(
+            f"--nested can't learn from {data.corpora[0].folder}, as a labelled corpus has one tag for each "
+            "word. Leave out the corpus, or --nested."
+        )
+
+
+def _features(
+    head: HeadKind, no_shapes: bool, old: TaggerSettings | None, terms: TermList | None
+) -> list[Feature]:
+    features: list[Feature] = []
+    if head != "softmax" and not no_shapes:
+        features += [
+            feature for feature in (old.features if old else SPELLING_FEATURES) if feature != "term_ids"
+        ]
+    return [*features, "term_ids"] if terms else features
+
+
+def _longest_span(data: TrainingData, stored: StoredModel, units: Any, old: TaggerSettings | None) -> int:
+    passages = [passage for file in data.files for passage in file.passages]
+    lengths = span_lengths(passages, tokenize([passages], stored.tokenizer, units))
+    longest = max(choose_longest_span(lengths), old.longest_span if old else 0)
+    too_long = int((lengths > longest).sum())
+    log.info(f"Spans of up to {longest} words can be found. {too_long:,} of the {len(lengths):,} are longer.")
+    return longest
+
+
+def design_tagger(
+    stored: StoredModel,
+    data: TrainingData,
+    terms: TermList | None,
+    options: NerOptions,
+    training: TrainingOptions,
+    resumed: Mapping[str, Any] | None,
+) -> Design:
+    """A setting that is not given is that of the `resumed` run, else that of the old tagger, else the default."""
+    resumed = resumed and _UNRECORDED | dict(resumed)
+    # A switch that is left out has not been given.
+    switches = {"no_shapes": options.no_shapes or None, "fresh_head": options.fresh_head or None}
+    chosen = resolve_settings(
+        switches, resumed, {"no_shapes": False, "fresh_head": False, "tunes_on_dev": True}
+    )
+
+    old = _tagger_to_continue(stored, options, chosen["fresh_head"])
+    head = old.head if old else _asked_head(options) or "crf"
+    if head != "span":
+        data = data.flat()
+    if old and (old_terms := read_term_list(stored, old)):
+        terms = old_terms.merged(terms) if terms else old_terms
+    types = sorted(data.types.union(old.types if old else ()))
+    _check_head(head, types, data, terms)
+
+    defaults = default_settings(stored.config.hidden_size, head) | {"units": None}
+    if old:
+        defaults |= {name: getattr(old, name) for name in ("pooling", "context", "max_length", "units")}
+    given = asdict(options) | {"weights": list(options.weights), "learning_rate": training.learning_rate}
+    chosen = resolve_settings(given, resumed, defaults) | chosen
+
+    passages = [passage for file in data.files for passage in file.passages]
+    if not chosen["units"]:  # A labelled corpus has been split into words already.
+        chosen["units"] = "words" if data.corpora else choose_splitting(passages, stored.tokenizer)
+    non_final_words = set(old.non_final_words if old else ())
+    if chosen["tunes_on_dev"] and chosen["units"] != "given":
+        non_final_words |= find_non_final_words(passages)
+    settings = TaggerSettings(
+        labels=iob2_labels(types),
+        max_length=chosen["max_length"],
+        units=chosen["units"],
+        context=chosen["context"],
+        pooling=chosen["pooling"],
+        head=head,
+        longest_span=_longest_span(data, stored, chosen["units"], old) if head == "span" else 0,
+        features=tuple(_features(head, chosen["no_shapes"], old, terms)),
+        non_final_words=tuple(sorted(non_final_words)),
+        calibration=UNCALIBRATED if chosen["tunes_on_dev"] else None,
+    )
+    return Design(settings, terms, old, data, chosen)

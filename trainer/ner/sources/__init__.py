@@ -1,0 +1,1 @@
+"""Where training examples come from: annotated files, and corpora that `label` wrote."""
