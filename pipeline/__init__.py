@@ -8,7 +8,10 @@ from maskmill.base.imports import lazy_names
 if TYPE_CHECKING:
     from maskmill.dataset.reader import read_batches
     from maskmill.sampling.generator import BatchGeneratorForBERT
-    from pipeline.api import build, learn_vocabulary, tag_corpus
+    from pipeline.jobs.build import build
+    from pipeline.jobs.label import label_corpus
+    from pipeline.jobs.tag import tag_corpus
+    from pipeline.jobs.vocab import learn_vocabulary
     from pipeline.transforms.make_records import MakeRecords
 
 __all__ = [
@@ -16,6 +19,7 @@ __all__ = [
     "InputError",
     "MakeRecords",
     "build",
+    "label_corpus",
     "learn_vocabulary",
     "read_batches",
     "tag_corpus",
@@ -26,9 +30,10 @@ __getattr__ = lazy_names(
     {
         "BatchGeneratorForBERT": "maskmill.sampling.generator",
         "MakeRecords": "pipeline.transforms.make_records",
-        "build": "pipeline.api",
-        "learn_vocabulary": "pipeline.api",
+        "build": "pipeline.jobs.build",
+        "label_corpus": "pipeline.jobs.label",
+        "learn_vocabulary": "pipeline.jobs.vocab",
         "read_batches": "maskmill.dataset.reader",
-        "tag_corpus": "pipeline.api",
+        "tag_corpus": "pipeline.jobs.tag",
     },
 )

@@ -16,13 +16,17 @@ from maskmill.base.command import Parser, add_command, exit_status
 from maskmill.base.errors import InputError
 from maskmill.base.options import Options, keywords, option
 from maskmill.base.overwriting import OWN_HTML_PAGE, check_output_file
-from maskmill.base.terminal import log, noting_stops, printable
+from maskmill.base.terminal import log, noting_stops, printable_line
 from maskmill.corpus.options import CorpusOptions
 from maskmill.dataset.manifest import Manifest, read_manifest
 from maskmill.dataset.settings import Settings
-from pipeline import api
+from maskmill.ner.labelled_corpus import LabelledCorpus, is_labelled_corpus
 from pipeline.curation.options import CurationOptions
-from pipeline.report import advice, summary
+from pipeline.jobs.build import BUILD_OPTIONS, build
+from pipeline.jobs.label import LABEL_OPTIONS, LabelOptions, label_corpus
+from pipeline.jobs.tag import TAG_OPTIONS, TagOptions, tag_corpus
+from pipeline.jobs.vocab import VOCAB_OPTIONS, learn_vocabulary
+from pipeline.report import advice, labelled, summary
 from pipeline.runners.choice import RunOptions
 from pipeline.vocab.options import VocabOptions
 
@@ -35,7 +39,7 @@ class InspectOptions(Options):
 def _run_job(
     args: argparse.Namespace, job: Callable[..., dict[str, Any]], **flags: Any
 ) -> dict[str, Any] | None:
-    """Gives the job's result if it is still to be described."""
+    """Returns the job's result, unless that has been printed as JSON or there is none."""
     if args.beam_flags:
         flags["beam_flags"] = args.beam_flags
     with noting_stops(at_once=True) as stops:
@@ -55,8 +59,9 @@ def _run_job(
 
 
 def _build(args: argparse.Namespace) -> None:
-    started, folder = time.monotonic(), shlex.quote(args.output)
-    if stored := _run_job(args, api.build, tokenizer=args.tokenizer, **keywords(args, *api.BUILD_OPTIONS)):
+    started = time.monotonic()
+    folder = shlex.quote(args.output)
+    if stored := _run_job(args, build, tokenizer=args.tokenizer, **keywords(args, *BUILD_OPTIONS)):
         print(f"Built {args.output} in {time.monotonic() - started:.1f} s")
         print(summary.as_lines(summary.dataset_facts(Manifest.from_stored(stored, args.output))))
         print(f"Next:\n  maskmill-data inspect {folder}")
@@ -64,25 +69,46 @@ def _build(args: argparse.Namespace) -> None:
 
 
 def _vocab(args: argparse.Namespace) -> None:
-    if stats := _run_job(args, api.learn_vocabulary, **keywords(args, *api.VOCAB_OPTIONS)):
+    if stats := _run_job(args, learn_vocabulary, **keywords(args, *VOCAB_OPTIONS)):
         print(f"Learned {stats.get('added_pieces', stats['pieces']):,} pieces into {args.output}")
         if args.extend:
             print(
                 f"They take this corpus from {stats['tokens_before']:,} tokens to {stats['tokens_after']:,}."
             )
         print(summary.as_lines(summary.corpus_facts(stats)))
-        inputs, folder = shlex.join(args.input), shlex.quote(args.output)
+        inputs = shlex.join(args.input)
+        folder = shlex.quote(args.output)
         print(f"Next:\n  maskmill-data build --input {inputs} --output data --tokenizer {folder}")
 
 
 def _tag(args: argparse.Namespace) -> None:
-    if found := _run_job(args, api.tag_corpus, model=args.model, **keywords(args, *api.TAG_OPTIONS)):
+    if found := _run_job(args, tag_corpus, model=args.model, **keywords(args, *TAG_OPTIONS)):
         print(f"Wrote {found['entities']:,} entities of {found['documents']:,} documents to {args.output}")
-        for kind, count in found["types"].items():
-            print(printable(f"  {kind:<24}{count:,}"))
+        for type, count in found["types"].items():
+            print(printable_line(f"  {type:<24}{count:,}"))
+        if found["reused"]:
+            print(f"{found['reused']:,} of the documents had been tagged by an earlier run.")
+
+
+def _label(args: argparse.Namespace) -> None:
+    if _run_job(args, label_corpus, tokenizer=args.tokenizer, **keywords(args, *LABEL_OPTIONS)):
+        print(f"Wrote model-labelled text to {args.output}")
+        if not storage.is_url(args.output):  # A bucket may need the job's own flags to be reached.
+            print(summary.as_lines(labelled.corpus_facts(LabelledCorpus.open(args.output).manifest)))
+        flags = f"--train LABELS {shlex.quote(args.output)} --model {shlex.quote(args.tokenizer)} --output student"
+        print(f"Next:\n  maskmill-train ner-train {flags}")
 
 
 def _inspect(args: argparse.Namespace) -> None:
+    if is_labelled_corpus(args.dir):
+        if args.html:
+            raise InputError(f"{args.dir} is a labelled corpus, and --html is for datasets. Leave it out.")
+        print(
+            labelled.describe(
+                LabelledCorpus.open(args.dir), InspectOptions.pick(vars(args)).examples, args.json
+            )
+        )
+        return
     from pipeline.report.page import render_page
     from pipeline.report.survey import survey
 
@@ -98,22 +124,30 @@ def _inspect(args: argparse.Namespace) -> None:
 def _verify(args: argparse.Namespace) -> None:
     from pipeline.report.verify import find_damage
 
-    manifest = read_manifest(args.dir)
+    manifest = (
+        LabelledCorpus.open(args.dir).manifest if is_labelled_corpus(args.dir) else read_manifest(args.dir)
+    )
     if damage := list(find_damage(args.dir, manifest)):
         listed = "".join(f"\n  {line}" for line in damage)
-        raise InputError(f"{args.dir} is damaged. Copy these files again, or rebuild the dataset:{listed}")
+        raise InputError(f"{args.dir} is damaged. Copy these files again, or make it anew:{listed}")
     records = sum(map(manifest.records, manifest.splits))
     print(f"{args.dir} is whole: {len(manifest.all_shards()):,} shards, {records:,} records.")
 
 
 def _parser() -> Parser:
-    parser = Parser(prog="maskmill-data", description="Turn raw text into pre-training data, or tag it.")
+    parser = Parser(
+        prog="maskmill-data", description="Turn raw text into pre-training data, or label or tag it."
+    )
     parser.add_argument("--version", action="version", version=f"maskmill {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     build = add_command(commands, "build", _build, "tokenize, pair, mask and shard a corpus")
     vocab = add_command(commands, "vocab", _vocab, "learn a WordPiece vocabulary from a corpus")
     tag = add_command(commands, "tag", _tag, "find the entities in a corpus, with an export")
-    for job in (build, vocab, tag):
+    label = add_command(
+        commands, "label", _label, "label a corpus with a teacher or term lists, for ner-train"
+    )
+    jobs = (build, vocab, tag, label)
+    for job in jobs:
         job.epilog = "Any other flag goes to Beam: --runner, --project, --dask_client_address and so on."
         job.add_argument(
             "--input",
@@ -128,21 +162,24 @@ def _parser() -> Parser:
     build.add_argument(
         "--tokenizer", required=True, help="a hub name, a folder, a tokenizer.json or a vocab.txt"
     )
+    label.add_argument("--tokenizer", required=True, help="the student's: its hub name or its folder")
     tag.add_argument("--model", required=True, metavar="EXPORT", help="a folder from maskmill-train export")
     Settings.add_flags(build, "rows")
     CurationOptions.add_flags(build, "cleaning")
     VocabOptions.add_flags(vocab, "vocabulary")
-    for job in (build, vocab, tag):
+    TagOptions.add_flags(tag, "tagging")
+    LabelOptions.add_flags(label, "labels")
+    for job in jobs:
         CorpusOptions.add_flags(job, "reading")
         RunOptions.add_flags(job, "running")
 
     inspect = add_command(commands, "inspect", _inspect, "show a dataset's counts, rates and some rows")
     verify = add_command(commands, "verify", _verify, "check every shard and record of a dataset")
     for reader in (inspect, verify):
-        reader.add_argument("dir", metavar="DIR", help="the dataset")
+        reader.add_argument("dir", metavar="DIR", help="a dataset, or a labelled corpus")
     inspect.add_argument("--html", metavar="FILE", help="also write a page with histograms")
     InspectOptions.add_flags(inspect, "output")
-    for command in (build, vocab, tag, inspect):
+    for command in (*jobs, inspect):
         command.add_argument("--json", action="store_true", help="print the result as JSON")
     return parser
 

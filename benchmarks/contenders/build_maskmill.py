@@ -5,7 +5,7 @@ import time
 from typing import Any
 from unittest.mock import patch
 
-from pipeline import api
+import pipeline
 from pipeline.cli import main
 from pipeline.runners import machine
 

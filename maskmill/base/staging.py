@@ -40,6 +40,7 @@ class Staging:
     product: Product
     output: str
     overwrite: bool
+    appends: bool = False  # Whether the files that are published already stay, under a new index.
     build_id: str = field(default_factory=lambda: uuid.uuid4().hex)
     parent: "Staging | None" = None  # For a window: the job, which holds the claim and the workers' files.
 
@@ -64,6 +65,9 @@ class Staging:
         content = storage.read_in(*path.rsplit("/", 1))
         return None if content is None else self.product.parse(content, path)
 
+    def published_index(self) -> Index | None:
+        return self._index_at(self._published(self.product.index))
+
     def has_index(self) -> bool:
         return storage.exists(self._published(self.product.index))
 
@@ -79,8 +83,8 @@ class Staging:
             storage.delete_if_empty(self._published(folder))
 
     def _old_index(self) -> Index | None:
-        old = self._index_at(self._published(self.product.index))
-        if old and not self.overwrite:
+        old = self.published_index()
+        if old and not (self.overwrite or self.appends):
             raise InputError(
                 f"{self.output} already holds {self.product.noun}. "
                 "Choose another --output, or add --overwrite."
@@ -97,7 +101,7 @@ class Staging:
     def check(self) -> None:
         """Refuse a folder in which publishing would harm something. Changes nothing."""
         old = self._old_index()
-        ours = set(old.files() if old else self._half_moved())
+        ours = {*self._half_moved(), *(old.files() if old else ())}
         for name in sorted(self._published_names() - ours):
             if re.fullmatch(self.product.names, name):
                 raise InputError(
@@ -110,12 +114,16 @@ class Staging:
         self.check()
         area = self._published(_AREA)
         storage.delete([path for path in storage.files_under(area) if path.endswith(_CLAIM)])
-        if not self.has_index():
-            self._delete_published(self._half_moved())
-        storage.delete_folder(area)
+        old = self.published_index()
+        self._delete_published(set(self._half_moved()) - set(old.files() if old else ()))
+        self.clear_area()
         storage.write_bytes(self.staged(_CLAIM), self.build_id.encode())
         for name, content in worker_files.items():
             storage.write_bytes(self.staged(name), content)
+
+    def clear_area(self) -> None:
+        """Delete what every job has staged in this output folder."""
+        storage.delete_folder(self._published(_AREA))
 
     @contextmanager
     def claimed(self, worker_files: Mapping[str, bytes]) -> Iterator[None]:
@@ -134,25 +142,25 @@ class Staging:
             raise RunError(f"A later job has taken over {self.output}, so this one publishes nothing.")
 
     def is_published(self) -> bool:
-        index = self._index_at(self._published(self.product.index))
+        index = self.published_index()
         return index is not None and index.build_id == self.build_id
 
     def publish(self, index: Index) -> None:
         """Safe to call again after it failed at any point, as a runner's retry does."""
         self._check_claim()
-        last, files = self.product.index, set(index.files()) - set(self.product.worker_files)
+        last = self.product.index
+        files = set(index.files()) - set(self.product.worker_files)
         waiting = {path.removeprefix(self.staged("")) for path in storage.files_under(self.folder)}
-        if lost := files - waiting - (self._published_names() if last in waiting else set()):
+        in_place = self._published_names() if last in waiting or self.appends else set()
+        if lost := files - waiting - in_place:
             raise RunError(f"{self.staged(min(lost))} is gone. Can all the workers write to {self.output}?")
         storage.write_bytes(self.staged(last), replace(index, build_id=self.build_id).to_json())
         if self.is_published():  # A second attempt at this step, running beside this one, was quicker.
+            storage.delete([self.staged(last)])
             self.discard()
             return
-        replaced = self.staged(f"replaced-{last}")
-        if self._old_index():
-            storage.move([self._published(last)], [replaced])
-        if old := self._index_at(replaced):
-            self._delete_published({*old.files()} - {*index.files()})
+        if not self.appends:
+            self._withdraw_old_output(keep=index.files())
         self._move_up(sorted(files & waiting))
         for name in self.product.worker_files:  # A retry still needs these, so they are copied.
             storage.write_bytes(self.staged(_COPY), self.read_worker_file(name))
@@ -161,12 +169,20 @@ class Staging:
         self._move_up([last])
         self.discard()
 
+    def _withdraw_old_output(self, keep: Iterable[str]) -> None:
+        """Take the old index out of the folder, and delete those of its files that won't be replaced."""
+        withdrawn = self.staged(f"replaced-{self.product.index}")
+        if self._old_index():
+            storage.move([self._published(self.product.index)], [withdrawn])
+        if old := self._index_at(withdrawn):
+            self._delete_published(set(old.files()) - set(keep))
+
     def _move_up(self, names: list[str]) -> None:
         storage.move([self.staged(name) for name in names], [self._published(name) for name in names])
 
     def discard(self) -> None:
         """Remove this job's staging area, unless it has to tell the next job about half-moved files."""
-        if storage.exists(self.staged(self.product.index)) and not self.has_index():
+        if storage.exists(self.staged(self.product.index)) and (self.appends or not self.has_index()):
             return
         storage.delete_folder(self.folder)
         area = self._published(_AREA)

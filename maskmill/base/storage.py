@@ -5,6 +5,7 @@ every other failure is raised, also by the functions that return False, None or 
 """
 
 import glob
+import hashlib
 import io
 import os
 import re
@@ -164,11 +165,38 @@ def files_under(folder: str) -> list[str]:
     return [os.path.join(parent, name) for parent, _, names in walk for name in names]
 
 
-def move(sources: Sequence[str], targets: Sequence[str]) -> None:
-    """Rename files. In a bucket they are copied concurrently, and the sources are then deleted."""
+def checksums(paths: Sequence[str]) -> dict[str, str]:
+    """Return for each file a string that changes with its content. A bucket is asked, and not read."""
+    found = {path: _local_checksum(path) for path in paths if not is_url(path)}
+    for folder in {path.rpartition("/")[0] for path in paths if is_url(path)}:
+        scheme = folder.partition("://")[0]
+        with suppress(FileNotFoundError), client_for(folder) as client:
+            for info in client.ls(folder, detail=True):
+                tag = info.get("ETag") or info.get("md5Hash") or info.get("crc32c")
+                found[f"{scheme}://{info['name']}"] = f"{info['size']}-{tag}"
+    return {path: found[path] for path in paths if path in found}
+
+
+def _local_checksum(path: str) -> str:
+    with open_file(path) as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:32]  # type: ignore[call-overload]
+
+
+def copy(sources: Sequence[str], targets: Sequence[str]) -> None:
+    """Copy files within this machine, or within a bucket."""
     if sources and is_url(sources[0]):
         with client_for(sources[0]) as client:
             client.copy(list(sources), list(targets))
+        return
+    for source, target in zip(sources, targets, strict=True):
+        with open_file(source) as original, create(target) as duplicate:
+            shutil.copyfileobj(original, duplicate)
+
+
+def move(sources: Sequence[str], targets: Sequence[str]) -> None:
+    """Rename files. In a bucket they are copied concurrently, and the sources are then deleted."""
+    if sources and is_url(sources[0]):
+        copy(sources, targets)
         delete(sources)
         return
     for folder in {os.path.dirname(_local(target)) for target in targets}:

@@ -73,13 +73,18 @@ def _estimate_text_bytes(sizes: dict[str, int], layouts: dict[str, FileLayout]) 
     return {path: size * expansions.get(path, average) for path, size in sizes.items()}
 
 
+def files_to_read(listing: Listing, options: CorpusOptions) -> dict[str, int]:
+    """Return the size of each file that can hold a document, the largest first."""
+    keeps_empty_files = options.documents == "file" and options.format in ("auto", "text")
+    largest_first = sorted(listing.sizes.items(), key=lambda item: (-item[1], item[0]))
+    return {path: size for path, size in largest_first if size or keeps_empty_files}
+
+
 def plan_tasks(
     listing: Listing, options: CorpusOptions, workers: int, smallest: int = _SMALLEST_TASK
 ) -> Plan:
     """Split large files into ranges and group small ones, so that the tasks are of similar size."""
-    keeps_empty_files = options.documents == "file" and options.format in ("auto", "text")
-    largest_first = sorted(listing.sizes.items(), key=lambda item: (-item[1], item[0]))
-    sizes = {path: size for path, size in largest_first if size or keeps_empty_files}
+    sizes = files_to_read(listing, options)
     if not sizes:
         raise InputError(
             "The corpus is empty: --input holds no file with any content. Check it, and --exclude."
@@ -108,13 +113,9 @@ def plan_tasks(
 
 
 def plan_corpus(
-    inputs: Iterable[str],
-    options: CorpusOptions,
-    workers: int,
-    output: str | None = None,
-    smallest: int = _SMALLEST_TASK,
+    inputs: Iterable[str], options: CorpusOptions, workers: int, output: str | None = None
 ) -> Plan:
     """List the files of `inputs`, leaving out the folder `output`, and divide them into tasks."""
     listing = list_files(inputs, output, options.exclude)
     log_selection(listing, options.exclude)
-    return plan_tasks(listing, options, workers, smallest)
+    return plan_tasks(listing, options, workers)

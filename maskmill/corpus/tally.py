@@ -66,3 +66,15 @@ class Tally:
         counts = {"documents": 0, "empty_documents": 0, "skipped": 0} | dict(sorted(self.counts.items()))
         examples = [problem.as_json() for problem in self.problems]
         return counts | {"files": dict(sorted(self.layouts.items())), "skipped_examples": examples}
+
+
+def merge_stats(all_stats: Iterable[dict[str, Any]]) -> dict[str, Any]:
+    """Return the sum of several results of `Tally.as_stats`."""
+    total = Tally()
+    examples = []
+    for stats in all_stats:
+        total.counts.update({name: count for name, count in stats.items() if isinstance(count, int)})
+        total.layouts.update(stats["files"])
+        examples += stats["skipped_examples"]
+    examples.sort(key=lambda example: (example["path"], example["line"]))
+    return total.as_stats() | {"skipped_examples": examples[:KEPT_EXAMPLES]}

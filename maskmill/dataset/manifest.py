@@ -5,6 +5,7 @@ from typing import Any
 
 from maskmill.base import storage
 from maskmill.base.errors import InputError
+from maskmill.base.finished_parts import refuse_unfinished
 from maskmill.base.staging import Product
 from maskmill.base.stored_json import as_schema, dump_json, parse_json
 from maskmill.base.versions import check_format_version
@@ -100,7 +101,7 @@ class Manifest:
         try:
             settings = Settings.pick(stored.settings | layout)
         except InputError as error:
-            raise InputError(f"{where} is damaged: {error} Mend that, or restore the file.") from None
+            raise InputError(f"{where} is damaged: {error} Fix that, or restore the file.") from None
         if not all(0 <= id < stored.vocab_size for id in vars(stored.special_tokens).values()):
             raise InputError(
                 f"{where} is damaged: its special_tokens lie outside vocab_size. Restore the file."
@@ -132,6 +133,7 @@ DATASET = Product(
 
 def read_manifest(folder: str) -> Manifest:
     if (content := storage.read_in(folder, MANIFEST)) is None:
+        refuse_unfinished(folder)
         raise InputError(
             f"{folder} is not a finished dataset: it has no {MANIFEST}. Make one with `maskmill-data build`."
         )

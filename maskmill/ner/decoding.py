@@ -39,7 +39,7 @@ def calibrate(probabilities: np.ndarray, calibration: tuple[float, float]) -> np
     return np.exp(-np.logaddexp(0, -log_odds))
 
 
-def _read_spans(tags: np.ndarray, sentence_bounds: np.ndarray, labels: Sequence[str]) -> list[Span]:
+def read_spans(tags: np.ndarray, sentence_bounds: np.ndarray, labels: Sequence[str]) -> list[Span]:
     names = [labels[tag] for tag in tags.tolist()]
     return [
         Span(span.type, start + span.start, start + span.end)
@@ -65,7 +65,7 @@ class TagDecoder:
         tags = lattice.viterbi() if lattice else word_scores.argmax(1)
         marginals = lattice.marginals() if lattice else softmax(word_scores)
         word_confidence = marginals[np.arange(len(tags)), tags]
-        spans = _read_spans(tags, sentence_bounds, labels)
+        spans = read_spans(tags, sentence_bounds, labels)
         if self.settings.calibration and spans:
             scores = self._span_probabilities(spans, tags, marginals, lattice, sentence_bounds)
         else:

@@ -172,6 +172,11 @@ class Export:
                 terms = TermList.from_bytes(content, storage.join(folder, TERMS))
         return Export(folder, index, tokenizer, terms, session)
 
+    @property
+    def checksum(self) -> str:
+        """A string that changes with any of the export's files."""
+        return _json_checksum(msgspec.to_builtins(self.index))
+
     def score_tokens(self, inputs: dict[str, np.ndarray], token_positions: np.ndarray) -> np.ndarray:
         """Run the graph, as a `TokenScorer`. A plain encoder returns hidden states."""
         ids = inputs["input_ids"]
@@ -193,10 +198,3 @@ class Export:
         if self.session.get_outputs()[0].shape[-1] != predictor.decoder.width:
             raise InputError(f"{storage.join(self.folder, INDEX)}: tagger.labels don't fit {GRAPH}. {_CURE}")
         return predictor
-
-
-def check_tagger(folder: str) -> ExportIndex:
-    """Refuse an export that can't tag, before a job's workers would find that out. Returns its index."""
-    export = Export.load(folder, threads=1)
-    export.predictor()
-    return export.index

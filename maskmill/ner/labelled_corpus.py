@@ -51,6 +51,7 @@ class LabelledManifest:
     stats: LabelCounts
     splits: dict[str, list[Shard]]
     settings: dict[str, Any] = field(default_factory=dict)  # The command's flags, for the record.
+    reading_stats: dict[str, Any] = field(default_factory=dict)  # As in a dataset's manifest.
     build_id: str | None = None
 
     @property
@@ -134,7 +135,3 @@ class LabelledCorpus:
         """Tells whether a resumed run was given the same records."""
         checksum = zlib.crc32(ascii([self.manifest.types, self.manifest.all_shards()]).encode())
         return f"{self.manifest.stats.sentences} model-labelled sentences with checksum {checksum:08x}"
-
-
-def refuse_unfinished(path: str) -> None:
-    """Refuse the folder of a `label` job that was stopped, which could be mistaken for annotations."""

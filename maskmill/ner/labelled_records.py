@@ -5,7 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from maskmill.annotations.passage import Passage
+from maskmill.annotations.tags import Span
 from maskmill.dataset import protobuf
+from maskmill.ner.decoding import read_spans
 from maskmill.ner.labelled_corpus import LabelledManifest
 from maskmill.ner.tokenization import TokenizedText
 
@@ -87,6 +90,33 @@ def decode_records(records: Sequence[bytes], manifest: LabelledManifest) -> Labe
     probabilities[:, 0] = np.maximum(_PERMILLE - probabilities.sum(axis=1), 0)
     probabilities /= probabilities.sum(axis=1, keepdims=True)
     return LabelledText(text, probabilities, term_matches)
+
+
+def teacher_spans(labelled: LabelledText, labels: Sequence[str]) -> list[Span]:
+    """Return the entities, in words, that the teacher's likeliest tags spell."""
+    assert labelled.probabilities is not None
+    return read_spans(labelled.probabilities.argmax(1), labelled.text.sentence_bounds, labels)
+
+
+def decode_passages(records: Sequence[bytes], manifest: LabelledManifest) -> list[Passage]:
+    """Return each record's sentence with the teacher's entities or, with no teacher, the term matches."""
+    if not records:
+        return []
+    labelled = decode_records(records, manifest)
+    text = labelled.text
+    if manifest.teacher_types:
+        spans = teacher_spans(labelled, manifest.labels)
+    else:
+        typed_matches = labelled.term_matches[labelled.term_matches[:, 2] < len(manifest.types)]
+        spans = [Span(manifest.types[index], first, end) for first, end, index in typed_matches.tolist()]
+
+    spans_by_sentence: list[list[Span]] = [[] for _ in records]
+    for type, first, end in spans:
+        sentence = np.searchsorted(text.sentence_bounds, first, side="right") - 1
+        offset = text.passage_starts[sentence]
+        in_characters = Span(type, int(text.char_start[first] - offset), int(text.char_end[end - 1] - offset))
+        spans_by_sentence[sentence].append(in_characters)
+    return list(map(Passage, sentence_texts(text), spans_by_sentence))
 
 
 def _decode_text(packed: dict[bytes, list[bytes]]) -> TokenizedText:

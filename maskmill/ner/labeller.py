@@ -14,7 +14,7 @@ from maskmill.ner.everyday_terms import drop_everyday_matches, find_everyday_ter
 from maskmill.ner.labelled_corpus import LabelCounts
 from maskmill.ner.labelled_records import LabelledText, encode_records, sentence_texts
 from maskmill.ner.predictor import Predictor
-from maskmill.ner.teacher_alignment import open_entities_with_begin, teacher_probabilities, types_of
+from maskmill.ner.teacher_alignment import open_entities_with_begin, teacher_probabilities
 from maskmill.ner.terms import TermList
 from maskmill.ner.tokenization import TokenizedText, tokenize
 from maskmill.tokenizer.tokenizer import Tokenizer
@@ -37,12 +37,14 @@ class Labeller:
         self._teacher = teacher
         self._everyday_terms = find_everyday_terms(terms, tokenizer) if terms else set()
         self.term_types = terms.types if terms else []
-        self.teacher_types = types_of(teacher) if teacher else []
+        self.teacher_types = teacher.settings.types if teacher else []
         self.types = sorted({*self.term_types, *self.teacher_types})
 
     def label(self, documents: Sequence[Document]) -> LabelledBatch:
         """Return a record for each sentence. It doesn't depend on the other documents of the batch."""
-        text = tokenize([[Passage(document.text)] for document in documents], self._tokenizer, "words")
+        non_final_words = self._teacher.settings.non_final_words if self._teacher else ()
+        passages = [[Passage(document.text)] for document in documents]
+        text = tokenize(passages, self._tokenizer, "words", non_final_words)
         text = _truncate_long_words(text)
         term_matches = self._match_terms(text)
         probabilities = None

@@ -29,13 +29,15 @@ TokenScorer = Callable[[dict[str, np.ndarray], np.ndarray], np.ndarray]
 the head's scores (N, width). Two threads may call it at once."""
 
 
-def _batches_by_length(windows: Windows, batch_tokens: int) -> Iterator[Windows]:
+def _batches_by_length(windows: Windows, batch_tokens: int, may_pad: bool) -> Iterator[Windows]:
     """Yields the windows, longest first, in batches of about `batch_tokens` once padded."""
-    lengths = windows.lengths
-    order = np.argsort(-lengths, kind="stable")
+    order = np.argsort(-windows.lengths, kind="stable")
+    lengths = windows.lengths[order].tolist()
     start = 0
     while start < len(order):
-        size = max(1, batch_tokens // lengths[order[start]])
+        size = max(1, batch_tokens // lengths[start])
+        if not may_pad:
+            size = lengths[start : start + size].count(lengths[start])
         yield windows.take(order[start : start + size])
         start += size
 
@@ -65,6 +67,9 @@ class Predictor:
     crf: CrfScores | None = None
     terms: TermList | None = None
     batch_tokens: int = 4096
+    may_pad: bool = (
+        True  # Padding is faster for a few texts, but lets a score's last digit depend on its batch.
+    )
     min_score: float = 0  # Entities with a lower score are left out.
 
     @cached_property
@@ -108,7 +113,7 @@ class Predictor:
         windows = make_windows(text, settings.max_length, settings.context)
         # A second batch keeps the cores busy through the first one's small operations and its Python.
         with ThreadPoolExecutor(2) as threads:
-            list(threads.map(score_batch, _batches_by_length(windows, self.batch_tokens)))
+            list(threads.map(score_batch, _batches_by_length(windows, self.batch_tokens, self.may_pad)))
         return scores
 
     def decode(self, text: TokenizedText) -> Decoded:

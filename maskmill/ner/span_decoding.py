@@ -27,7 +27,8 @@ def span_logits(word_scores: np.ndarray, sentence_bounds: np.ndarray, longest_sp
     A span that would leave its sentence gets minus infinity.
     """
     word_count = len(word_scores)
-    positions = np.arange(word_count)
+    sentence_lengths = np.diff(sentence_bounds)
+    positions = np.arange(word_count) - np.repeat(sentence_bounds[:-1], sentence_lengths)
     # Two neighbouring values are one complex number, so that a rotation is a multiplication.
     rotations = np.exp(1j * positions[:, None] * ROTARY_SPEEDS).astype(np.complex64)  # (N, D / 2)
     pairs = word_scores.view(np.complex64).reshape(word_count, 2, -1, QUERY_SIZE // 2)
@@ -39,7 +40,7 @@ def span_logits(word_scores: np.ndarray, sentence_bounds: np.ndarray, longest_sp
         logits[starts, distance] = np.einsum("ncd,ncd->nc", queries[starts], keys[distance:])
     logits = logits * QUERY_SIZE**-0.5 + PRIOR_LOGIT
 
-    words_left = np.repeat(sentence_bounds[1:], np.diff(sentence_bounds)) - positions
+    words_left = np.repeat(sentence_lengths, sentence_lengths) - positions
     logits[np.arange(longest_span) >= words_left[:, None]] = -np.inf
     return logits
 

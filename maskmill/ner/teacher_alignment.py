@@ -16,11 +16,6 @@ BEGIN = slice(1, None, 2)
 INSIDE = slice(2, None, 2)
 
 
-def types_of(teacher: Predictor) -> list[str]:
-    """Return the entity types that a teacher labels, sorted."""
-    return sorted({split_tag(label)[1] for label in teacher.settings.labels if label != "O"})
-
-
 def teacher_probabilities(teacher: Predictor, text: TokenizedText, labels: Sequence[str]) -> np.ndarray:
     """Run the teacher on the student's sentences. Returns (words, labels), for these IOB2 labels."""
     probabilities = np.zeros((text.word_count, len(labels)), np.float32)

@@ -9,6 +9,7 @@ from maskmill.base.terminal import progress_bar
 from maskmill.dataset.manifest import TOKENIZER, Manifest
 from maskmill.dataset.schema import Shard
 from maskmill.dataset.tfrecord import DamagedShard, read_shard
+from maskmill.ner.labelled_corpus import LabelledManifest
 
 
 def _sha256(path: str) -> str:
@@ -24,11 +25,13 @@ def _shard_damage(folder: str, shard: Shard, compression: str) -> str | None:
     return None if _sha256(storage.join(folder, shard.path)) == shard.sha256 else "its SHA-256 differs"
 
 
-def find_damage(folder: str, manifest: Manifest) -> Iterator[str]:
-    """A line for each damaged file."""
-    sums = {TOKENIZER: manifest.tokenizer_sha256} | {
-        file.path: file.sha256 for file in manifest.dropped.files
-    }
+def find_damage(folder: str, manifest: Manifest | LabelledManifest) -> Iterator[str]:
+    """Yields a line for each damaged file."""
+    sums = {TOKENIZER: manifest.tokenizer_sha256}
+    compression = "none"
+    if isinstance(manifest, Manifest):
+        sums |= {file.path: file.sha256 for file in manifest.dropped.files}
+        compression = manifest.settings.compression
     for name, sha256 in sums.items():
         if not storage.exists(path := storage.join(folder, name)):
             yield f"{name}: missing"
@@ -36,5 +39,5 @@ def find_damage(folder: str, manifest: Manifest) -> Iterator[str]:
             yield f"{name}: its SHA-256 differs"
     shards = manifest.all_shards()
     for shard in progress_bar(iterable=shards, desc="Verify", unit="shard", leave=False, delay=1):
-        if damage := _shard_damage(folder, shard, manifest.settings.compression):
+        if damage := _shard_damage(folder, shard, compression):
             yield f"{shard.path}: {damage}"

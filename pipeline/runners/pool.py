@@ -27,7 +27,7 @@ _ENVIRONMENT = {
 }
 _DIED = (
     "A worker process died, perhaps for lack of memory. Nothing was published. Run the command again, with "
-    "fewer --workers or more --shards if memory is short."
+    "fewer --workers (or, for build, more --shards) if memory is short."
 )
 
 

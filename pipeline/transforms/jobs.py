@@ -1,8 +1,6 @@
 """The jobs. Each is a list of stages, from the tasks of a plan or from documents to a finished folder."""
 
 from collections.abc import Sequence
-from functools import reduce
-from operator import or_
 from typing import Any
 
 import apache_beam as beam
@@ -19,11 +17,11 @@ from pipeline.workers.decontaminating import decontaminate
 from pipeline.workers.dropping import DroppedList
 from pipeline.workers.duplicates import DuplicateSearch
 from pipeline.workers.parcels import FINAL_STAGE
+from pipeline.workers.part_job import Part, PartJob
 from pipeline.workers.publishing import publish
 from pipeline.workers.recipe import Recipe
 from pipeline.workers.repeated_lines import LineSearch
 from pipeline.workers.sharding import Sharding
-from pipeline.workers.tagging import Tagging
 from pipeline.workers.tokenizing import drop_unfit, tokenize
 
 
@@ -33,31 +31,35 @@ def _plan(pipeline: beam.Pipeline, tasks: Sequence[Any]) -> beam.PCollection:
 
 @beam.ptransform_fn
 def ReadCorpus(pipeline: beam.Pipeline, tasks: Sequence[Task], reading: CorpusOptions) -> beam.PCollection:
-    """Gives batches of documents."""
+    """Returns batches of documents."""
     return _plan(pipeline, tasks) | Step("Read", read, reading)
 
 
 @beam.ptransform_fn
 def BuildDataset(batches: beam.PCollection, recipe: Recipe, staging: Staging) -> beam.PCollection:
     """From batches of documents to the path of a published dataset."""
-    settings, curation, dropped = recipe.settings, recipe.curation, DroppedList(recipe.settings.shards or 1)
+    settings = recipe.settings
+    curation = recipe.curation
+    dropped = DroppedList(settings.shards or 1)
     lines = LineSearch(curation.drop_repeated_lines or 0, recipe.parts, dropped)
     duplicates = DuplicateSearch(curation, recipe.parts, recipe.tokenizer.vocabulary.dtype, dropped)
     sharding = Sharding(settings, staging)
-    stages = [
-        Step("Tidy", tidy, dropped),
-        Step("Decontaminate", decontaminate, staging, dropped) if curation.decontaminate else None,
-        DropRepeatedLines(lines) if curation.drop_repeated_lines else None,
-        Step("Tokenize", tokenize, staging),
-        Step("Drop stubs and junk", drop_unfit, curation, dropped),
-        DropDuplicates(duplicates) if curation.dedup != "none" else None,
-        Step("Cut windows", sharding.cut_windows),
-        Receive(sharding.route, sharding.write),
-        NameKeptTwins(duplicates) if curation.dedup == "near" else None,
-        Receive(dropped.route, dropped.write, staging),
-        GroupStep(FINAL_STAGE, publish, settings, recipe.sources, staging),
-    ]
-    return reduce(or_, filter(None, stages), batches)
+
+    batches |= Step("Tidy", tidy, dropped)
+    if curation.decontaminate:
+        batches |= Step("Decontaminate", decontaminate, staging, dropped)
+    if curation.drop_repeated_lines:
+        batches |= DropRepeatedLines(lines)
+    batches |= Step("Tokenize", tokenize, staging)
+    batches |= Step("Drop stubs and junk", drop_unfit, curation, dropped)
+    if curation.dedup != "none":
+        batches |= DropDuplicates(duplicates)
+    batches |= Step("Cut windows", sharding.cut_windows)
+    reports = batches | Receive(sharding.route, sharding.write)
+    if curation.dedup == "near":
+        reports |= NameKeptTwins(duplicates)
+    reports |= Receive(dropped.route, dropped.write, staging)
+    return reports | GroupStep(FINAL_STAGE, publish, settings, recipe.sources, staging)
 
 
 @beam.ptransform_fn
@@ -78,11 +80,8 @@ def LearnVocabulary(
 
 
 @beam.ptransform_fn
-def TagCorpus(
-    pipeline: beam.Pipeline, tasks: Sequence[Task], tagging: Tagging, settings: dict[str, Any]
-) -> beam.PCollection:
+def RunParts(pipeline: beam.Pipeline, parts: Sequence[Part], job: PartJob, job_key: str) -> beam.PCollection:
+    """Tags or labels a corpus. Returns the path of the published folder."""
     return (
-        _plan(pipeline, list(enumerate(tasks)))
-        | Step("Tag", tagging.tag)
-        | GroupStep(FINAL_STAGE, tagging.publish, settings)
+        _plan(pipeline, parts) | Step(job.label, job.run_part) | GroupStep(FINAL_STAGE, job.publish, job_key)
     )

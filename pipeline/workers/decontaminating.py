@@ -64,14 +64,14 @@ def read_test_files(paths: Sequence[str], options: CorpusOptions) -> bytes:
 
 
 @lru_cache(maxsize=1)
-def _staged_runs(staging: Staging) -> ForbiddenRuns:
+def staged_runs(staging: Staging) -> ForbiddenRuns:
     return ForbiddenRuns.from_bytes(staging.read_worker_file(FORBIDDEN_RUNS))
 
 
 def decontaminate(
     staging: Staging, dropped: DroppedList, documents: list[Document]
 ) -> Iterator[list[Document] | Parcel]:
-    found = _staged_runs(staging).found_in(documents)
+    found = staged_runs(staging).found_in(documents)
     yield from dropped.add(compress(documents, found), "contaminated")
     if not found.all():
         yield list(compress(documents, ~found))

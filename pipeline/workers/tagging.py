@@ -1,70 +1,62 @@
-"""The steps of tagging a corpus: a file of entities for each task, and then the summary."""
+"""The work of `maskmill-data tag`: a file of entities for each task, and then the summary."""
 
-import json
-import threading
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from maskmill.annotations.passage import Passage
 from maskmill.base import storage
-from maskmill.base.staging import Staging
-from maskmill.corpus.document import in_batches
+from maskmill.base.terminal import json_line
+from maskmill.corpus.document import Document, in_batches
 from maskmill.corpus.options import CorpusOptions
 from maskmill.corpus.plan import Task
 from maskmill.corpus.reading import read_whole_documents
-from maskmill.corpus.tally import Tally
-from maskmill.ner.export import Export
+from maskmill.corpus.tally import Tally, merge_stats
+from maskmill.ner.entity import Entity
 from maskmill.ner.predictor import CHARACTERS_AT_ONCE, Predictor
-from pipeline.workers.parcels import Group, Parcel, report
-from pipeline.workers.tagged_corpus import Summary, part_name
+from pipeline.workers.models import WorkerModel
+from pipeline.workers.part_job import PartJob, Result
+from pipeline.workers.tagged_corpus import Summary
 
-_loading = threading.Lock()  # A cluster's worker starts many tasks at once, in threads.
+_ROWS = "rows"  # The name of a part's file until it is published.
 
 
-@lru_cache(maxsize=1)
-def _load(model: str, threads: int, job: str) -> Predictor:
-    """A worker may outlive a `job`, and the next one find another export at the same path."""
-    return Export.load(model, threads).predictor()
+def _as_stored(entity: Entity, document: Document) -> dict[str, Any]:
+    start, end = document.stored_span(entity.start, entity.end)
+    return entity.to_dict() | {"start": start, "end": end}
 
 
 @dataclass(frozen=True)
-class Tagging:
-    model: str
-    threads: int
+class Tagging(PartJob):
+    model: WorkerModel
     reading: CorpusOptions
-    parts: int
-    staging: Staging
+    min_score: float
+    summary: Summary  # As it is before this job's parts are added.
 
-    def predictor(self) -> Predictor:
-        with _loading:
-            return _load(self.model, self.threads, self.staging.build_id)
+    label = "Tag"
 
-    def tag(self, numbered: tuple[int, Task]) -> Iterator[Parcel]:
-        (number, task), tally, types = numbered, Tally(), Counter[str]()
-        with storage.create(self.staging.staged(part_name(number, self.parts))) as file:
+    def warm_up(self) -> Predictor:
+        return replace(self.model.predictor(), min_score=self.min_score)
+
+    def write_part(self, task: Task, folder: str) -> tuple[list[str], Result]:
+        predictor = self.warm_up()
+        tally = Tally()
+        types = Counter[str]()
+        with storage.create(storage.join(folder, _ROWS)) as file:
             for batch in in_batches(read_whole_documents(task, self.reading, tally), CHARACTERS_AT_ONCE):
-                predictions = self.predictor().predict([Passage(document.text)] for document in batch)
-                for document, (entities, *_) in zip(batch, predictions, strict=True):
-                    row = json.dumps(
-                        {"id": document.id, "entities": [entity.to_dict() for entity in entities]},
-                        ensure_ascii=False,
-                    )
-                    file.write(f"{row}\n".encode(errors="backslashreplace"))
-                    types.update(entity.type for entity in entities)
+                predictions = predictor.predict([Passage(document.text)] for document in batch)
+                for document, prediction in zip(batch, predictions, strict=True):
+                    entities = [_as_stored(entity, document) for entity in prediction.entities]
+                    file.write(f"{json_line({'id': document.id, 'entities': entities})}\n".encode())
+                    types.update(entity.type for entity in prediction.entities)
                 tally.counts["documents"] += len(batch)
-        yield report("tally", tally)
-        yield report("types", types)
+        return [_ROWS], {"stats": tally.as_stats(), "types": types}
 
-    def publish(self, settings: dict[str, Any], group: Group) -> Iterator[str]:
-        if self.staging.is_published():  # The runner is trying again after all went well.
-            self.staging.discard()
-        else:
-            stats, types = Tally.merge(group["tally"]).as_stats(), sum(group["types"], Counter[str]())
-            by_name = dict(sorted(types.items()))
-            self.staging.publish(
-                Summary(stats["documents"], types.total(), by_name, self.parts, settings, stats)
-            )
-        yield self.staging.output
+    def make_index(self, results: Sequence[Result]) -> tuple[Summary, list[dict[str, str]]]:
+        stats = merge_stats([self.summary.stats, *(result["stats"] for result in results)])
+        types = Counter(self.summary.types)
+        for result in results:
+            types.update(result["types"])
+        summary = self.summary.with_parts(len(results), stats, types)
+        return summary, [{_ROWS: name} for name in summary.files()[self.summary.parts :]]

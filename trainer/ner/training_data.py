@@ -9,7 +9,8 @@ from maskmill.annotations.options import AnnotationOptions
 from maskmill.annotations.reading import read_annotations
 from maskmill.base import storage
 from maskmill.base.errors import InputError
-from maskmill.ner.labelled_corpus import LabelledCorpus, is_labelled_corpus, refuse_unfinished
+from maskmill.base.finished_parts import refuse_unfinished
+from maskmill.ner.labelled_corpus import LabelledCorpus, is_labelled_corpus
 from trainer.ner.holdout import hold_out
 
 

@@ -2,18 +2,17 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import islice
 
 import numpy as np
 
 from maskmill.annotations.annotated_file import AnnotatedFile
 from maskmill.annotations.passage import Passage
-from maskmill.annotations.tags import Span, spans_of
 from maskmill.ner.abbreviations import apply_abbreviations
 from maskmill.ner.decoding import calibrate
 from maskmill.ner.entity import Prediction
 from maskmill.ner.labelled_corpus import LabelledCorpus
-from maskmill.ner.labelled_records import decode_records, sentence_texts
+from maskmill.ner.labelled_records import decode_passages
 from maskmill.ner.predictor import Predictor
 from trainer.ner.digest import TrainingDigest
 from trainer.ner.evaluation.calibration import calibration_error, fit_calibration
@@ -86,39 +85,6 @@ class GoldValidation(Validation):
         return score_outcomes(outcomes, self._clusters, digest) | chosen
 
 
-def _model_labelled_passages(corpus: LabelledCorpus) -> list[Passage]:
-    """Returns held-out sentences with the teacher's best entities or, with no teacher, the term matches."""
-    manifest = corpus.manifest
-    records = list(islice(corpus.records("validation"), _MOST_AGREEMENT_SENTENCES))
-    if not records:
-        return []
-    text, probabilities, matches = decode_records(records, manifest)
-    if probabilities is None:
-        types = manifest.types
-        spans = [
-            Span(types[index], start, end) for start, end, index in matches.tolist() if index < len(types)
-        ]
-    else:
-        labels = manifest.labels
-        spans = spans_of([labels[tag] for tag in probabilities.argmax(1).tolist()])
-
-    span_bounds = np.searchsorted([span.start for span in spans], text.sentence_bounds).tolist()
-    passages = []
-    for sentence, offset, (first, end) in zip(
-        sentence_texts(text), text.passage_starts, pairwise(span_bounds), strict=False
-    ):
-        in_characters = [
-            Span(
-                span.type,
-                int(text.char_start[span.start] - offset),
-                int(text.char_end[span.end - 1] - offset),
-            )
-            for span in spans[first:end]
-        ]
-        passages.append(Passage(sentence, in_characters))
-    return passages
-
-
 class Agreement(Validation):
     """The F1 against model-labelled text. It shows how well a student imitates, and not how often it is right."""
 
@@ -128,7 +94,8 @@ class Agreement(Validation):
         self._passages: list[Passage] = []
         self._types: list[Collection[str]] = []
         for corpus in corpora:
-            passages = _model_labelled_passages(corpus)
+            records = list(islice(corpus.records("validation"), _MOST_AGREEMENT_SENTENCES))
+            passages = decode_passages(records, corpus.manifest)
             self._passages += passages
             self._types += [corpus.manifest.types] * len(passages)
 

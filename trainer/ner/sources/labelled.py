@@ -6,12 +6,11 @@ from dataclasses import replace
 import numpy as np
 import tensorflow as tf
 
-from maskmill.annotations.tags import spans_of
 from maskmill.base import storage
 from maskmill.base.errors import InputError
 from maskmill.dataset.manifest import TOKENIZER
 from maskmill.ner.labelled_corpus import LabelledCorpus
-from maskmill.ner.labelled_records import LabelledText, decode_records
+from maskmill.ner.labelled_records import LabelledText, decode_records, teacher_spans
 from maskmill.ner.windows import SPECIAL_TOKENS
 from maskmill.tokenizer.tokenizer import Tokenizer
 from trainer.ner.examples import Examples
@@ -81,7 +80,6 @@ class LabelledSource(Source):
             return replace(supervision, teacher=probabilities)
 
         # The teacher's O may be of a type that it doesn't know, so only its best entities are used.
-        labels = manifest.labels
-        best = spans_of([labels[tag] for tag in probabilities.argmax(1).tolist()])
+        best = teacher_spans(labelled, manifest.labels)
         spans = span_array((start, end, self._types.index(type)) for type, start, end in best)
         return replace(supervision, spans=spans).with_spans(matches)

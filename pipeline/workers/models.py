@@ -1,0 +1,44 @@
+"""An export as a job's workers get it."""
+
+import threading
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from maskmill.base import storage
+from maskmill.base.staging import Staging
+from maskmill.ner.export import INDEX, Export, read_index
+from maskmill.ner.predictor import Predictor
+
+_STAGED_FOLDER = "model"
+_loading = threading.Lock()  # A cluster's worker starts many tasks at once, in threads.
+
+
+def needs_copy(model: str, output: str) -> bool:
+    """Returns whether the export is local, while the output, and so perhaps the workers, are not."""
+    return storage.is_url(output) and not storage.is_url(model)
+
+
+def files_to_stage(model: str, output: str) -> dict[str, bytes]:
+    names = [INDEX, *read_index(model).checksums] if needs_copy(model, output) else []
+    return {f"{_STAGED_FOLDER}/{name}": storage.read_bytes(storage.join(model, name)) for name in names}
+
+
+@dataclass(frozen=True)
+class WorkerModel:
+    model: str
+    staging: Staging  # A worker may outlive its job, and the next one find another export at the same path.
+    threads: int
+    use_gpu: bool = False
+
+    def predictor(self) -> Predictor:
+        """Returns the tagger, which is loaded once in each process."""
+        with _loading:
+            return _load(self)
+
+
+@lru_cache(maxsize=1)
+def _load(wanted: WorkerModel) -> Predictor:
+    is_staged = needs_copy(wanted.model, wanted.staging.output)
+    folder = wanted.staging.staged(_STAGED_FOLDER) if is_staged else wanted.model
+    predictor = Export.load(folder, wanted.threads, wanted.use_gpu).predictor()
+    return replace(predictor, may_pad=False)
