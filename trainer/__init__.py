@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from trainer.exporting.api import export
     from trainer.ner.api import train_tagger
     from trainer.ner.crf import CRF
+    from trainer.ner.curation.review import review_labels
+    from trainer.ner.curation.suggest import suggest_texts
     from trainer.ner.evaluation.api import evaluate_tagger
     from trainer.ner.tagger import Entity, Tagger
     from trainer.pretraining.api import evaluate, pretrain
@@ -34,6 +36,8 @@ __all__ = [
     "load_pretraining_model",
     "masked_perplexity",
     "pretrain",
+    "review_labels",
+    "suggest_texts",
     "train_tagger",
 ]
 
@@ -53,6 +57,8 @@ __getattr__ = lazy_names(
         "load_pretraining_model": "trainer.pretraining.keras_models",
         "masked_perplexity": "trainer.pretraining.objective",
         "pretrain": "trainer.pretraining.api",
+        "review_labels": "trainer.ner.curation.review",
+        "suggest_texts": "trainer.ner.curation.suggest",
         "train_tagger": "trainer.ner.api",
     },
 )

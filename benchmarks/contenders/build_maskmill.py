@@ -5,7 +5,6 @@ import time
 from typing import Any
 from unittest.mock import patch
 
-import pipeline
 from pipeline.cli import main
 from pipeline.runners import machine
 
@@ -23,7 +22,7 @@ def timed(function: Any) -> Any:
 
 
 with (
-    patch.object(api, "plan_corpus", timed(api.plan_corpus)),
+    patch.object(job, "plan_corpus", timed(job.plan_corpus)),
     patch.object(machine, "require", timed(machine.require)),
 ):
     status = main()

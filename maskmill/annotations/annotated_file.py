@@ -1,7 +1,8 @@
-"""A tagged file once it is read, whatever its format."""
+"""A file of annotations once it is read, whatever its format."""
 
 import zlib
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
@@ -23,6 +24,7 @@ class AnnotatedFile:
     scheme: str | None = None  # Offsets have none.
     span_report: dict[str, Any] = field(default_factory=dict)  # For offsets: what became of the spans.
     dropped: dict[str, int] = field(default_factory=dict)  # How many spans are not in `documents`, by reason.
+    unused_texts: Sequence[str] = ()  # Those that nobody labelled, or that were rejected.
 
     @cached_property
     def passages(self) -> list[Passage]:
@@ -41,13 +43,13 @@ class AnnotatedFile:
         return replace(self, documents=documents, dropped=self.dropped | reasons)
 
     def _sentence_lengths(self) -> list[int]:
-        if self.scheme:
+        if any(passage.words for passage in self.passages):
             return [len(passage.words) for passage in self.passages]
         sentences = (sentence for passage in self.passages for sentence in SENTENCE_END.split(passage.text))
         return [length for sentence in sentences if (length := len(WORD.findall(sentence)))]
 
     def counts(self) -> dict[str, Any]:
-        """What `ner-check` prints."""
+        """Returns what `ner-check` prints."""
         lengths = self._sentence_lengths()
         flat = self.flat()
         dropped = {"dropped": flat.dropped} if self.span_report else {}
@@ -85,6 +87,9 @@ def nesting_advice(data: AnnotatedFile) -> str | None:
 
 
 def warn_of_dropped(data: AnnotatedFile) -> None:
+    if left_out := data.span_report.get("dropped_documents"):
+        counts = ", ".join(f"{count:,} {reason}" for reason, count in left_out.items())
+        log.info(f"Some documents of {data.path} are left out: {counts}.")
     if data.dropped:
         counts = ", ".join(f"{count:,} {reason}" for reason, count in data.dropped.items())
         advice = nesting_advice(data) or "`maskmill-train ner-check` shows examples."

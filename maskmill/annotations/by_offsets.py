@@ -2,15 +2,22 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from maskmill.annotations.annotated_file import AnnotatedFile
-from maskmill.annotations.marks import Mark, MarkedText, cuts_a_word, in_code_points, is_misquoted
+from maskmill.annotations.marks import Mark, MarkedText, cuts_a_word, is_misquoted, is_outside
+from maskmill.annotations.offset_units import in_code_points
+from maskmill.annotations.options import AnnotationOptions
 from maskmill.annotations.passage import Passage, find_conflicts, outside_spans
+from maskmill.annotations.spelling import clean_type
 from maskmill.annotations.tags import Span
 from maskmill.base.errors import InputError
+from maskmill.base.terminal import log
 
 _EXAMPLES = 3
-_LEAVE_UNKNOWN = ("untyped", "misquoted", "discontinuous")
+_FEWEST_TO_SUSPECT = 5  # Spans inside words, in a document. Fewer may be a labeller's choice.
+# Spans that are dropped for these reasons did mark an entity, so their text must not be learnt as O.
+_LEAVE_UNKNOWN = ("untyped", "misquoted", "discontinuous", "outside the text", "across sentences")
 _CURE = "Export the annotations again, with the very text that was labelled."
 
 
@@ -20,80 +27,140 @@ def _describe(document: MarkedText, mark: Mark) -> str:
     return f"{document.place}: {mark.type} at {mark.start}-{mark.end} is {found[:60]!r}{quote}"
 
 
-def _check_fit(path: str, documents: Sequence[MarkedText], most_misquoted: float, fewest: int) -> None:
-    """A few odd spans are a labeller's slips. Many show that the offsets are for another text."""
-    marks = [(d, mark) for d in documents if not d.dropped for mark in d.marks if not mark.dropped]
-    for document, mark in marks:
-        if not 0 <= mark.start <= mark.end <= len(document.text):
-            raise InputError(
-                f"{path}, {document.place}: {mark.type} at {mark.start}-{mark.end} doesn't lie within the "
-                f"text, which has {len(document.text):,} characters. {_CURE}"
-            )
-    misquoted = [(d, mark) for d, mark in marks if is_misquoted(d.text, mark)]
-    cutting = [(d, mark) for d, mark in marks if mark.quote is None and cuts_a_word(d.text, mark)]
-    for odd, share, trouble in (
-        (misquoted, most_misquoted, "miss their quote"),
-        (cutting, 0.5, "end inside words"),
-    ):
-        if len(marks) >= fewest and len(odd) > share * len(marks):
-            raise InputError(
-                f"{path}, {_describe(*odd[0])}. {len(odd):,} of {len(marks):,} spans {trouble}. {_CURE}"
-            )
+class _Misfit(NamedTuple):
+    document: MarkedText
+    mark: Mark
+    trouble: str
 
 
-def _trimmed(text: str, mark: Mark) -> Mark:
-    found = text[mark.start : mark.end]
-    start = mark.end - len(found.lstrip())
-    return mark._replace(start=start, end=start + len(found.strip()))
+def _misfits(document: MarkedText) -> Iterator[_Misfit]:
+    text = document.text
+    for mark in document.marks:
+        if mark.dropped:
+            continue
+        if is_outside(text, mark):
+            yield _Misfit(document, mark, "don't lie within the text")
+        elif is_misquoted(text, mark):
+            yield _Misfit(document, mark, "miss their quote")
+        elif mark.quote is None and cuts_a_word(text, mark):
+            yield _Misfit(document, mark, "end inside words")
+
+
+def _check_fit(path: str, documents: Sequence[MarkedText]) -> None:
+    """Refuse a file whose offsets are mostly for another text. Name any few documents where they seem to be."""
+    used = [document for document in documents if not document.dropped]
+    by_document = [list(_misfits(document)) for document in used]
+    span_count = sum(not mark.dropped for document in used for mark in document.marks)
+    misfits = [misfit for own in by_document for misfit in own]
+    if 2 * len(misfits) > span_count:
+        document, mark, trouble = misfits[0]
+        raise InputError(
+            f"{path}, {_describe(document, mark)}. {len(misfits):,} of {span_count:,} spans {trouble}. {_CURE}"
+        )
+
+    odd = [
+        own[0]
+        for document, own in zip(used, by_document, strict=True)
+        if any(is_outside(document.text, misfit.mark) for misfit in own)
+        or (len(own) >= _FEWEST_TO_SUSPECT and 2 * len(own) > len(document.marks))
+    ]
+    if odd:
+        listed = "".join(f"\n  {_describe(document, mark)}" for document, mark, _ in odd[:_EXAMPLES])
+        log.warning(
+            f"The offsets of {len(odd):,} documents of {path} don't seem to fit their text. Check:{listed}"
+        )
+
+
+def _cleaned(text: str, mark: Mark) -> Mark:
+    """Returns the mark without whitespace at its edges, and with a clean type."""
+    found = text[max(mark.start, 0) : max(mark.end, 0)]
+    start = max(mark.start, 0) + len(found) - len(found.lstrip())
+    return mark._replace(type=clean_type(mark.type), start=start, end=start + len(found.strip()))
 
 
 def _settled(document: MarkedText) -> Iterator[tuple[Mark, Mark]]:
-    """Each mark as it came, and as it is kept or dropped."""
-    pairs = [(mark, _trimmed(document.text, mark)) for mark in document.marks]
+    """Yields each mark as it came, and as it is kept or dropped. They are sorted as a passage's spans are."""
+    pairs = [(mark, _cleaned(document.text, mark)) for mark in document.marks]
     seen = set()
     for given, mark in sorted(pairs, key=lambda pair: (pair[1].start, -pair[1].end)):
+        span = Span(mark.type, mark.start, mark.end)
         troubles = {
+            "outside the text": is_outside(document.text, given),
             "misquoted": is_misquoted(document.text, given),
+            "untyped": not mark.type,
             "empty": mark.start == mark.end,
-            "duplicate": mark[:3] in seen,
+            "duplicate": span in seen,
         }
         reason = document.dropped or mark.dropped or next(filter(troubles.get, troubles), None)
         if not reason:
-            seen.add(mark[:3])
+            seen.add(span)
         yield given, mark._replace(dropped=reason)
 
 
-def from_offsets(path: str, form: str, marked: Iterable[MarkedText]) -> AnnotatedFile:
-    documents = [d._replace(marks=in_code_points(d.text, d.marks)) for d in marked]
-    for document in documents:
-        _check_fit(path, [document], most_misquoted=0.5, fewest=5)
-    _check_fit(path, documents, most_misquoted=0.1, fewest=1)
-    passages = []
-    first_uses: dict[str, str] = {}
-    counts, examples = Counter[str](), defaultdict[str, list[str]](list)
-    for document in documents:
+class _Report:
+    """Counts what becomes of the spans, with a few examples of each outcome."""
+
+    def __init__(self) -> None:
+        self.counts = Counter[str]()
+        self.examples = defaultdict[str, list[str]](list)
+        self.first_uses: dict[str, str] = {}
+
+    def _note(self, outcome: str, document: MarkedText, mark: Mark) -> None:
+        self.counts[outcome] += 1
+        if self.counts[outcome] <= _EXAMPLES:
+            self.examples[outcome].append(_describe(document, mark))
+
+    def passage_of(self, document: MarkedText) -> Passage:
         settled = list(_settled(document))
-        spans = [Span(*mark[:3]) for _, mark in settled if not mark.dropped]
+        spans = [Span(mark.type, mark.start, mark.end) for _, mark in settled if not mark.dropped]
         conflicts = dict(find_conflicts(spans))
-        unknown = [mark[1:3] for _, mark in settled if mark.dropped in _LEAVE_UNKNOWN]
         for given, mark in settled:
-            if fate := mark.dropped or conflicts.get(Span(*mark[:3])) or (given != mark and "adjusted"):
-                counts[fate] += 1
-                examples[fate] += [_describe(document, given)] if counts[fate] <= _EXAMPLES else []
+            if reason := mark.dropped or conflicts.get(Span(mark.type, mark.start, mark.end)):
+                self._note(reason, document, given)
+            elif (given.start, given.end) != (mark.start, mark.end):
+                self._note("adjusted", document, given)
             if not mark.dropped:
-                first_uses.setdefault(mark.type, f"{document.place}: the label {mark.type}")
-        if not document.dropped:
-            passages.append(
-                Passage(document.text, spans, (), document.place, outside_spans(unknown, spans), document.id)
-            )
-    if not passages:
+                self.first_uses.setdefault(mark.type, f"{document.place}: the label {mark.type}")
+        unknown = [(mark.start, mark.end) for _, mark in settled if mark.dropped in _LEAVE_UNKNOWN]
+        return Passage(
+            document.text, spans, document.words, document.place, outside_spans(unknown, spans), document.id
+        )
+
+
+def from_offsets(
+    path: str, form: str, marked: Iterable[MarkedText], options: AnnotationOptions
+) -> AnnotatedFile:
+    texts = in_code_points(list(marked))
+    if options.skip_unlabelled:
+        texts = [
+            text if text.marks or text.dropped else text._replace(dropped="unlabelled") for text in texts
+        ]
+    _check_fit(path, texts)
+
+    report = _Report()
+    documents: list[list[Passage]] = []
+    last_document = None
+    for text in texts:
+        passage = report.passage_of(text)
+        if not text.dropped:
+            if text.document is None or text.document != last_document:
+                documents.append([])
+            documents[-1].append(passage)
+            last_document = text.document
+    if not documents:
         raise InputError(f"{path} holds no labelled document. Export the annotations again.")
-    report = {
-        "documents": len(documents),
-        "dropped_documents": dict(Counter(document.dropped for document in documents if document.dropped)),
-        "spans": sum(len(document.marks) for document in documents),
-        "adjusted": counts.pop("adjusted", 0),
-        "examples": dict(examples),
+
+    left_out = [text for text in texts if text.dropped]
+    span_report = {
+        "documents": len(documents) + len(left_out),
+        "dropped_documents": dict(Counter(text.dropped for text in left_out)),
+        "spans": sum(len(text.marks) for text in texts),
+        "adjusted": report.counts.pop("adjusted", 0),
+        "examples": dict(report.examples),
     }
-    dropped = {reason: count for reason, count in counts.items() if reason not in ("nested", "overlapping")}
-    return AnnotatedFile(path, form, [[passage] for passage in passages], first_uses, None, report, dropped)
+    # Nested and overlapping spans are kept. It is for a flat tagger to drop them.
+    dropped = {
+        reason: count for reason, count in report.counts.items() if reason not in ("nested", "overlapping")
+    }
+    unused_texts = [text.text for text in left_out]
+    return AnnotatedFile(path, form, documents, report.first_uses, None, span_report, dropped, unused_texts)

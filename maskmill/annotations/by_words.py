@@ -1,5 +1,6 @@
 """What the formats with a tag for each word have in common: sentences in, a checked file out."""
 
+import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
@@ -14,6 +15,7 @@ from maskmill.base.errors import InputError
 from maskmill.corpus.problems import BadRow
 
 _SHOWN = 5
+_LANGUAGE_PREFIX = re.compile(r"(?:[a-z]{2,3}(?:-[a-z]+)*|simple):(?=.)")
 
 
 class TaggedWords(NamedTuple):
@@ -26,15 +28,17 @@ class TaggedWords(NamedTuple):
 Sentences = Iterable[TaggedWords | BadRow]
 
 
-def _sound(path: str, sentences: Sentences) -> Iterator[TaggedWords]:
+def _good_sentences(path: str, sentences: Sentences) -> Iterator[TaggedWords]:
     """Reads on past a bad row, so that one message can tell how much there is to mend."""
-    shown, count = [], 0
+    shown = []
+    count = 0
     for item in sentences:
         if isinstance(item, TaggedWords) and len(item.words) != len(item.tags):
             item = BadRow(item.lines[0], f"{len(item.words)} tokens but {len(item.tags)} tags. Mend the row")
         if isinstance(item, BadRow):
             count += 1
-            shown += [item.describe(path)] if count <= _SHOWN else []
+            if count <= _SHOWN:
+                shown.append(item.describe(path))
         elif item.words:
             yield item
     if count:
@@ -54,10 +58,17 @@ def _usual_tags(first_lines: dict[str, int], options: AnnotationOptions) -> dict
     return {tag: usual[names.get(tag, tag)] for tag in first_lines}
 
 
+def _without_language_prefixes(sentences: list[TaggedWords]) -> list[TaggedWords]:
+    """WikiANN writes every word after its language's code, as in `en:London`."""
+    if not all(_LANGUAGE_PREFIX.match(word) for sentence in sentences for word in sentence.words):
+        return sentences
+    return [each._replace(words=[word.partition(":")[2] for word in each.words]) for each in sentences]
+
+
 def from_words(path: str, form: str, sentences: Sentences, options: AnnotationOptions) -> AnnotatedFile:
     kept: list[TaggedWords] = []
     first_lines: dict[str, int] = {}
-    for words, tags, lines, document in _sound(path, sentences):
+    for words, tags, lines, document in _good_sentences(path, sentences):
         if not first_lines.keys() >= set(tags):
             for tag, line in zip(tags, lines, strict=True):
                 first_lines.setdefault(tag, line)
@@ -68,6 +79,7 @@ def from_words(path: str, form: str, sentences: Sentences, options: AnnotationOp
     if not kept:
         raise InputError(f"{path} holds no sentence. It needs a word and its tag on each line.")
 
+    kept = _without_language_prefixes(kept)
     usual = _usual_tags(first_lines, options)
     if any(tag != spelling for tag, spelling in usual.items()):
         kept = [sentence._replace(tags=tuple(map(usual.__getitem__, sentence.tags))) for sentence in kept]

@@ -1,6 +1,7 @@
-"""Finding a tagged file's format from its content, and reading it."""
+"""Finding an annotation file's format from its content, and reading it."""
 
 from itertools import chain
+from types import ModuleType
 
 from maskmill.annotations.annotated_file import AnnotatedFile
 from maskmill.annotations.formats import (
@@ -15,29 +16,44 @@ from maskmill.annotations.formats import (
     sentence_table,
     spacy,
     token_lists,
+    webanno,
+    word_offsets,
     word_table,
 )
-from maskmill.annotations.numbered_rows import OPENS_AS_JSON, json_rows
+from maskmill.annotations.numbered_rows import OPENS_AS_JSON, PlacedRows, json_rows
 from maskmill.annotations.options import AnnotationOptions
+from maskmill.annotations.other_formats import refuse_other_formats
 from maskmill.base import storage
 from maskmill.base.errors import InputError
 from maskmill.corpus.input_file import InputFile, open_input
-from maskmill.corpus.problems import located
+from maskmill.corpus.problems import BadRow, located
 from maskmill.corpus.readers.parquet import PARQUET_MAGIC
 
 # Each has `recognizes(file, options)` and `read(file, options)`. What none recognizes is CoNLL.
-_TEXT_FORMATS = [pubtator, ontonotes, conllu, sentence_table, word_table]
+_TEXT_FORMATS = [webanno, pubtator, ontonotes, conllu, sentence_table, word_table]
 # Each has `recognizes(row)` and `read(path, rows, options)`. The first row that one recognizes decides.
-_JSON_FORMATS = [token_lists, label_studio, spacy, prodigy, doccano]
+_JSON_FORMATS = [token_lists, word_offsets, label_studio, spacy, prodigy, doccano]
+
+
+def _all_in(format: ModuleType, rows: PlacedRows) -> PlacedRows:
+    """Yields the rows, and refuses one in another format, whose spans would be overlooked."""
+    for line, place, value in rows:
+        if not format.recognizes(value) and any(other.recognizes(value) for other in _JSON_FORMATS):
+            raise BadRow(
+                line,
+                "this row has its spans in another format than the rows before it. Give a file for each format",
+            )
+        yield line, place, value
 
 
 def _read_json(file: InputFile, options: AnnotationOptions) -> AnnotatedFile:
-    rows, passed = json_rows(file), []
-    for row in rows:
-        passed.append(row)
+    rows = json_rows(file)
+    rows_seen = []
+    for line, place, value in rows:
+        rows_seen.append((line, place, value))
         for format in _JSON_FORMATS:
-            if format.recognizes(row[-1]):
-                return format.read(file.path, chain(passed, rows), options)
+            if format.recognizes(value):
+                return format.read(file.path, _all_in(format, chain(rows_seen, rows)), options)
     raise InputError(
         f"{file.path} is JSON, but no row has entities in a known form. Give each row the lists `tokens` and "
         "`ner_tags`, or a `text` and `spans`; or export it from Label Studio, doccano, Prodigy or spaCy."
@@ -45,13 +61,16 @@ def _read_json(file: InputFile, options: AnnotationOptions) -> AnnotatedFile:
 
 
 def read_annotations(path: str, options: AnnotationOptions) -> AnnotatedFile:
+    """Reads a file in any known format, or a BRAT or WebAnno folder."""
     if brat.recognizes(path):
-        return brat.read(path, options)
+        return webanno.read_folder(path, options) or brat.read(path, options)
     if not storage.exists(path):
         raise InputError(f"{path} is not a file that can be read. Check the path.")
     with located(path), open_input(path, options.encoding) as file:
         if PARQUET_MAGIC.match(file.head):
             return token_lists.read_parquet(file, options)
+        refuse_other_formats(file)
         if OPENS_AS_JSON.match(file.head_text):
             return _read_json(file, options)
-        return next((f for f in _TEXT_FORMATS if f.recognizes(file, options)), conll).read(file, options)
+        format = next((each for each in _TEXT_FORMATS if each.recognizes(file, options)), conll)
+        return format.read(file, options)

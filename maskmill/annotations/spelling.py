@@ -1,15 +1,21 @@
 """The ways in which files write a tag: B-PER, B_PER, PER-B, PER_B, or PER alone."""
 
 import re
+import unicodedata
 from collections.abc import Collection
 
 OUTSIDE = ("O", "-", "_")
 _AFFIXED = [
-    re.compile(r"(?P<prefix>[BIESLUM])(?:-(?P<type>\S.*))?"),
+    re.compile(r"(?P<prefix>[BIESLUM])(?:-\s*(?P<type>\S.*))?", re.DOTALL),
     re.compile(r"(?P<prefix>[BIESLUM])_(?P<type>\S.*)"),
     re.compile(r"(?P<type>[^\W\d]\S*)[-_](?P<prefix>[BIESLUM])"),
 ]
 _BARE = re.compile(r"(?![A-Za-z][-_]|.*[-_][BIES]$)(?P<prefix>)(?P<type>[^\W\d]\S*)")
+
+
+def clean_type(type: str) -> str:
+    """Returns an entity type in one Unicode form, with single spaces, so that look-alikes are one type."""
+    return " ".join(unicodedata.normalize("NFC", type).split())
 
 
 def is_affixed(tag: str) -> bool:
@@ -21,9 +27,12 @@ def is_typed(tag: str) -> bool:
 
 
 def normalize_tags(tags: Collection[str]) -> dict[str, str]:
-    """The tags in the usual spelling. A file keeps to one, so those that are in another are left out."""
+    """Returns each tag as in B-PER. A file keeps to one spelling, so tags in another are left out."""
     inside = [tag for tag in tags if tag not in OUTSIDE]
     spellings = _AFFIXED if any(map(is_affixed, inside)) else [_BARE]
-    matches = max(([m for m in map(spelling.fullmatch, inside) if m] for spelling in spellings), key=len)
-    usual = {match[0]: "-".join(filter(None, match.group("prefix", "type"))) for match in matches}
-    return dict.fromkeys(OUTSIDE, "O") | usual
+    matches_by_spelling = ([match for tag in inside if (match := each.fullmatch(tag))] for each in spellings)
+    normalized = dict.fromkeys(OUTSIDE, "O")
+    for match in max(matches_by_spelling, key=len):
+        parts = [match["prefix"], clean_type(match["type"] or "")]
+        normalized[match[0]] = "-".join(filter(None, parts))
+    return normalized

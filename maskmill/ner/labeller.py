@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from maskmill.annotations.passage import Passage
-from maskmill.annotations.tags import iob2_labels
 from maskmill.corpus.document import Document
 from maskmill.ner.everyday_terms import drop_everyday_matches, find_everyday_terms
 from maskmill.ner.labelled_corpus import LabelCounts
@@ -50,7 +49,7 @@ class Labeller:
         probabilities = None
         best_labels = np.zeros(text.word_count, np.int64)
         if self._teacher:
-            probabilities = teacher_probabilities(self._teacher, text, iob2_labels(self.types))
+            probabilities = teacher_probabilities(self._teacher, text, self.types)
             best_labels = probabilities.argmax(axis=1)
 
         text = _cut_long_sentences(text, _continues_entity(best_labels, term_matches))

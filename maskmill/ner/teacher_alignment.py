@@ -16,9 +16,9 @@ BEGIN = slice(1, None, 2)
 INSIDE = slice(2, None, 2)
 
 
-def teacher_probabilities(teacher: Predictor, text: TokenizedText, labels: Sequence[str]) -> np.ndarray:
-    """Run the teacher on the student's sentences. Returns (words, labels), for these IOB2 labels."""
-    probabilities = np.zeros((text.word_count, len(labels)), np.float32)
+def teacher_probabilities(teacher: Predictor, text: TokenizedText, types: Sequence[str]) -> np.ndarray:
+    """Run the teacher on the student's sentences. Returns (words, labels), for these types' IOB2 labels."""
+    probabilities = np.zeros((text.word_count, 1 + 2 * len(types)), np.float32)
     if not text.word_count:
         return probabilities
     marginals, char_start, char_end = _predict_sentences(teacher, text)
@@ -27,8 +27,9 @@ def teacher_probabilities(teacher: Predictor, text: TokenizedText, labels: Seque
     source = np.searchsorted(char_end, text.char_start, side="right")
     has_source = np.append(char_start, len(text.text))[source] < text.char_end
     probabilities[~has_source, 0] = 1
-    for column, label in enumerate(teacher.settings.labels):
-        probabilities[has_source, labels.index(_as_iob2(label))] += marginals[source[has_source], column]
+    probabilities[has_source] = as_iob2_marginals(marginals, teacher.settings.labels, types)[
+        source[has_source]
+    ]
 
     # Where the student splits a word that the teacher doesn't, only the first part can begin an entity.
     continues = np.append(False, (source[1:] == source[:-1]) & has_source[:-1])
@@ -53,11 +54,14 @@ def _predict_sentences(teacher: Predictor, text: TokenizedText) -> tuple[np.ndar
     return np.concatenate(marginals), np.concatenate(char_start), np.concatenate(char_end)
 
 
-def _as_iob2(label: str) -> str:
-    if label == "O":
-        return label
-    prefix, type = split_tag(label)
-    return f"B-{type}" if prefix in "BSU" else f"I-{type}"
+def as_iob2_marginals(marginals: np.ndarray, labels: Sequence[str], types: Sequence[str]) -> np.ndarray:
+    """Convert probabilities (words, labels) in any scheme to those of the IOB2 labels of `types`."""
+    converted = np.zeros((len(marginals), 1 + 2 * len(types)))
+    for column, label in enumerate(labels):
+        prefix, type = split_tag(label)
+        target = 0 if label == "O" else 1 + 2 * types.index(type) + (prefix not in "BSU")
+        converted[:, target] += marginals[:, column]
+    return converted
 
 
 def open_entities_with_begin(probabilities: np.ndarray, sentence_bounds: np.ndarray) -> np.ndarray:

@@ -3,12 +3,12 @@
 import csv
 import json
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
 
+from maskmill.annotations.spelling import clean_type
 from maskmill.base.errors import InputError
 from maskmill.base.terminal import log
 from maskmill.corpus.decoding import check_encoding
@@ -37,7 +37,7 @@ def read_terms(paths: Iterable[str], encoding: str | None = None) -> TermList:
     terms_by_type = defaultdict[str, list[str]](list)
     for path in paths:
         for type, terms in _read_file(path, encoding).items():
-            terms_by_type[" ".join(unicodedata.normalize("NFC", type).split())] += terms
+            terms_by_type[clean_type(type)] += terms
     return TermList.from_terms(terms_by_type)
 
 

@@ -1,9 +1,11 @@
 """Finding documents that share a run of words with test text.
 
-Words are runs of letters, marks and digits, in lower case, and each Chinese or Japanese character is one.
-So "O'Neil, Jr." in a corpus equals "O ' Neil , Jr ." in a tagged file, whatever the tokenizer makes of them.
+Words are runs of letters, marks and digits, in lower case and in one Unicode form, and each Chinese or
+Japanese character is one. So "O'Neil, Jr." in a corpus equals "O ' Neil , Jr ." in an annotated file. In Thai
+and its relatives spaces are ignored, and every letter with an even code point starts a word.
 """
 
+import re
 import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -19,34 +21,51 @@ RUN = 13
 SHORTEST_RUN = 8  # A test text that has fewer words than RUN counts whole, down to this many.
 _CHARACTERS_AT_ONCE = 1 << 18
 _FILTER_BITS = 24
-_UNSPACED = ((0x3040, 0x30FF), (0x3400, 0x9FFF), (0xF900, 0xFAFF), (0x20000, 0x323AF))
+_IDEOGRAPHS_AND_KANA = ((0x3040, 0x30FF), (0x3400, 0x9FFF), (0xF900, 0xFAFF), (0x20000, 0x323AF))
+_THAI_AND_RELATIVES = ((0x0E00, 0x0EFF), (0x1000, 0x109F), (0x1780, 0x17FF))  # With Lao, Myanmar and Khmer.
+_THAI_LETTER = "[" + "".join(f"{chr(first)}-{chr(last)}" for first, last in _THAI_AND_RELATIVES) + "]"
+_SPACE_IN_THAI = re.compile(rf"(?<={_THAI_LETTER})[\s\u200b]+(?={_THAI_LETTER})")
 
 
 @cache
-def _characters() -> tuple[np.ndarray, np.ndarray]:
-    """For each code point: its lower case, or 0 if it parts words; and whether it is a word alone."""
-    folded, alone = np.zeros(sys.maxunicode + 1, np.uint32), np.zeros(sys.maxunicode + 1, bool)
-    characters = list(map(chr, range(_UNSPACED[-1][1] + 1)))
-    folded[: len(characters)] = [
-        ord(c.lower()[0]) * (unicodedata.category(c)[0] in "LMN") for c in characters
+def _character_tables() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Returns for each code point its lower case, or 0 if it is in no word; and whether it starts or ends one."""
+    lower_case = np.zeros(sys.maxunicode + 1, np.uint32)
+    characters = list(map(chr, range(_IDEOGRAPHS_AND_KANA[-1][1] + 1)))
+    lower_case[: len(characters)] = [
+        ord(character.lower()[0]) if unicodedata.category(character)[0] in "LMN" else 0
+        for character in characters
     ]
-    for first, last in _UNSPACED:
-        alone[first : last + 1] = True
-    return folded, alone
+    ends_word = np.zeros(sys.maxunicode + 1, bool)
+    for first, last in _IDEOGRAPHS_AND_KANA:
+        ends_word[first : last + 1] = True
+    starts_word = ends_word.copy()
+    for first, last in _THAI_AND_RELATIVES:
+        starts_word[first : last + 1 : 2] = True
+    return lower_case, starts_word, ends_word
+
+
+def _normalized(text: str) -> str:
+    if not text.isascii():
+        text = _SPACE_IN_THAI.sub("", unicodedata.normalize("NFC", text))
+    return text.replace(" n't", "n't")  # Treebanks write "did n't".
 
 
 def _words(documents: Sequence[Document]) -> tuple[np.ndarray, np.ndarray]:
-    """The hashes of the words, end to end, and how many each document has."""
-    texts = [" " + d.text.replace(" n't", "n't") for d in documents]  # Treebanks write "did n't".
-    text = "".join(texts)
-    codes = np.frombuffer(text.encode("utf-32-le", "replace"), "<u4")
-    folded, alone = (table.take(codes) for table in _characters())
-    at = np.flatnonzero(folded)
-    starts = np.flatnonzero(((folded == 0) | alone)[at - 1] | alone[at])  # Among the letters.
-    place_in_word = np.arange(len(at)) - np.repeat(starts, np.diff(starts, append=len(at)))
-    hashes = np.add.reduceat(scramble(place_in_word.view(np.uint64) << 32 | folded[at]), starts)
-    ends = np.cumsum(list(map(len, texts)))
-    return hashes, np.diff(np.searchsorted(at[starts], ends), prepend=0)
+    """Returns the hashes of the documents' words, end to end, and how many each document has."""
+    texts = [" " + _normalized(document.text) for document in documents]
+    code_points = np.frombuffer("".join(texts).encode("utf-32-le", "replace"), "<u4")
+    lower_case, starts_word, ends_word = (table.take(code_points) for table in _character_tables())
+    letters = np.flatnonzero(lower_case)  # Offsets into the joined text.
+    follows_word_end = ((lower_case == 0) | ends_word)[letters - 1]
+    first_letters = np.flatnonzero(follows_word_end | starts_word[letters])  # Indices into `letters`.
+
+    word_lengths = np.diff(first_letters, append=len(letters))
+    position_in_word = np.arange(len(letters)) - np.repeat(first_letters, word_lengths)
+    letter_hashes = scramble(position_in_word.view(np.uint64) << 32 | lower_case[letters])
+    text_ends = np.cumsum(list(map(len, texts)))
+    word_counts = np.diff(np.searchsorted(letters[first_letters], text_ends), prepend=0)
+    return np.add.reduceat(letter_hashes, first_letters), word_counts
 
 
 def _runs_at(words: np.ndarray, starts: np.ndarray, size: int) -> np.ndarray:
@@ -82,7 +101,7 @@ class ForbiddenRuns:
         return ForbiddenRuns(*np.split(values[1:], [int(values[0])]))
 
     def found_in(self, documents: Sequence[Document]) -> np.ndarray:
-        """(N,) bool."""
+        """Returns for each document whether it has one of the runs."""
         return np.concatenate([self._found_in(batch) for batch in in_batches(documents, _CHARACTERS_AT_ONCE)])
 
     def _found_in(self, documents: Sequence[Document]) -> np.ndarray:

@@ -37,7 +37,8 @@ def _read_test_file(path: str, size: int, options: CorpusOptions) -> list[Docume
     """It is a tagged file, or a part of the corpus, or a corpus that the flags were not meant for."""
     with suppress(InputError):
         tagged = read_annotations(path, AnnotationOptions(encoding=options.encoding))
-        return [Document(path, passage.text) for passage in tagged.passages]
+        texts = [*(passage.text for passage in tagged.passages), *tagged.unused_texts]
+        return [Document(path, text) for text in texts]
     with suppress(InputError):
         return _as_corpus(path, size, replace(options, id_field=None, on_error="fail"))
     return _as_corpus(path, size, replace(options, format="auto", text_field=None, id_field=None))

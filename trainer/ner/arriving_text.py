@@ -10,6 +10,7 @@ from maskmill.base.terminal import log
 from maskmill.corpus.decoding import bad_bytes, find_encoding, incremental_decoder
 from maskmill.corpus.problems import BadRow, located
 from maskmill.corpus.readers.json_lines import DECODER, invalid
+from maskmill.corpus.readers.pubtator import TITLE
 from trainer.ner.options import LineOptions
 
 _CHUNK = 1 << 17
@@ -61,6 +62,11 @@ def arriving_rows(
                         rows.append({"text": line})
                         if number == 1 and _JSON_OBJECT.fullmatch(line):
                             log.warning(f"{name} looks like JSON Lines. To tag one field, give --text-field.")
+                        elif number == 1 and TITLE.match(line):
+                            log.warning(
+                                f"{name} looks like PubTator, whose annotation rows would be tagged as text. "
+                                "`maskmill-data tag` reads its articles."
+                            )
                     elif line.strip():
                         rows.append(_from_json(number, line, options.text_field, options.id_field))
             except BadRow:

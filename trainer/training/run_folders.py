@@ -71,7 +71,7 @@ class RunFolders:
         """
         # The chief writes the record before any other file. Listing first keeps that order for other hosts.
         existing = self._existing_files()
-        record = self._read_record() if existing else None
+        record = self.read_record() if existing else None
         if existing and record is None:
             raise InputError(
                 f"{self.root} holds files from elsewhere, such as {existing[0]}, and training could replace "
@@ -114,7 +114,7 @@ class RunFolders:
                 paths.append(folder)
         return paths
 
-    def _read_record(self) -> RunRecord | None:
+    def read_record(self) -> RunRecord | None:
         """Return the content of run.json, or None if it is missing or is not a record of maskmill's."""
         path = storage.join(self.root, _RECORD)
         content = storage.read_in(self.root, _RECORD)
@@ -124,3 +124,11 @@ class RunFolders:
                 if record.settings.keys() >= _ALWAYS_RECORDED:
                     return record
         return None
+
+
+def started_from(model: str) -> str | None:
+    """Return the --model of the run that a folder is, or is the model of, if its record is still there."""
+    for root in (model, model.rstrip("/").rpartition("/")[0]):
+        if record := RunFolders(root, "", "", "").read_record():
+            return record.sources.get("model")
+    return None

@@ -51,5 +51,7 @@ def read(path: str, options: AnnotationOptions) -> AnnotatedFile:
     names = [path] if path.endswith(".ann") else sorted(storage.files_under(path))
     names = [name for name in names if name.endswith(".ann") and not os.path.basename(name).startswith(".")]
     if not names:
-        raise InputError(f"{path} is a folder with no .ann files, as BRAT would have. Name a file in it.")
-    return from_offsets(path, "BRAT", (_document(name, options.encoding) for name in names))
+        raise InputError(
+            f"{path} is a folder with no .ann files, as BRAT would have, and no WebAnno TSV. Name a file in it."
+        )
+    return from_offsets(path, "BRAT", (_document(name, options.encoding) for name in names), options)

@@ -14,6 +14,14 @@ from maskmill.annotations.spelling import is_affixed, is_typed
 from maskmill.corpus.input_file import InputFile
 from maskmill.corpus.problems import BadRow
 
+_LABEL_STUDIO_FILLERS = " -X- _ "
+
+
+def _cells(line: str) -> list[str]:
+    """Label Studio puts two fillers between a word and its tag, whose type may have spaces in it."""
+    word, fillers, tag = line.partition(_LABEL_STUDIO_FILLERS)
+    return [word, *fillers.split(), tag.strip()] if fillers else cells_of(line)
+
 
 def _is_comment(line: str, cells: list[str], width: int, tags: set[str], in_sentence: bool) -> bool:
     """Of a line that starts with #. So may a word, and its row then has a tag."""
@@ -33,7 +41,8 @@ def _sentences(
     numbers: list[int] = []
     document = 0
     for number, line in chain(lines, [(0, "\n")]):
-        cells, is_odd = cells_of(line), line.startswith(("#", "-"))
+        cells = _cells(line)
+        is_odd = line.startswith(("#", "-"))
         if not cells or line.isspace() or (is_odd and NEW_DOCUMENT.match(line)):
             yield TaggedWords(words, tags, numbers, document)
             words, tags, numbers, document = [], [], [], document + is_odd
@@ -52,7 +61,7 @@ def _sentences(
 def read(file: InputFile, options: AnnotationOptions) -> AnnotatedFile:
     lines = numbered_lines(file)
     first_lines = list(islice(lines, SAMPLE_ROWS))
-    rows = [cells_of(line) for _, line in first_lines if line.strip() and not NEW_DOCUMENT.match(line)]
+    rows = [_cells(line) for _, line in first_lines if line.strip() and not NEW_DOCUMENT.match(line)]
     rows = [cells for cells in rows if cells[0][:1] != "#"] or [
         cells for cells in rows if is_affixed(cells[-1]) or cells[-1] == "O"
     ]

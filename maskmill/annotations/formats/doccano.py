@@ -9,7 +9,9 @@ from maskmill.annotations.by_offsets import from_offsets
 from maskmill.annotations.marks import Mark, MarkedText
 from maskmill.annotations.numbered_rows import PlacedRows, as_row, has_list_of
 from maskmill.annotations.options import AnnotationOptions
+from maskmill.base.terminal import log
 
+_USUAL_SHARE_WITHOUT_SPANS = 0.5  # doccano exports the rows that nobody has seen, too.
 _LISTS = ("entities", "label", "labels", "annotations")
 _USUAL_KEYS = {"start_offset": "start", "end_offset": "end", "type": "label"}
 
@@ -17,7 +19,7 @@ _USUAL_KEYS = {"start_offset": "start", "end_offset": "end", "type": "label"}
 class _Span(Struct):
     start: int
     end: int
-    label: str | int
+    label: str | int | None
     text: str | None = None
 
 
@@ -43,9 +45,19 @@ def _marked(line: int, place: str, value: Any) -> MarkedText:
     spans: list[Any] = next((fields[key] for key in _LISTS if has_list_of(fields, key, list | dict)), [])
     text = fields.get("text", fields.get("data"))
     row = as_row({"text": text, "spans": list(map(_with_usual_keys, spans))}, _Row, line)
-    marks = [Mark(str(span.label), span.start, span.end, span.text) for span in row.spans]
-    return MarkedText(place, row.text, marks)
+    marks = [
+        Mark("" if span.label is None else str(span.label), span.start, span.end, span.text)
+        for span in row.spans
+    ]
+    return MarkedText(place, row.text, marks, id=fields.get("id"))
 
 
 def read(path: str, rows: PlacedRows, options: AnnotationOptions) -> AnnotatedFile:
-    return from_offsets(path, "doccano", (_marked(*row) for row in rows))
+    texts = [_marked(*row) for row in rows]
+    without_spans = sum(not text.marks for text in texts)
+    if without_spans > _USUAL_SHARE_WITHOUT_SPANS * len(texts) and not options.skip_unlabelled:
+        log.warning(
+            f"{without_spans:,} of the {len(texts):,} rows of {path} have no spans, and count as having no "
+            "entities. If nobody has labelled them, add --skip-unlabelled."
+        )
+    return from_offsets(path, "doccano", texts, options)

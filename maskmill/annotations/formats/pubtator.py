@@ -29,4 +29,4 @@ def _marks(article: Article) -> Iterator[Mark]:
 def read(file: InputFile, options: AnnotationOptions) -> AnnotatedFile:
     found = good_rows(articles(file))
     documents = (MarkedText(f"article {a.id} (line {a.line})", a.text, list(_marks(a))) for a in found)
-    return from_offsets(file.path, "PubTator", documents)
+    return from_offsets(file.path, "PubTator", documents, options)

@@ -51,4 +51,4 @@ def _documents(rows: PlacedRows) -> Iterator[MarkedText]:
 
 
 def read(path: str, rows: PlacedRows, options: AnnotationOptions) -> AnnotatedFile:
-    return from_offsets(path, "spaCy", _documents(rows))
+    return from_offsets(path, "spaCy", _documents(rows), options)

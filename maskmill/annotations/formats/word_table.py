@@ -46,8 +46,11 @@ def recognizes(file: InputFile, options: AnnotationOptions) -> bool:
 def _sentences(
     rows: Iterator[tuple[int, list[str]]], header: list[str], width: int, word: int, tag: int
 ) -> Iterator[TaggedWords | BadRow]:
-    """A sentence ends at an empty row, or where its number changes. Only its first row needs to have that."""
-    id_columns = _id_column(header, _DOCUMENT), _id_column(header, _SENTENCE)
+    """A sentence ends where its id changes, which only its first row needs; or with no ids, at an empty row."""
+    sentence_column = _id_column(header, _SENTENCE)
+    id_columns = _id_column(header, _DOCUMENT), sentence_column
+    if sentence_column is not None:
+        rows = (row for row in rows if row[1])
     words: list[str] = []
     tags: list[str] = []
     lines: list[int] = []

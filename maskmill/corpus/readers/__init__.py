@@ -10,6 +10,7 @@ FORMATS = {
     "jsonl": "json_lines:JsonLinesReader",
     "wikitext": "wikitext:WikitextReader",
     "pubtator": "pubtator:PubtatorReader",
+    "subtitles": "subtitles:SubtitleReader",
     "html": "html:HtmlReader",
     "csv": "table:TableReader",
     "tsv": "table:TableReader",

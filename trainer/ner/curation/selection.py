@@ -16,19 +16,16 @@ _SMALLEST_POOL = 500
 class Candidate(NamedTuple):
     """A text that could be labelled, with what the tagger makes of it."""
 
-    id: str
+    id: str  # Of its document.
+    start: int  # Its offset in that document.
     text: str
     spans: Sequence[Span]  # The tagger's entities.
     word_count: int
     uncertainty: dict[str, float]  # For each distinct word that the tagger is unsure of, from 0 to 1.
 
 
-class Choice(NamedTuple):
-    candidate: Candidate
-    value: float  # The uncertainty that it adds to the earlier choices, for each word to be read.
-
-
 def _value(candidate: Candidate, times_chosen: Counter[str]) -> float:
+    """Returns the uncertainty that a text adds to the earlier choices, for each word to be read."""
     gain = sum(
         uncertainty * _REPEAT_DISCOUNT ** times_chosen[word]
         for word, uncertainty in candidate.uncertainty.items()
@@ -36,7 +33,7 @@ def _value(candidate: Candidate, times_chosen: Counter[str]) -> float:
     return gain / (candidate.word_count + _WORDS_PER_TASK)
 
 
-def choose_greedily(candidates: Sequence[Candidate], count: int) -> list[Choice]:
+def choose_greedily(candidates: Sequence[Candidate], count: int) -> list[Candidate]:
     """Returns up to `count` candidates, each the most valuable once those before it are chosen.
 
     A choice only lowers the others' values. So an old value is an upper bound, and only the candidate at
@@ -45,19 +42,19 @@ def choose_greedily(candidates: Sequence[Candidate], count: int) -> list[Choice]
     times_chosen = Counter[str]()
     heap = [(-_value(candidate, times_chosen), index) for index, candidate in enumerate(candidates)]
     heapq.heapify(heap)
-    choices: list[Choice] = []
+    choices: list[Candidate] = []
     while heap and len(choices) < count:
         _, index = heapq.heappop(heap)
         value = _value(candidates[index], times_chosen)
         if heap and (-value, index) > heap[0]:
             heapq.heappush(heap, (-value, index))
         else:
-            choices.append(Choice(candidates[index], value))
+            choices.append(candidates[index])
             times_chosen.update(candidates[index].uncertainty.keys())
     return choices
 
 
-def choose_from_stream(candidates: Iterable[Candidate], count: int) -> list[Choice]:
+def choose_from_stream(candidates: Iterable[Candidate], count: int) -> list[Candidate]:
     """Returns up to `count` distinct texts, the most valuable first, with only a pool of them in memory.
 
     A full pool is halved by the same greedy rule, so near-copies of one uncertain text can't flood it.
@@ -68,5 +65,5 @@ def choose_from_stream(candidates: Iterable[Candidate], count: int) -> list[Choi
         pool.setdefault(text_hash(candidate.text), candidate)
         if len(pool) == 2 * pool_size:
             kept = choose_greedily(list(pool.values()), pool_size)
-            pool = {text_hash(choice.candidate.text): choice.candidate for choice in kept}
+            pool = {text_hash(each.text): each for each in kept}
     return choose_greedily(list(pool.values()), count)

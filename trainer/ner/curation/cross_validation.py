@@ -1,0 +1,122 @@
+"""Tagging each sentence of a file with a tagger that was trained on the other folds. It compiles once."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from maskmill.annotations.annotated_file import AnnotatedFile
+from maskmill.annotations.tags import Span
+from maskmill.base.arithmetic import ceil_div
+from maskmill.base.errors import InputError
+from maskmill.base.terminal import progress_bar
+from maskmill.ner.labelled_records import sentence_texts
+from maskmill.ner.tokenization import TokenizedText
+from trainer.backends.contract import Devices
+from trainer.models.folder import StoredModel
+from trainer.models.weights import snapshot
+from trainer.ner.batching import Batcher
+from trainer.ner.curation.suspects import Opinion
+from trainer.ner.defaults import default_epochs
+from trainer.ner.design import design_tagger
+from trainer.ner.digest import text_hash
+from trainer.ner.examples import Examples
+from trainer.ner.fine_tuning import new_student, used_token_ids
+from trainer.ner.noise import Noise
+from trainer.ner.options import NerOptions
+from trainer.ner.sources.annotated import AnnotatedSource
+from trainer.ner.tagging_task import FineTuning
+from trainer.ner.training_data import TrainingData, TrainingInput
+from trainer.ner.validation import Validation
+from trainer.training.feeding import feeding
+from trainer.training.optimizer import Optimizer
+from trainer.training.options import TrainingOptions
+from trainer.training.run import count_micro_batches
+from trainer.training.step import training_step
+
+
+def _word_folds(text: TokenizedText, folds: int, path: str) -> np.ndarray:
+    """Deals the sentences into folds, with copies in the same one. Returns the fold of each word."""
+    hashes, sentence_ranks = np.unique(list(map(text_hash, sentence_texts(text))), return_inverse=True)
+    if len(hashes) < 2 * folds:
+        raise InputError(
+            f"{path} has {len(hashes)} different sentences, too few for {folds} --folds. Use fewer."
+        )
+    return np.repeat(sentence_ranks % folds, np.diff(text.sentence_bounds))
+
+
+class _Folds:
+    """The epochs of all the folds as one series of blocks, so that all have the same shapes."""
+
+    def __init__(
+        self, source: AnnotatedSource, word_folds: np.ndarray, batch_size: int, epochs: int | None, width: int
+    ) -> None:
+        example_folds = word_folds[source.examples.windows.word_start]
+        self._training_sets = [
+            source.examples.take(np.flatnonzero(example_folds != fold))
+            for fold in range(word_folds.max() + 1)
+        ]
+        self.block_size = max(map(len, self._training_sets))
+        self.longest_window = source.longest_window
+        self.most_words = source.most_words
+        self.epochs = epochs or default_epochs(width, ceil_div(self.block_size, batch_size), has_corpus=False)
+
+    def blocks(self, first_block: int) -> Iterator[Examples]:
+        for block in itertools.count(first_block):
+            yield self._training_sets[block // self.epochs % len(self._training_sets)]
+
+
+def cross_validate(
+    encoder: StoredModel,
+    data: AnnotatedFile,
+    folds: int,
+    options: NerOptions,
+    training: TrainingOptions,
+    devices: Devices,
+) -> Opinion:
+    options = replace(options, fresh_head=True)
+    design = design_tagger(encoder, TrainingData([TrainingInput(data)]), None, options, training, None)
+    training = replace(training, learning_rate=design.chosen["learning_rate"])
+    student = new_student(encoder, design, training, devices)
+    model = student.model
+    source = AnnotatedSource(design.data.files[0], False, student, training.seed)
+    word_folds = _word_folds(source.text, folds, data.path)
+    blocks = _Folds(source, word_folds, training.batch_size, options.epochs, encoder.config.hidden_size)
+
+    special = encoder.tokenizer.special
+    noise = Noise(special.mask, design.chosen["token_dropout"])
+    batcher = Batcher(
+        blocks,
+        special,
+        model.settings.pooling,
+        noise,
+        training,
+        count_micro_batches(training.batch_size, devices),
+    )
+    steps = blocks.epochs * batcher.steps_in_block
+    token_ids = used_token_ids(model, [source], noise)
+    task = FineTuning(model, batcher, Validation(), steps, steps, options.head_rate_factor, token_ids)
+    with devices.scope():
+        optimizer = Optimizer(task, training, devices.precision == "float16", devices.counter_dtype)
+    initial_state = snapshot(optimizer.state())
+    train_step = training_step(task, optimizer, devices, training)
+
+    spans: list[Span] = []
+    marginals = np.zeros((source.text.word_count, len(model.settings.labels)))
+    with (
+        devices.naming_failures(),
+        progress_bar(total=folds * steps, unit="step", desc=f"{folds} folds") as bar,
+        feeding(task, 0, devices, training.batch_size) as batches,
+    ):
+        for fold in range(folds):
+            for name, variable in optimizer.state().items():
+                variable.assign(initial_state[name])
+            for step in range(steps):
+                train_step(batches, step, 0)
+                bar.update()
+            train_step.settle()
+            decoded = model.predictor().decode(source.text)
+            spans += [span for span in decoded.spans if word_folds[span.start] == fold]
+            marginals[word_folds == fold] = decoded.marginals[word_folds == fold]
+    return Opinion(source.text, model.settings, sorted(spans, key=lambda span: span.start), marginals)

@@ -1,0 +1,132 @@
+"""`ner-review` as a function."""
+
+import os
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from maskmill.annotations.annotated_file import AnnotatedFile, warn_of_dropped
+from maskmill.annotations.options import AnnotationOptions
+from maskmill.annotations.reading import read_annotations
+from maskmill.annotations.task_files import LabellingTask, check_task_file, label_config, write_tasks
+from maskmill.base import storage
+from maskmill.base.errors import InputError
+from maskmill.base.imports import naming_extras
+from maskmill.base.options import Options, Path, from_keywords, option
+from maskmill.base.terminal import log
+from maskmill.ner.export import is_export
+from maskmill.ner.predictor import Predictor
+from trainer.backends import find_devices
+from trainer.backends.options import HardwareOptions
+from trainer.ner.digest import TrainingDigest
+from trainer.ner.options import NerOptions
+from trainer.ner.tagger import load_predictor
+from trainer.training.options import TrainingOptions
+
+if TYPE_CHECKING:
+    from trainer.models.folder import StoredModel
+    from trainer.ner.curation.suspects import Opinion
+
+_SEEN_SHARE = 0.1  # A tagger that was trained on more of a file's sentences would only repeat its labels.
+
+
+@dataclass(frozen=True)
+class ReviewOptions(Options):
+    folds: int = option(5, "folds of the cross-validation", at_least=2)
+    count: int = option(100, "suspects to write", at_least=1)
+
+
+REVIEW_OPTIONS = ReviewOptions, AnnotationOptions, NerOptions, TrainingOptions, HardwareOptions
+
+
+def _opinion_of(predictor: Predictor, data: AnnotatedFile) -> "Opinion":
+    from trainer.ner.curation.suspects import Opinion
+
+    if unknown := sorted(data.types.keys() - set(predictor.settings.types)):
+        raise InputError(
+            f"The tagger doesn't know {', '.join(unknown)}, so it can't judge {data.path}. Give an encoder as "
+            "--model, or add --fresh-head, and the file is cross-validated."
+        )
+    text = predictor.tokenize(data.documents)
+    decoded = predictor.decode(text)
+    return Opinion(text, predictor.settings, decoded.spans, decoded.marginals)
+
+
+def _original_encoder(tagger: "StoredModel") -> "StoredModel":
+    """Returns the model that a tagger's run started from, as the tagger's own encoder has learnt the labels."""
+    from trainer.models.folder import new_or_stored_model
+    from trainer.training.run_folders import started_from
+
+    if source := started_from(storage.absolute(tagger.source)):
+        log.info(f"{tagger.source} was trained on this file, so the folds start from {source}, as it did.")
+        try:
+            return new_or_stored_model(source, tagger.tokenizer)
+        except InputError as error:
+            log.warning(str(error))
+    log.warning(
+        f"The encoder of {tagger.source} has learnt these labels, and will hide some mistakes. For better "
+        "suspects, give as --model the encoder that it started from."
+    )
+    return tagger
+
+
+def _find_opinion(model: str, data: AnnotatedFile, settings: list[Any]) -> "Opinion":
+    review, _, options, training, hardware = settings
+    digest = TrainingDigest.load(model)
+    has_seen_file = digest is not None and digest.sentences_seen(data) > _SEEN_SHARE
+    if is_export(model) and (has_seen_file or options.fresh_head):
+        raise InputError(
+            f"{model} is an export, which can't be cross-validated, and a tagger can't judge the labels that it "
+            "learnt. Give the run or the encoder that it was made from."
+        )
+    devices = find_devices(hardware)
+    from trainer.models.folder import read_model
+    from trainer.ner.curation.cross_validation import cross_validate
+    from trainer.ner.stored_tagger import is_tagger
+
+    if is_export(model):
+        return _opinion_of(load_predictor(model), data)
+    stored = read_model(model)
+    if is_tagger(stored) and not has_seen_file and not options.fresh_head:
+        return _opinion_of(load_predictor(model), data)
+    encoder = _original_encoder(stored) if has_seen_file else stored
+    return cross_validate(encoder, data, review.folds, options, training, devices)
+
+
+@naming_extras()
+def review_labels(data: Path, model: Path, output: Path, **flags: Any) -> dict[str, Any]:
+    """Find the sentences whose labels are most likely wrong, and write them for a labelling tool.
+
+    Keyword arguments are the flags of `maskmill-train ner-review`, with underscores.
+
+        for suspect in review_labels("train.conll", "ner", "review.json")["suspects"]:
+            print(suspect["place"], suspect["text"])
+    """
+    settings = from_keywords(flags, *REVIEW_OPTIONS)
+    review, reading, *_ = settings
+    model = os.fspath(model)
+    output = os.fspath(output)
+    check_task_file(output, [os.fspath(data), model])
+    annotations = read_annotations(os.fspath(data), reading)
+    if not annotations.types:
+        raise InputError(f"{annotations.path} has no entities. Check it with `maskmill-train ner-check`.")
+
+    opinion = _find_opinion(model, annotations, settings)
+    from trainer.ner.curation.suspects import find_suspects
+
+    judged = annotations if opinion.settings.head == "span" else annotations.flat()
+    warn_of_dropped(judged)
+    suspects = find_suspects(judged.passages, opinion)[: review.count]
+    tasks = [
+        LabellingTask(
+            each.text,
+            each.suggested,
+            {"id": each.place if each.id is None else each.id, "start": each.start},
+            each.given,
+        )
+        for each in suspects
+    ]
+    write_tasks(output, tasks)
+    return {
+        "suspects": [each.to_dict() for each in suspects],
+        "label_config": label_config(annotations.types),
+    }

@@ -1,0 +1,126 @@
+"""`ner-suggest` as a function."""
+
+import os
+from collections.abc import Iterable, Iterator, Set
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from maskmill.annotations.options import AnnotationOptions
+from maskmill.annotations.passage import Passage
+from maskmill.annotations.reading import read_annotations
+from maskmill.annotations.task_files import LabellingTask, check_task_file, label_config, write_tasks
+from maskmill.base.imports import naming_extras
+from maskmill.base.options import Options, Path, Paths, as_paths, from_keywords, option
+from maskmill.base.terminal import log, progress_bar
+from maskmill.corpus.document import Document, cut_at_whitespace, in_batches
+from maskmill.corpus.options import CorpusOptions
+from maskmill.corpus.plan import plan_corpus
+from maskmill.corpus.reading import read_whole_documents
+from maskmill.corpus.tally import Tally
+from maskmill.ner.entity import Prediction
+from maskmill.ner.predictor import CHARACTERS_AT_ONCE, Predictor
+from maskmill.text.splitting import sentence_starts
+from trainer.ner.curation.selection import Candidate, choose_from_stream
+from trainer.ner.digest import TrainingDigest, sentence_hashes
+from trainer.ner.tagger import load_predictor
+
+_LONGEST_TEXT = 3000  # Characters. A longer document is offered in pieces.
+_LEAST_UNCERTAINTY = 0.02
+
+
+@dataclass(frozen=True)
+class SuggestOptions(Options):
+    count: int = option(100, "texts to choose", at_least=1)
+    exclude_labelled: tuple[str, ...] = option(
+        (), "annotations whose texts are not to be chosen, besides those that --model learnt", metavar="FILE"
+    )
+
+
+def _pieces(document: Document) -> Iterator[Document]:
+    """Yields a document whole, or in pieces that end at sentences where they can."""
+    text = document.text
+    start = end = 0
+    for next_end in [*sentence_starts(text), len(text)] if len(text) > _LONGEST_TEXT else [len(text)]:
+        if next_end - start > _LONGEST_TEXT and end > start:
+            yield from _cut(document, start, end)
+            start = end
+        end = next_end
+    yield from _cut(document, start, end)
+
+
+def _cut(document: Document, start: int, end: int) -> Iterator[Document]:
+    text = document.text[start:end]
+    for piece_start, piece_end in cut_at_whitespace(text, _LONGEST_TEXT):
+        if text[piece_start:piece_end].strip():
+            offset = document.start + start + piece_start
+            yield Document(document.id, text[piece_start:piece_end], document.source, offset)
+
+
+def _is_labelled(text: str, labelled_sentences: Set[str]) -> bool:
+    is_known = [sentence in labelled_sentences for sentence in sentence_hashes(text)]
+    return 2 * sum(is_known) > len(is_known)
+
+
+def _candidate(document: Document, prediction: Prediction) -> Candidate:
+    doubts = 1 - prediction.word_confidence
+    uncertainty: dict[str, float] = {}
+    for word in np.flatnonzero(doubts > _LEAST_UNCERTAINTY):
+        spelling = document.text[prediction.char_start[word] : prediction.char_end[word]].casefold()
+        uncertainty[spelling] = max(uncertainty.get(spelling, 0), float(doubts[word]))
+    spans = [entity.span for entity in prediction.entities]
+    return Candidate(document.id, document.start, document.text, spans, len(doubts), uncertainty)
+
+
+def _candidates(
+    documents: Iterable[Document], predictor: Predictor, labelled_sentences: Set[str], tally: Tally
+) -> Iterator[Candidate]:
+    pieces = (piece for document in documents for piece in _pieces(document))
+    unlabelled = (piece for piece in pieces if not _is_labelled(piece.text, labelled_sentences))
+    for batch in in_batches(unlabelled, CHARACTERS_AT_ONCE):
+        tally.counts["candidates"] += len(batch)
+        yield from map(_candidate, batch, predictor.predict([Passage(piece.text)] for piece in batch))
+
+
+@naming_extras()
+def suggest_texts(input: Paths, model: Path, output: Path, **flags: Any) -> dict[str, Any]:
+    """Choose from a corpus the texts most worth labelling, and write them for a labelling tool.
+
+    Keyword arguments are the flags of `maskmill-train ner-suggest`, with underscores.
+
+        print(suggest_texts("articles/", "ner", "next.json", count=50)["chosen"])
+    """
+    options, reading = from_keywords(flags, SuggestOptions, CorpusOptions)
+    inputs = as_paths(input)
+    model = os.fspath(model)
+    output = os.fspath(output)
+    check_task_file(output, [*inputs, model, *options.exclude_labelled])
+    labelled = [
+        read_annotations(path, AnnotationOptions(reading.encoding)) for path in options.exclude_labelled
+    ]
+    labelled_sentences = TrainingDigest.of(*labelled).sentences
+    if digest := TrainingDigest.load(model):
+        labelled_sentences |= digest.sentences
+    tasks = plan_corpus(inputs, reading, 1, output).tasks
+    predictor = load_predictor(model)
+
+    tally = Tally()
+    documents = (
+        document
+        for task in progress_bar(iterable=tasks, unit="part", desc="Read", delay=1)
+        for document in read_whole_documents(task, reading, tally)
+    )
+    chosen = choose_from_stream(_candidates(documents, predictor, labelled_sentences, tally), options.count)
+    if skipped := tally.counts["skipped"]:
+        log.warning(f"{skipped:,} bad rows or files were skipped.")
+    write_tasks(
+        output,
+        [LabellingTask(each.text, each.spans, {"id": each.id, "start": each.start}) for each in chosen],
+    )
+    return {
+        "candidates": tally.counts["candidates"],
+        "chosen": len(chosen),
+        "words": sum(each.word_count for each in chosen),
+        "label_config": label_config(predictor.settings.types),
+    }
