@@ -13,6 +13,7 @@ BASE = [
     "huggingface-hub>=0.34",
     "msgspec>=0.19",
     "numpy>=2.0",
+    "protobuf>=5",
     "regex>=2024.4",
     "sentencepiece>=0.2.1",
     "tokenizers>=0.23,<2",
@@ -20,7 +21,7 @@ BASE = [
     "xopen>=2.1",
 ]
 BEAM = ">=2.78,<3"
-JAX = ">=0.10,<0.11"  # The TPU kernel and the topologies are experimental, and change between releases.
+JAX = ">=0.10,<0.12"  # The TPU kernel and the topologies are experimental, and change between releases.
 EXTRAS = {
     "pipeline": [f"apache-beam{BEAM}"],
     "trainer": [
@@ -38,7 +39,10 @@ EXTRAS = {
 EXTRAS["onnx"] = [*EXTRAS["trainer"], *EXTRAS["serve"], "onnx>=1.17"]
 EXTRAS["jax"] = [*EXTRAS["trainer"], f"jax{JAX}", "filelock>=3.12"]  # JAX needs that to bound its cache.
 EXTRAS["all"] = sorted({requirement for extra in EXTRAS.values() for requirement in extra})
-# These two are large, and few need them.
+# These are large, and few need them. Both backends take CUDA 12, as the cuDNN wheels for 12 and 13 install
+# the same files, and TensorFlow has only 12.
+EXTRAS["cuda"] = [*EXTRAS["onnx"], "tensorflow[and-cuda]>=2.22,<3"]
+EXTRAS["jax-cuda"] = [*EXTRAS["onnx"], *EXTRAS["jax"], f"jax[cuda12]{JAX}"]
 EXTRAS["tpu"] = [*EXTRAS["jax"], f"jax[tpu]{JAX}"]
 EXTRAS["torch"] = ["torch>=2.6"]
 EXTRAS["dev"] = [

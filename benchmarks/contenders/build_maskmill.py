@@ -6,6 +6,7 @@ from typing import Any
 from unittest.mock import patch
 
 from pipeline.cli import main
+from pipeline.jobs import build as job
 from pipeline.runners import machine
 
 timestamps: list[float] = []

@@ -41,12 +41,32 @@ class Staging:
     output: str
     overwrite: bool
     appends: bool = False  # Whether the files that are published already stay, under a new index.
+    # Whether other jobs are stopped only when this one publishes. A graph that is built may never be run.
+    takes_over_late: bool = False
     build_id: str = field(default_factory=lambda: uuid.uuid4().hex)
     parent: "Staging | None" = None  # For a window: the job, which holds the claim and the workers' files.
 
     def of_window(self, name: str) -> "Staging":
-        """Where a window's output goes. The global window has no name, and is the job itself."""
-        return replace(self, output=storage.join(self.output, name), parent=self) if name else self
+        """Returns where a window's output goes. The global window has no name, and is the job itself.
+
+        If earlier jobs have published the window, as one that was drained does, this job's share of it
+        goes beside theirs, to NAME.2 and so on.
+        """
+        if not name:
+            return self
+        earlier = [] if self.overwrite else self.earlier_outputs(name)
+        name = f"{name}.{len(earlier) + 1}" if earlier else name
+        return replace(self, output=storage.join(self.output, name), parent=self)
+
+    def earlier_outputs(self, window: str) -> list[Index]:
+        """Returns the indexes that other jobs have published for a window, in order."""
+        indexes: list[Index] = []
+        while True:
+            name = f"{window}.{len(indexes) + 1}" if indexes else window
+            index = self._index_at(storage.join(self.output, name, self.product.index))
+            if index is None or index.build_id == self.build_id:
+                return indexes
+            indexes.append(index)
 
     @property
     def folder(self) -> str:
@@ -109,17 +129,27 @@ class Staging:
                     "maskmill wrote. Move it, or choose another --output."
                 )
 
-    def claim(self, worker_files: Mapping[str, bytes]) -> None:
-        """Clear what earlier jobs left, which also stops any that still runs from publishing."""
-        self.check()
-        area = self._published(_AREA)
-        storage.delete([path for path in storage.files_under(area) if path.endswith(_CLAIM)])
-        old = self.published_index()
-        self._delete_published(set(self._half_moved()) - set(old.files() if old else ()))
-        self.clear_area()
+    def stage(self, worker_files: Mapping[str, bytes]) -> None:
+        """Write this job's claim and its workers' files. Any other job is left as it is."""
         storage.write_bytes(self.staged(_CLAIM), self.build_id.encode())
         for name, content in worker_files.items():
             storage.write_bytes(self.staged(name), content)
+
+    def take_over(self) -> None:
+        """Clear what other jobs left, which also stops any that still runs from publishing."""
+        self.check()
+        area = self._published(_AREA)
+        others = [self._published(f"{_AREA}/{id}") for id in storage.names_in(area) if id != self.build_id]
+        storage.delete([storage.join(folder, _CLAIM) for folder in others])
+        if not storage.exists(self.staged(self.product.index)):  # Or they may be this job's own files.
+            old = self.published_index()
+            self._delete_published(set(self._half_moved()) - set(old.files() if old else ()))
+        for folder in others:
+            storage.delete_folder(folder)
+
+    def claim(self, worker_files: Mapping[str, bytes]) -> None:
+        self.take_over()
+        self.stage(worker_files)
 
     def clear_area(self) -> None:
         """Delete what every job has staged in this output folder."""
@@ -148,6 +178,8 @@ class Staging:
     def publish(self, index: Index) -> None:
         """Safe to call again after it failed at any point, as a runner's retry does."""
         self._check_claim()
+        if self.takes_over_late:
+            self.take_over()
         last = self.product.index
         files = set(index.files()) - set(self.product.worker_files)
         waiting = {path.removeprefix(self.staged("")) for path in storage.files_under(self.folder)}

@@ -40,6 +40,7 @@ class Manifest:
     tokenizer_sha256: str | None = None
     dropped: Dropped = field(default_factory=Dropped)
     build_id: str | None = None
+    document_hashes: str | None = None  # Only for a window of a stream.
 
     def records(self, split: str) -> int:
         return sum(shard.records for shard in self.splits.get(split, []))
@@ -78,6 +79,7 @@ class Manifest:
                 "splits": splits,
                 "dropped": asdict(self.dropped),
             }
+            | ({} if self.document_hashes is None else {"document_hashes": self.document_hashes})
         )
 
     @staticmethod
@@ -118,6 +120,7 @@ class Manifest:
             stored.tokenizer_sha256,
             stored.dropped,
             stored.build_id,
+            stored.document_hashes,
         )
 
 

@@ -91,4 +91,5 @@ class StoredManifest:
     splits: dict[str, Split]
     tokenizer_sha256: str | None = None
     build_id: str | None = None
+    document_hashes: str | None = None
     dropped: Dropped = field(default_factory=Dropped)

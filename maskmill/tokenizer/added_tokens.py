@@ -20,7 +20,7 @@ def with_added_tokens(
     definition: Definition, config: Config, listed: dict[str, int], kind: TokenizerClass
 ) -> Definition:
     """`listed` is added_tokens.json. As in transformers, a new token takes the next id, not the stated."""
-    special = [*_special_spellings(config), *kind.special_tokens]
+    special = [*_special_spellings(config), *kind.special_tokens, *kind.required_tokens]
     own = {token["content"]: token for token in definition.get("added_tokens", [])}
     wanted = {
         content: added_token(number, content, content in special) for content, number in listed.items()
@@ -37,7 +37,12 @@ def with_added_tokens(
     ids = dict(vocab) if isinstance(vocab, dict) else {piece: n for n, (piece, _) in enumerate(vocab)}
     size = max(ids.values()) + 1
     added: dict[str, dict[str, Any]] = {}
-    unlisted = [added_token(0, content, special=True) for content in special if content in ids]
+    # A class adds the tokens that it can't do without, such as DeBERTa's [MASK].
+    unlisted = [
+        added_token(0, content, special=True)
+        for content in special
+        if content in ids or content in kind.required_tokens
+    ]
     for token in [*sorted(wanted.values(), key=lambda token: token["id"]), *unlisted]:
         if (content := token["content"]) not in ids:
             ids[content], size = size, size + 1

@@ -8,7 +8,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from maskmill.tokenizer.definitions import BYTE_LEVEL, LONGEST_WORD, Definition, bert_normalizer
+from maskmill.tokenizer.definitions import (
+    BERT_SPECIAL_TOKENS,
+    BYTE_LEVEL,
+    LONGEST_WORD,
+    Definition,
+    bert_normalizer,
+)
 
 Config = dict[str, Any]
 
@@ -55,12 +61,20 @@ def _roberta(definition: Definition, config: Config) -> Definition:
     return definition | {"normalizer": None, "pre_tokenizer": splitter, "model": model}
 
 
-def _sentencepiece(definition: Definition, config: Config) -> Definition:
+def _character_maps(definition: Definition) -> list[dict[str, Any]]:
+    """Returns the steps of the normalizer that come from a SentencePiece model."""
     normalizer = definition.get("normalizer") or {}
-    steps = [
-        step for step in normalizer.get("normalizers", [normalizer]) if step.get("type") == "Precompiled"
-    ]
-    prefixed, marker = config.get("add_prefix_space", True), {"type": "Metaspace", "replacement": "▁"}
+    return [step for step in normalizer.get("normalizers", [normalizer]) if step.get("type") == "Precompiled"]
+
+
+def _replacing(pattern: str) -> dict[str, Any]:
+    return {"type": "Replace", "pattern": {"Regex": pattern}, "content": " "}
+
+
+def _sentencepiece(definition: Definition, config: Config) -> Definition:
+    steps = _character_maps(definition)
+    prefixed = config.get("add_prefix_space", True)
+    marker = {"type": "Metaspace", "replacement": "▁"}
     splitter, early = (
         {"type": "Sequence", "pretokenizers": [{"type": "WhitespaceSplit"}, marker | details]}
         for details in (
@@ -75,12 +89,30 @@ def _sentencepiece(definition: Definition, config: Config) -> Definition:
     }
 
 
+def _deberta(definition: Definition, config: Config) -> Definition:
+    steps: list[dict[str, Any]] = [{"type": "Lowercase"}] if config.get("do_lower_case") else []
+    strip_end = {"type": "Strip", "strip_left": False, "strip_right": True}
+    if character_maps := _character_maps(definition):
+        steps += [character_maps[0], strip_end, _replacing(" {2,}")]
+    else:
+        steps += [_replacing(r"\s{2,}|[\n\r\t]"), {"type": "NFC"}, strip_end]
+    splitters = [{"type": "Punctuation", "behavior": "Isolated"}] if config.get("split_by_punct") else []
+    scheme = "always" if config.get("add_prefix_space", True) else "first"
+    metaspace = {"type": "Metaspace", "replacement": "▁", "prepend_scheme": scheme, "split": True}
+    return definition | {
+        "normalizer": {"type": "Sequence", "normalizers": steps},
+        "pre_tokenizer": {"type": "Sequence", "pretokenizers": [*splitters, metaspace]},
+        "model": _with(definition["model"], byte_fallback=False),
+    }
+
+
 @dataclass(frozen=True)
 class TokenizerClass:
     name: str
     kind: str
     rebuild: Callable[[Definition, Config], Definition]
     special_tokens: tuple[str, ...] = ()  # Besides those that have a role.
+    required_tokens: tuple[str, ...] = ()  # Special tokens that are added if the vocabulary lacks them.
 
 
 BERT = TokenizerClass("BertTokenizer", "WordPiece", _bert)
@@ -89,6 +121,7 @@ XLM_ROBERTA = TokenizerClass("XLMRobertaTokenizer", "Unigram", _sentencepiece)
 CAMEMBERT = TokenizerClass(
     "CamembertTokenizer", "Unigram", _sentencepiece, ("<s>NOTUSED", "</s>NOTUSED", "<unk>NOTUSED")
 )
+DEBERTA = TokenizerClass("DebertaV2Tokenizer", "Unigram", _deberta, required_tokens=BERT_SPECIAL_TOKENS)
 PLAIN = TokenizerClass("PreTrainedTokenizerFast", "", lambda definition, _: definition)
 
 # By a model_type or the name of a class, in small letters with no hyphen and no "Tokenizer".
@@ -96,6 +129,7 @@ _CLASSES = {
     **dict.fromkeys(("bert", "distilbert", "electra", "convbert", "mobilebert", "squeezebert"), BERT),
     **dict.fromkeys(("roberta", "bart", "longformer"), ROBERTA),
     "xlmroberta": XLM_ROBERTA,
+    "debertav2": DEBERTA,
     "camembert": CAMEMBERT,
     **dict.fromkeys(("modernbert", "pretrained", "tokenizersbackend"), PLAIN),
 }

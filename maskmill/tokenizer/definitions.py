@@ -1,10 +1,12 @@
 """Making the content of a tokenizer.json from older files, in the layout that 0.23 and 1.0 both read."""
 
+import base64
 import json
 from collections.abc import Sequence
 from typing import Any
 
 from maskmill.base.errors import InputError
+from maskmill.base.imports import require
 from maskmill.base.stored_json import parse_json
 
 Definition = dict[str, Any]
@@ -100,3 +102,39 @@ def from_merges(vocab: bytes, merges: bytes, name: str) -> bytes:
         },
     }
     return as_bytes(_start(ids, _ROBERTA_SPECIAL_TOKENS) | parts)
+
+
+def from_sentencepiece(content: bytes, name: str) -> bytes:
+    """From DeBERTa's spm.model. Its tokenizer class adds the rest."""
+    from google.protobuf.message import DecodeError
+
+    try:
+        model = require("sentencepiece.sentencepiece_model_pb2").ModelProto.FromString(content)
+    except DecodeError:
+        raise InputError(f"spm.model of {name} is not a SentencePiece model. Restore it.") from None
+    ids = {piece.piece: number for number, piece in enumerate(model.pieces)}
+    definition = _start(ids, BERT_SPECIAL_TOKENS)
+    definition["added_tokens"] += [
+        added_token(number, piece.piece, special=False) | {"normalized": False}
+        for number, piece in enumerate(model.pieces)
+        if piece.type == piece.USER_DEFINED and piece.piece not in BERT_SPECIAL_TOKENS
+    ]
+    character_map = base64.b64encode(model.normalizer_spec.precompiled_charsmap).decode()
+    parts = {
+        "normalizer": {"type": "Precompiled", "precompiled_charsmap": character_map}
+        if character_map
+        else None,
+        "pre_tokenizer": None,
+        "post_processor": {
+            "type": "BertProcessing",
+            "sep": ["[SEP]", ids.get("[SEP]", 0)],
+            "cls": ["[CLS]", ids.get("[CLS]", 0)],
+        },
+        "decoder": {"type": "Metaspace", "replacement": "▁", "prepend_scheme": "always", "split": True},
+        "model": {
+            "type": "Unigram",
+            "unk_id": model.trainer_spec.unk_id,
+            "vocab": [[piece.piece, piece.score] for piece in model.pieces],
+        },
+    }
+    return as_bytes(definition | parts)

@@ -11,7 +11,7 @@ from maskmill.base.terminal import log
 from maskmill.tokenizer import classes
 from maskmill.tokenizer.added_tokens import with_added_tokens
 from maskmill.tokenizer.classes import Config, TokenizerClass, class_named, model_kind, spelling
-from maskmill.tokenizer.definitions import Definition, as_bytes, from_merges, from_vocab
+from maskmill.tokenizer.definitions import Definition, as_bytes, from_merges, from_sentencepiece, from_vocab
 from maskmill.tokenizer.tokenizer import Tokenizer
 
 _CONFIG = "tokenizer_config.json"
@@ -78,6 +78,8 @@ def _read_definition(read: ReadFile, name: str) -> bytes | None:
         return from_vocab(vocab, name)
     if (vocab := read("vocab.json")) and (merges := read("merges.txt")):
         return from_merges(vocab, merges, name)
+    if model := read("spm.model"):
+        return from_sentencepiece(model, name)
     if read("sentencepiece.bpe.model"):
         raise InputError(
             f"{name} has a sentencepiece.bpe.model but no tokenizer.json. To make one, load it with "

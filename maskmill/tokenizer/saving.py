@@ -15,6 +15,7 @@ def _class_to_save_as(tokenizer: Tokenizer, config: Config) -> tuple[TokenizerCl
     candidates = [(classes.BERT, classes.bert_settings(definition))] + [
         (kind, settings) for kind in (classes.ROBERTA, unigram) for settings in spaced
     ]
+    candidates.append((classes.DEBERTA, {}))
     for kind, settings in candidates:
         fits = (
             kind.kind == model_kind(definition) and kind.rebuild(definition, config | settings) == definition

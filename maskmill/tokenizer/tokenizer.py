@@ -20,7 +20,8 @@ from maskmill.tokenizer.definitions import Definition
 from maskmill.tokenizer.encoding import VERSION, Backend, Encoded
 from maskmill.tokenizer.word_starts import find_word_starts
 
-_SPELLINGS = {
+_GEMMA_SPELLINGS = {"cls": "<bos>", "sep": "<eos>"}
+_SPELLINGS: dict[str, tuple[str, ...]] = {
     "pad": ("[PAD]", "<pad>"),
     "unk": ("[UNK]", "<unk>"),
     "cls": ("[CLS]", "<s>", "<cls>"),
@@ -57,8 +58,20 @@ class Tokenizer:
         self._ids: dict[str, int] = self._backend.inner.get_vocab()
         self.special = SpecialTokens(**{role: self._special_id(role) for role in _SPELLINGS})
 
+    def _frames_with_gemma_tokens(self) -> bool:
+        framing = json.dumps(self.parsed.get("post_processor"))
+        return "<bos>" in framing or not any(spelling in self._ids for spelling in _SPELLINGS["cls"])
+
     def _special_id(self, role: str) -> int:
-        for spelling in _SPELLINGS[role]:
+        spellings = _SPELLINGS[role]
+        # Gemma's vocabulary, which mmBERT has, also holds <s> and </s>, but as HTML.
+        if (
+            role in _GEMMA_SPELLINGS
+            and _GEMMA_SPELLINGS[role] in self._ids
+            and self._frames_with_gemma_tokens()
+        ):
+            spellings = (_GEMMA_SPELLINGS[role],)
+        for spelling in spellings:
             if spelling in self._ids:
                 return self._ids[spelling]
         raise InputError(

@@ -1,16 +1,18 @@
 """From the elements of a user's collection to batches of documents."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
 from typing import Any
 
 import apache_beam as beam
 
 from maskmill.base.errors import InputError
-from maskmill.corpus.document import Document, cost, id_hash, in_batches
+from maskmill.base.staging import Staging
+from maskmill.corpus.document import Document, cost, id_hash
 from maskmill.corpus.tally import Tally
+from pipeline.transforms.primitives import Step, with_window_name
 from pipeline.workers.batches import BATCH_CHARACTERS
-from pipeline.workers.parcels import Parcel, report
+from pipeline.workers.parcels import report
+from pipeline.workers.stream_windows import new_documents
 
 
 def as_document(element: Any) -> Document:
@@ -52,19 +54,13 @@ def _keyed(element: Any, parts: int) -> tuple[int, tuple[str, str] | None]:
     return id_hash(id) % parts, (id, text)
 
 
-def _in_batches(_: int, pairs: Iterable[tuple[str, str] | None]) -> Iterator[list[Document] | Parcel]:
-    yield from in_batches((Document(*pair) for pair in pairs if pair), BATCH_CHARACTERS)
-    tally = Tally()
-    tally.counts["skipped"] = sum(pair is None for pair in pairs)
-    yield report("tally", tally)
-
-
 @beam.ptransform_fn
-def BatchEachWindow(elements: beam.PCollection, parts: int) -> beam.PCollection:
+def BatchEachWindow(elements: beam.PCollection, parts: int, staging: Staging) -> beam.PCollection:
     """The shuffle waits for the window's end, so an element is either late for every stage or for none."""
     return (
         elements
         | beam.Map(_keyed, parts).with_output_types(tuple[int, Any])
         | beam.GroupByKey()
-        | beam.FlatMapTuple(_in_batches).with_output_types(Any)
+        | beam.Map(with_window_name).with_output_types(Any)
+        | Step("Batch new documents", new_documents, staging)
     )

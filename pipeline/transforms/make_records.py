@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 import apache_beam as beam
+from apache_beam.options.pipeline_options import TestOptions
 from apache_beam.transforms.trigger import AccumulationMode, AfterWatermark, DefaultTrigger
 
 from maskmill.base import storage
@@ -26,7 +27,8 @@ _DEFAULT_SHARDS = 8
 
 def _is_windowed(elements: beam.PCollection) -> bool:
     """Refuses any windowing under which a dataset would be written twice, or never."""
-    windowing, cure = elements.windowing, "beam.WindowInto(beam.window.FixedWindows(3600))"
+    windowing = elements.windowing
+    cure = "beam.WindowInto(beam.window.FixedWindows(3600))"
     is_windowed = not isinstance(windowing.windowfn, beam.window.GlobalWindows)
     if not is_windowed and not elements.is_bounded:
         raise InputError(f"MakeRecords can't wait for the end of a stream. Put {cure} before it.")
@@ -92,15 +94,19 @@ class MakeRecords(beam.PTransform):
 
     def expand(self, elements: beam.PCollection) -> beam.PCollection:
         is_windowed = _is_windowed(elements)
-        settings, staging = self._settings, Staging(DATASET, self._output, self._overwrite)
+        settings = self._settings
+        options = elements.pipeline.options
+        staging = Staging(DATASET, self._output, self._overwrite, takes_over_late=True)
         text_bytes = settings.shards * TEXT_PER_SHARD // settings.passes
-        with connection_of(bucket_options(elements.pipeline.options)).in_use():
+        with connection_of(bucket_options(options)).in_use():
             recipe = Recipe.prepare(self._tokenizer, settings, self._curation, CorpusOptions(), text_bytes)
-            with storage.locked(self._output):
-                staging.claim(recipe.worker_files)
+            staging.check()
+            if not options.view_as(TestOptions).dry_run:
+                with storage.locked(self._output):
+                    staging.stage(recipe.worker_files)
 
         if not is_windowed:
             return elements | BatchDocuments() | BuildDataset(recipe, staging)
-        datasets = elements | BatchEachWindow(recipe.parts) | BuildDataset(recipe, staging)
+        datasets = elements | BatchEachWindow(recipe.parts, staging) | BuildDataset(recipe, staging)
         datasets | _DiscardAtTheEnd(staging)
         return datasets

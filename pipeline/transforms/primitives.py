@@ -42,9 +42,9 @@ def _keyed(parcel: Parcel) -> tuple[int, _Shuffled]:
     return parcel.part, (parcel.stage, parcel.topic, parcel.packed())
 
 
-def _in_window(
-    grouped: tuple[int, Iterable[_Shuffled]], window: Any = beam.DoFn.WindowParam
-) -> tuple[int, Iterable[_Shuffled], str]:
+def with_window_name(
+    grouped: tuple[int, Iterable[Any]], window: Any = beam.DoFn.WindowParam
+) -> tuple[int, Iterable[Any], str]:
     """Adds the window's name, which sorts by its start and is fit for a folder."""
     is_global = isinstance(window, beam.window.GlobalWindow)
     return *grouped, "" if is_global else window.start.to_utc_datetime().isoformat().replace(":", "-")
@@ -85,7 +85,7 @@ class GroupStep(beam.PTransform):
             ours
             | "Key" >> beam.Map(_keyed).with_output_types(tuple[int, _Shuffled])
             | beam.GroupByKey()
-            | "Window" >> beam.Map(_in_window).with_output_types(Any)
+            | "Window" >> beam.Map(with_window_name).with_output_types(Any)
             | Step("Each group", _run_group, self.function, self.stage)
         )
         if not forks:

@@ -17,6 +17,7 @@ from pipeline.curation.repetition import repetition_stats
 from pipeline.report.advice import why_empty
 from pipeline.workers.dropping import first_examples
 from pipeline.workers.parcels import Group
+from pipeline.workers.stream_windows import HASHES, stored_hashes
 from pipeline.workers.tokenizing import staged_tokenizer
 
 
@@ -35,25 +36,28 @@ def _dropped(group: Group) -> Dropped:
 
 
 def publish(settings: Settings, sources: dict[str, Any], build: Staging, group: Group) -> Iterator[str]:
-    """Gives the path of the dataset."""
+    """Publishes the dataset, and yields its path."""
     staging = build.of_window(group.window)
     if staging.is_published():  # The runner is trying again after all went well.
         staging.discard()
         yield staging.output
         return
-    if group.window and not build.overwrite and staging.has_index():  # An error would be retried for ever.
-        log.warning(
-            f"{staging.output} was written by an earlier job, and stays. To replace it, set overwrite."
-        )
-        staging.discard()
-        return
-    stats, tokenizer = _stats(group), staged_tokenizer(build)
+    stats = _stats(group)
+    tokenizer = staged_tokenizer(build)
     splits = {split: [shard for _, shard in sorted(group[split])] for split in SPLITS}
     if splits["train"]:
-        size, digest = tokenizer.vocabulary.size, hashlib.sha256(tokenizer.definition).hexdigest()
-        staging.publish(
-            Manifest(settings, sources, size, tokenizer.special, stats, splits, digest, _dropped(group))
+        manifest = Manifest(
+            settings,
+            sources,
+            tokenizer.vocabulary.size,
+            tokenizer.special,
+            stats,
+            splits,
+            hashlib.sha256(tokenizer.definition).hexdigest(),
+            _dropped(group),
+            document_hashes=stored_hashes(group[HASHES]) if group.window else None,
         )
+        staging.publish(manifest)
         yield staging.output
     elif group.window:
         log.warning(f"Nothing is written for the window {group.window}. {why_empty(stats, splits)}")

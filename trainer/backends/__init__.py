@@ -60,3 +60,8 @@ def inference_function(function: "ModelFunction", weights: "Weights", pad_id: in
 def exact_arithmetic() -> AbstractContextManager[None]:
     """Inside this, float32 products are not rounded to TF32 or bfloat16, as GPUs and TPUs do by default."""
     return _backend(None, "inference").exact_arithmetic()
+
+
+def load_for_inference(backend: str | None) -> None:
+    """Load Keras to run a model, and say so if that will leave this machine's GPU idle."""
+    _backend(backend, "devices").prepare_for_inference()

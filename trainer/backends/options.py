@@ -25,3 +25,10 @@ class HardwareOptions(Options):
     recompute: bool = option(False, "compute activations again for the gradient, to save memory")
     checkpoint_every: int = option(1000, "steps between checkpoints", at_least=1)
     keep_checkpoints: int = option(3, "checkpoints to keep", at_least=2)
+
+
+@dataclass(frozen=True)
+class InferenceOptions(Options):
+    backend: str | None = option(
+        None, "what runs a Keras model (default: tensorflow)", choices=("tensorflow", "jax")
+    )

@@ -9,7 +9,7 @@ from maskmill.base.folders import whole_folder
 from maskmill.base.imports import naming_extras, require
 from maskmill.base.options import Path, from_keywords
 from maskmill.ner.export import INDEX, is_export, read_index
-from trainer.backends import load_keras
+from trainer.backends import load_for_inference
 from trainer.exporting.options import ExportOptions
 
 
@@ -23,19 +23,21 @@ def _check_output(output: str, overwrite: bool) -> None:
 
 @naming_extras()
 def export(model: Path, output: Path, **flags: Any) -> dict[str, Any]:
-    """Write a tagger or an encoder as an ONNX graph, and check it. Gives how far the two agree.
+    """Write a tagger or an encoder as an ONNX graph, and check it. Returns how closely the two agree.
 
     Keyword arguments are the flags of `maskmill-train export`, with underscores.
 
         print(export("ner/model", "export", int8=True)["agreement"])
     """
-    (options,), model, output = from_keywords(flags, ExportOptions), os.fspath(model), os.fspath(output)
+    (options,) = from_keywords(flags, ExportOptions)
+    model = os.fspath(model)
+    output = os.fspath(output)
     if is_export(model):
         raise InputError(f"{model} is an export already. Give the model that it was made from.")
     _check_output(output, options.overwrite)
     require("onnx")
     with whole_folder(output, last=INDEX) as folder:
-        load_keras()
+        load_for_inference(options.backend)
         from trainer.exporting.writing import write_export
         from trainer.models.folder import read_model
 

@@ -44,6 +44,8 @@ class FloatLayers:
             return self.graph.Mul(values, self.graph.Sigmoid(values))
         if name == "relu":
             return self.graph.Relu(values)
+        if name == "tanh":
+            return self.graph.Tanh(values)
         return self.graph.Gelu(values, approximate="none" if name == "gelu" else "tanh")
 
     def transform(self, values: Value, layer: Transform) -> Value:

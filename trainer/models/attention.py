@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from keras import ops
@@ -15,55 +16,72 @@ _QUERIES_AT_ONCE = 512  # Longer rows are worked through in bands, so a local wi
 Kernel = Callable[[Tensor, Tensor, Tensor, "Layout", int | None, float, Seed], Tensor]
 """Has the arguments of `plain_attention`. A backend may offer a fused one."""
 
+PositionScores = Callable[[Tensor, Tensor], Tensor]
+"""Takes queries and keys (B, heads, L, size). Returns a term (B, heads, L, L) to add to their product."""
+
 
 @dataclass(frozen=True)
 class Layout:
     """Where the texts lie in a batch."""
 
-    documents: Tensor  # (B, L): the number of each token's text within its row, and 0 on padding
+    sequence_ids: Tensor  # (B, L): the number of each token's text within its row, and 0 on padding
     is_packed: bool  # Whether a row may hold several.
     kernel: Kernel
 
     @property
     def length(self) -> Tensor:
-        return ops.shape(self.documents)[1]
+        return ops.shape(self.sequence_ids)[1]
 
     @property
     def positions(self) -> Tensor:
-        """(B, L) or (1, L): each token's place in its own text."""
-        places = ops.arange(self.length, dtype="int32")
+        """(B, L) or (1, L): each token's position in its own text."""
+        columns = ops.arange(self.length, dtype="int32")
         if not self.is_packed:
-            return places[None]
-        together = ops.equal(self.documents[:, :, None], self.documents[:, None, :])
-        return ops.sum(ops.cast(together & (places[None, :] < places[:, None]), "int32"), -1)
+            return columns[None]
+        is_same_text = ops.equal(self.sequence_ids[:, :, None], self.sequence_ids[:, None, :])
+        is_earlier = columns[None, :] < columns[:, None]
+        return ops.sum(ops.cast(is_same_text & is_earlier, "int32"), -1)
 
     def visible(self, window: int | None, queries: slice = slice(None), keys: slice = slice(None)) -> Tensor:
-        """Which keys each query sees, as booleans that broadcast to (B, heads, queries, keys)."""
-        of_queries, of_keys = self.documents[:, None, queries, None], self.documents[:, None, None, keys]
-        visible = ops.equal(of_queries, of_keys) if self.is_packed else of_keys > 0
+        """Returns which keys each query sees, as booleans that broadcast to (B, heads, queries, keys)."""
+        query_ids = self.sequence_ids[:, None, queries, None]
+        key_ids = self.sequence_ids[:, None, None, keys]
+        visible = ops.equal(query_ids, key_ids) if self.is_packed else key_ids > 0
         if window is None:
             return visible
-        places = ops.arange(self.length, dtype="int32")
-        return visible & (ops.abs(places[queries, None] - places[None, keys]) <= window)
+        columns = ops.arange(self.length, dtype="int32")
+        return visible & (ops.abs(columns[queries, None] - columns[None, keys]) <= window)
 
 
 def plain_attention(
-    query: Tensor, key: Tensor, value: Tensor, layout: Layout, window: int | None, rate: float, seed: Seed
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    layout: Layout,
+    window: int | None,
+    rate: float,
+    seed: Seed,
+    position_scores: PositionScores | None = None,
 ) -> Tensor:
-    """From three (B, L, heads, size) to one. `window` is how far a token sees each way."""
-    length, scale = query.shape[1], query.shape[-1] ** -0.5
-    query, key, value = (ops.transpose(part, (0, 2, 1, 3)) for part in (query * scale, key, value))
+    """Attention without a fused kernel, on (B, L, heads, size). `window` is how far a token sees each way."""
+    length = query.shape[1]
+    query *= query.shape[-1] ** -0.5
+    query, key, value = (ops.transpose(each, (0, 2, 1, 3)) for each in (query, key, value))
 
-    def band(queries: slice, keys: slice) -> Tensor:
+    def attend(queries: slice, keys: slice) -> Tensor:
         scores = ops.matmul(query[:, :, queries], ops.transpose(key[:, :, keys], (0, 1, 3, 2)))
+        if position_scores:
+            scores += position_scores(query, key)
         scores = ops.cast(scores, "float32") + ops.where(layout.visible(window, queries, keys), 0, FAR_BELOW)
         weights = dropout(ops.cast(ops.softmax(scores), value.dtype), rate, seed)
         return ops.transpose(ops.matmul(weights, value[:, :, keys]), (0, 2, 1, 3))
 
     if window is None or length is None:
-        return band(slice(None), slice(None))
-    starts, size = range(0, length, _QUERIES_AT_ONCE), _QUERIES_AT_ONCE
-    bands = [band(slice(at, at + size), slice(max(0, at - window), at + size + window)) for at in starts]
+        return attend(slice(None), slice(None))
+    bands = []
+    for start in range(0, length, _QUERIES_AT_ONCE):
+        end = start + _QUERIES_AT_ONCE
+        bands.append(attend(slice(start, end), slice(max(0, start - window), end + window)))
     return ops.concatenate(bands, 1)
 
 
@@ -87,13 +105,28 @@ class Attention:
     dropout_rate: float
     window: int | None = None
     rotary_theta: float | None = None
+    query_scale: float = 1  # Besides the usual one over the square root of a head's size.
 
-    def __call__(self, query: Tensor, key: Tensor, value: Tensor, layout: Layout, seed: Seed) -> Tensor:
-        """From three (B * L, H) to one."""
+    def __call__(
+        self,
+        query: Tensor,
+        key: Tensor,
+        value: Tensor,
+        layout: Layout,
+        seed: Seed,
+        position_scores: PositionScores | None = None,
+    ) -> Tensor:
+        """Returns the context (B * L, H), given queries, keys and values of that shape."""
         width = query.shape[-1]
         shape = (-1, layout.length, self.heads, width // self.heads)
-        query, key, value = (ops.reshape(part, shape) for part in (query, key, value))
+        query, key, value = (ops.reshape(each, shape) for each in (query, key, value))
+        if self.query_scale != 1:
+            query *= self.query_scale
         if self.rotary_theta:
-            query, key = (_rotate(part, layout.positions, self.rotary_theta) for part in (query, key))
-        context = layout.kernel(query, key, value, layout, self.window, self.dropout_rate, seed)
+            query, key = (_rotate(each, layout.positions, self.rotary_theta) for each in (query, key))
+        # No fused kernel takes a term that depends on the queries and keys.
+        kernel = (
+            partial(plain_attention, position_scores=position_scores) if position_scores else layout.kernel
+        )
+        context = kernel(query, key, value, layout, self.window, self.dropout_rate, seed)
         return ops.reshape(context, (-1, width))

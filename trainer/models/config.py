@@ -8,7 +8,8 @@ from trainer.types import Tensor
 
 if TYPE_CHECKING:
     from trainer.models.attention import Layout
-    from trainer.models.layers import Block, Norm, Transform
+    from trainer.models.layers import Norm, Transform
+    from trainer.models.operations import Block
 
 Count = Annotated[int, msgspec.Meta(ge=1)]
 Rate = Annotated[float, msgspec.Meta(ge=0, lt=1)]
@@ -34,9 +35,11 @@ class EncoderConfig(msgspec.Struct, frozen=True, kw_only=True):
     class_prefix: ClassVar[str]  # Of its classes in transformers.
     prefix: ClassVar[str]  # Of the encoder's weights in a checkpoint.
     names: ClassVar[dict[str, str]]  # From each of our layers to the checkpoint's. {} is a block's number.
-    twins: ClassVar[dict[str, str]] = {}  # Tied weights, which a file may hold under either name.
+    tied_weights: ClassVar[dict[str, str]] = {}  # Tied weights, which a file may hold under either name.
     # Options that change the arithmetic, each with the only value that is implemented.
     fixed: ClassVar[dict[str, Any]] = {"tie_word_embeddings": True}
+    unused_weights: ClassVar[tuple[str, ...]] = ()  # How the names begin of those that may be left over.
+    fuses_attention: ClassVar[bool] = True  # Whether a fused kernel can compute its attention.
     predicts_next_sentence: ClassVar[bool] = False
     tags_through_transform: ClassVar[bool] = False  # Whether a tagger keeps the token head's first layers.
 
@@ -60,7 +63,7 @@ class EncoderConfig(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def position_rows(self) -> int:
-        """Of the table of learned positions, if there is one."""
+        """The size of the table of learned positions, or 0 if there is none."""
         return self.max_position_embeddings
 
     @property
@@ -76,6 +79,12 @@ class EncoderConfig(msgspec.Struct, frozen=True, kw_only=True):
 
     def block(self, number: int) -> "Block":
         raise NotImplementedError
+
+    def blocks(self) -> list["Block"]:
+        return [self.block(number) for number in range(self.num_hidden_layers)]
+
+    def embedding_norm(self) -> "Norm":
+        return self.norm()
 
     def norm(self) -> "Norm":
         raise NotImplementedError

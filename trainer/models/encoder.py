@@ -9,7 +9,8 @@ from keras import ops
 from trainer.models.attention import Kernel, Layout, plain_attention
 from trainer.models.config import EncoderConfig
 from trainer.models.dropout import RowSeeds, Seed, dropout, fold
-from trainer.models.layers import Block, EmbeddingTable, Layer
+from trainer.models.layers import EmbeddingTable, Layer, Linear
+from trainer.models.operations import Block, KerasOperations
 from trainer.types import Tensor
 
 
@@ -34,7 +35,7 @@ class Embeddings(Layer):
             return EmbeddingTable(rows, config.embedding_width, config.initializer_range)
 
         self.config = config
-        self.norm = config.norm()
+        self.norm = config.embedding_norm()
         self.words = table(config.vocab_size)
         self.positions = table(config.position_rows) if config.position_rows else None
         self.segments = table(config.segment_rows) if config.segment_rows else None
@@ -64,11 +65,12 @@ def _run_block(
     hidden: Tensor,
 ) -> Tensor:
     """Run one block on (B * L, H). Returns the rows at `token_positions`, or all of them."""
-    context = block.attend(hidden, layout, fold(attention_seed, 0))
+    operations = KerasOperations(layout)
+    context = block.attend(operations, hidden, fold(attention_seed, 0))
     if token_positions is not None:
         hidden = ops.take(hidden, token_positions, axis=0)
         context = ops.take(context, token_positions, axis=0)
-    return block.update(hidden, context, update_seed)
+    return block.update(operations, hidden, context, update_seed)
 
 
 class Encoder(Layer):
@@ -77,7 +79,12 @@ class Encoder(Layer):
         self.pad_id = pad_id
         self.execution = execution
         self.embeddings = Embeddings(config)
-        self.blocks = [config.block(number) for number in range(config.num_hidden_layers)]
+        self.embedding_projection = None
+        if config.embedding_width != config.hidden_size:
+            self.embedding_projection = Linear(
+                config.embedding_width, config.hidden_size, config.initializer_range
+            )
+        self.blocks = config.blocks()
         self.final_norm = config.final_norm()
 
     def __call__(
@@ -111,6 +118,8 @@ class Encoder(Layer):
         hidden = self.embeddings(ids, segments, extra_embeddings, layout)  # (B * L, H)
         hidden = ops.cast(hidden, self.execution.dtype)
         hidden = dropout(hidden, self.config.hidden_dropout_prob, embedding_seed)
+        if self.embedding_projection:
+            hidden = self.embedding_projection(hidden)
         for block, block_seed in zip(self.blocks, block_seeds, strict=True):
             if block is self.blocks[-1]:
                 update_seed = position_seeds or fold(seed, 1)

@@ -27,7 +27,7 @@ from trainer.models.weights import Model, Tensors, fresh_matrices, named_weights
 FORMAT_VERSION = 3  # The newest that is read. Only a head that needs it writes more than 1.
 VERSION_KEY = "maskmill_format_version"
 CONFIG = "config.json"
-_BARE_ENCODER = re.compile(r"(embeddings|encoder|pooler|transformer|layers|final_norm)\.")
+_BARE_ENCODER = re.compile(r"(embeddings|embeddings_project|encoder|pooler|transformer|layers|final_norm)\.")
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class StoredModel:
         return {"model": self.source} | ({"revision": self.revision} if self.revision else {})
 
     def tensor(self, name: str) -> np.ndarray | None:
-        return self.tensors.get(name, self.tensors.get(self.config.twins.get(name, "")))
+        return self.tensors.get(name, self.tensors.get(self.config.tied_weights.get(name, "")))
 
     def is_of_encoder(self, name: str) -> bool:
         return name.startswith(f"{self.config.prefix}.") and ".pooler." not in name
@@ -94,7 +94,12 @@ class StoredModel:
         unexpected = [name for name in fresh if not name.startswith(expected_fresh)]
         if unexpected and self.tensors:
             log.info(f"These weights are not in {self.source}, and start fresh: {', '.join(unexpected)}")
-        unused = [n for n in self.tensors if self.is_of_encoder(n) and n not in weights and "_ids" not in n]
+        left_over = [name for name in self.tensors if self.is_of_encoder(name) and name not in weights]
+        unused = [
+            name
+            for name in left_over
+            if "_ids" not in name and not name.startswith(self.config.unused_weights)
+        ]
         if unused:
             log.warning(
                 f"{CONFIG} of {self.source} has no place for these weights, so they go unused: "

@@ -1,17 +1,14 @@
-"""The pieces that encoders and heads are built from.
+"""The layers that encoders and heads are built from.
 
 Weights are float32 Keras variables, shaped as PyTorch has them. A layer computes in the type of its
 input, so no model depends on Keras's global dtype policy.
 """
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterator
 
 import keras
 from keras import ops
 
-from trainer.models.attention import Layout
-from trainer.models.dropout import Seed
 from trainer.types import Tensor
 
 
@@ -20,7 +17,10 @@ def variable(initializer: str, *shape: int) -> keras.Variable:
 
 
 def parts_of(owner: object, path: str = "") -> Iterator[tuple[str, object]]:
-    """Every layer and variable under an object, with its path of attributes, as in `blocks.0.query.bias`."""
+    """Yields every layer and variable under an object with its path, as in `blocks.0.query.bias`.
+
+    Attributes that start with an underscore are skipped, and so are neither trained nor saved.
+    """
     children = enumerate(owner) if isinstance(owner, list) else vars(owner).items()
     for name, child in children:
         if isinstance(child, keras.Variable | Layer | keras.Layer | list) and not f"{name}".startswith("_"):
@@ -32,7 +32,8 @@ def parts_of(owner: object, path: str = "") -> Iterator[tuple[str, object]]:
 def activate(values: Tensor, name: str) -> Tensor:
     if name == "gelu":  # `ops.gelu` goes through erfc, which is slower.
         return 0.5 * values * (1 + ops.erf(values * 0.5**0.5))
-    return {"relu": ops.relu, "silu": ops.silu}.get(name, ops.gelu)(values)  # Keras's is the tanh form.
+    others = {"relu": ops.relu, "silu": ops.silu, "tanh": ops.tanh}
+    return others.get(name, ops.gelu)(values)  # Keras's GELU is the tanh approximation.
 
 
 class Layer:
@@ -40,10 +41,11 @@ class Layer:
 
 
 class Matrix(Layer):
-    """Starts as zeros. `deviation` is that of the values that it is given if no checkpoint has any."""
+    """Starts as zeros. If no checkpoint has it, it is drawn with the standard `deviation`."""
 
     def __init__(self, rows: int, columns: int, deviation: float) -> None:
-        self.weight, self.deviation = variable("zeros", rows, columns), deviation
+        self.weight = variable("zeros", rows, columns)
+        self.deviation = deviation
 
 
 class EmbeddingTable(Matrix):
@@ -67,7 +69,8 @@ class Norm(Layer):
     """Layer normalization, in float32 whatever the precision."""
 
     def __init__(self, width: int, epsilon: float, has_bias: bool = True) -> None:
-        self.epsilon, self.weight = epsilon, variable("ones", width)
+        self.epsilon = epsilon
+        self.weight = variable("ones", width)
         self.bias = variable("zeros", width) if has_bias else None
 
     def __call__(self, values: Tensor) -> Tensor:
@@ -79,20 +82,12 @@ class Norm(Layer):
 
 
 class Transform(Layer):
+    """The dense layer, activation and norm with which a masked-LM head begins."""
+
     def __init__(self, dense: Linear, activation: str, norm: Norm) -> None:
-        self.dense, self.activation, self.norm = dense, activation, norm
+        self.dense = dense
+        self.activation = activation
+        self.norm = norm
 
     def __call__(self, values: Tensor) -> Tensor:
         return self.norm(activate(self.dense(values), self.activation))
-
-
-class Block(Layer, ABC):
-    """One layer of an encoder, in two steps, because the second may be wanted for only a few positions."""
-
-    @abstractmethod
-    def attend(self, hidden: Tensor, layout: Layout, seed: Seed) -> Tensor:
-        """From (B * L, H) to what each position gathers from the others."""
-
-    @abstractmethod
-    def update(self, hidden: Tensor, context: Tensor, seed: Seed) -> Tensor:
-        """From any rows of the input and of `attend`'s result to those rows of the output."""

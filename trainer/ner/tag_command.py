@@ -9,6 +9,7 @@ from typing import Any
 from maskmill.base import command
 from maskmill.base.errors import InputError
 from maskmill.base.terminal import json_line
+from trainer.backends.options import InferenceOptions
 from trainer.common_flags import add_model_flag
 from trainer.ner.arriving_text import arriving_rows
 from trainer.ner.options import LineOptions
@@ -19,7 +20,7 @@ def _run(args: argparse.Namespace) -> None:
     options = LineOptions.pick(vars(args))
     if args.file != "-" and (os.path.isdir(args.file) or not os.access(args.file, os.R_OK)):
         raise InputError(f"{args.file} is not a file that can be read. Check the path.")
-    tagger = Tagger(args.model, min_score=options.min_score)
+    tagger = Tagger(args.model, min_score=options.min_score, backend=args.backend)
     source: Any
     with nullcontext(sys.stdin.buffer) if args.file == "-" else open(args.file, "rb") as source:
         for rows in arriving_rows(source, source.name, options):
@@ -35,3 +36,4 @@ def add_command(commands: Any) -> None:
     parser.add_argument("file", nargs="?", default="-", metavar="FILE", help="one text a line (default: -)")
     add_model_flag(parser)
     LineOptions.add_flags(parser, "input and output")
+    InferenceOptions.add_flags(parser, "hardware")

@@ -1,22 +1,25 @@
 """`trainer.Tagger`, which opens Keras models as well as exports."""
 
+import os
+
 from maskmill.base.cores import usable_cores
 from maskmill.base.imports import naming_extras
 from maskmill.ner import tagger
 from maskmill.ner.entity import Entity
 from maskmill.ner.export import Export, is_export
 from maskmill.ner.predictor import Predictor
-from trainer.backends import load_keras
+from trainer.backends import load_for_inference
+from trainer.backends.options import InferenceOptions
 
 __all__ = ["Entity", "Tagger", "load_predictor"]
 
 
 @naming_extras()
-def load_predictor(model: str) -> Predictor:
+def load_predictor(model: str, backend: str | None = None) -> Predictor:
     """Returns any tagger, ready to run. Keras is loaded only if it is not an export."""
     if is_export(model):
         return Export.load(model, usable_cores()).predictor()
-    load_keras()
+    load_for_inference(backend)
     from trainer.models.folder import read_model
     from trainer.ner.model import TaggingModel
 
@@ -33,5 +36,11 @@ class Tagger(tagger.Tagger):
             print(entity.type, entity.text, entity.start, entity.end, entity.score)
     """
 
+    def __init__(
+        self, model: str | os.PathLike[str], *, min_score: float | None = None, backend: str | None = None
+    ) -> None:
+        self._backend = InferenceOptions(backend).backend
+        super().__init__(model, min_score=min_score)
+
     def _load(self, model: str) -> Predictor:
-        return load_predictor(model)
+        return load_predictor(model, self._backend)

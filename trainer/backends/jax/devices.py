@@ -123,7 +123,11 @@ def _join_hosts(address: str | None = None, hosts: int | None = None, index: int
     if not jax.distributed.is_initialized():
         jax.config.update("jax_enable_preemption_service", False)  # The training loop takes SIGTERM itself.
         on_loopback = address if address and address.startswith(("127.", "localhost:")) else None
-        jax.distributed.initialize(address, hosts, index, coordinator_bind_address=on_loopback)
+        # If JAX detected Slurm or MPI, it would take only one of each host's GPUs.
+        detection = "deactivate" if address else None
+        jax.distributed.initialize(
+            address, hosts, index, cluster_detection_method=detection, coordinator_bind_address=on_loopback
+        )
 
 
 def _tpu_devices(options: HardwareOptions) -> Sequence[Any]:
@@ -141,18 +145,35 @@ def _tpu_devices(options: HardwareOptions) -> Sequence[Any]:
         ) from None
 
 
+def _leave_libtpu_unloaded() -> None:
+    """Loading libtpu asks a metadata server, so that waits until the user asks for a TPU."""
+    if importlib.util.find_spec("libtpu") and not jax.config.jax_platforms:
+        jax.config.update("jax_platforms", "cpu")
+
+
+def _usable_devices() -> Sequence[Any]:
+    devices = jax.devices()
+    if os.path.exists("/dev/nvidiactl") and devices[0].platform == "cpu" and not jax.config.jax_platforms:
+        log.warning("JAX can't use this machine's NVIDIA GPU. Run: pip install 'maskmill[jax-cuda]'")
+    return devices
+
+
+def prepare_for_inference() -> None:
+    keep_tensorflow_on_the_host()
+    _keep_compiled_steps()
+    if not jax.distributed.is_initialized():  # A process that has trained has chosen its devices.
+        _leave_libtpu_unloaded()
+    _usable_devices()
+
+
 def find(options: HardwareOptions) -> JaxDevices:
     keep_tensorflow_on_the_host()
     _keep_compiled_steps()
     if options.strategy == "tpu":
         return JaxDevices(options, _tpu_devices(options))
-    if importlib.util.find_spec("libtpu") and not jax.config.jax_platforms:
-        # Loading libtpu asks a metadata server, so it waits to be asked.
-        jax.config.update("jax_platforms", "cpu")
+    _leave_libtpu_unloaded()
     hosts = find_hosts(options.strategy)
     if len(hosts.addresses) > 1:
         _join_hosts(hosts.addresses[0], len(hosts.addresses), hosts.number)
-    devices = jax.devices()
-    if os.path.exists("/dev/nvidiactl") and devices[0].platform == "cpu" and not jax.config.jax_platforms:
-        log.warning("JAX can't use this machine's NVIDIA GPU. Run: pip install 'jax[cuda13]'")
+    devices = _usable_devices()
     return JaxDevices(options, devices[:1] if options.strategy == "single" else devices)

@@ -34,7 +34,7 @@ def splash(
             interpret=interpret,
         )
     by_head = (part.swapaxes(1, 2) for part in (query * size**-0.5, key, value))
-    return jax.vmap(kernel)(*by_head, tpu.SegmentIds(layout.documents, layout.documents)).swapaxes(1, 2)
+    return jax.vmap(kernel)(*by_head, tpu.SegmentIds(layout.sequence_ids, layout.sequence_ids)).swapaxes(1, 2)
 
 
 def cudnn(
@@ -47,10 +47,10 @@ def cudnn(
 ) -> Tensor:
     attend = partial(jax.nn.dot_product_attention, query, key, value, implementation=implementation)
     if window is None and not layout.is_packed:
-        lengths = (layout.documents > 0).sum(1)
+        lengths = (layout.sequence_ids > 0).sum(1)
         return attend(query_seq_lengths=lengths, key_value_seq_lengths=lengths)
     # cuDNN's own window looks only backwards, so it gets a mask, one for all the heads.
-    rows, length = layout.documents.shape
+    rows, length = layout.sequence_ids.shape
     return attend(mask=jnp.broadcast_to(layout.visible(window), (rows, 1, length, length)))
 
 
@@ -63,7 +63,7 @@ def as_kernel(fused: Fused) -> Kernel:
         def padded(rows: Tensor) -> Tensor:
             return jnp.pad(rows, [(0, 0), (0, -length % _TILE), *[(0, 0)] * (rows.ndim - 2)])
 
-        layout = Layout(padded(layout.documents), layout.is_packed, kernel)
+        layout = Layout(padded(layout.sequence_ids), layout.is_packed, kernel)
         return fused(padded(query), padded(key), padded(value), layout, window)[:, :length]
 
     return kernel
@@ -92,6 +92,8 @@ def disagreement(kernel: Kernel, head_size: int, dtype: str, window: int | None,
 
 def choose_kernel(platform: str, precision: str, config: EncoderConfig) -> tuple[Kernel, str]:
     """The kernel, and its name. The plain one's says why."""
+    if not config.fuses_attention:
+        return plain_attention, "plain, as no fused kernel computes this family's attention"
     if platform == "tpu":
         return as_kernel(splash), "splash"
     if platform == "cpu":

@@ -116,6 +116,19 @@ class TensorFlowDevices(Devices):
         return tf.convert_to_tensor(tf.distribute.get_replica_context().replica_id_in_sync_group, tf.int32)
 
 
+def _warn_of_idle_gpu() -> None:
+    is_hidden = "CUDA_VISIBLE_DEVICES" in os.environ
+    if os.path.exists("/dev/nvidiactl") and not is_hidden and not tf.config.list_physical_devices("GPU"):
+        log.warning(
+            "TensorFlow can't use this machine's NVIDIA GPU. Add --backend jax if you installed "
+            "maskmill[jax-cuda], or run: pip install 'maskmill[cuda]'"
+        )
+
+
+def prepare_for_inference() -> None:
+    _warn_of_idle_gpu()
+
+
 def find(options: HardwareOptions) -> Devices:
     hosts = find_hosts(options.strategy)
     if len(hosts.addresses) > 1:
@@ -124,7 +137,5 @@ def find(options: HardwareOptions) -> Devices:
         devices = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
         is_mirrored = options.strategy == "mirrored" or (options.strategy == "auto" and len(devices) > 1)
         strategy = tf.distribute.MirroredStrategy(devices) if is_mirrored else tf.distribute.get_strategy()
-    hidden = "CUDA_VISIBLE_DEVICES" in os.environ
-    if os.path.exists("/dev/nvidiactl") and not hidden and not tf.config.list_physical_devices("GPU"):
-        log.warning("TensorFlow can't use this machine's NVIDIA GPU. Run: pip install 'tensorflow[and-cuda]'")
+    _warn_of_idle_gpu()
     return TensorFlowDevices(options, strategy, max(1, len(hosts.addresses)), hosts.number == 0)

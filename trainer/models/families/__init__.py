@@ -6,7 +6,9 @@ from maskmill.base.errors import InputError
 from maskmill.base.stored_json import as_schema
 from trainer.models.config import Activation, EncoderConfig
 from trainer.models.families.bert import BertConfig
+from trainer.models.families.deberta import DebertaConfig
 from trainer.models.families.distilbert import DistilBertConfig
+from trainer.models.families.electra import ElectraConfig
 from trainer.models.families.modernbert import ModernBertConfig
 from trainer.models.families.roberta import CamembertConfig, RobertaConfig, XlmRobertaConfig
 
@@ -17,11 +19,13 @@ FAMILIES: tuple[type[EncoderConfig], ...] = (
     CamembertConfig,
     DistilBertConfig,
     ModernBertConfig,
+    ElectraConfig,
+    DebertaConfig,
 )
 
 
 def parse_config(stored: dict[str, Any], where: str) -> EncoderConfig:
-    """Refuses what would be computed wrongly."""
+    """Returns the config of a config.json. Refuses one that would be computed wrongly."""
     kind = stored.get("model_type", "bert")  # The first checkpoints didn't say.
     family = next((family for family in FAMILIES if family.model_type == kind), None)
     if family is None:

@@ -2,31 +2,42 @@
 
 from typing import Any, ClassVar
 
-from trainer.models.attention import Attention, Layout
+from trainer.models.attention import Attention
 from trainer.models.config import Count, EncoderConfig, Positive
-from trainer.models.dropout import Seed, dropout, fold
-from trainer.models.layers import Block, Linear, Norm, Transform, activate
+from trainer.models.dropout import Seed, fold
+from trainer.models.layers import Linear, Norm, Transform
+from trainer.models.operations import Block, Operations
 from trainer.types import Tensor
 
 
 class PostNormBlock(Block):
-    def __init__(self, config: EncoderConfig, drops_attended: bool = True) -> None:
-        width, inner, deviation = config.hidden_size, config.intermediate_size, config.initializer_range
-        self.config, self.attended_dropout = config, config.hidden_dropout_prob * drops_attended
+    def __init__(self, config: EncoderConfig, drops_attention_output: bool = True) -> None:
+        width = config.hidden_size
+        deviation = config.initializer_range
+        self.config = config
         self.attention = Attention(config.num_attention_heads, config.attention_probs_dropout_prob)
-        self.query, self.key, self.value, self.mix = (Linear(width, width, deviation) for _ in range(4))
-        self.widen, self.narrow = Linear(width, inner, deviation), Linear(inner, width, deviation)
-        self.attention_norm, self.output_norm = config.norm(), config.norm()
+        self.query = Linear(width, width, deviation)
+        self.key = Linear(width, width, deviation)
+        self.value = Linear(width, width, deviation)
+        self.attention_output = Linear(width, width, deviation)
+        self.attention_output_dropout = config.hidden_dropout_prob if drops_attention_output else 0
+        self.ffn_in = Linear(width, config.intermediate_size, deviation)
+        self.ffn_out = Linear(config.intermediate_size, width, deviation)
+        self.attention_norm = config.norm()
+        self.output_norm = config.norm()
 
-    def attend(self, hidden: Tensor, layout: Layout, seed: Seed) -> Tensor:
-        return self.attention(self.query(hidden), self.key(hidden), self.value(hidden), layout, seed)
+    def attend(self, operations: Operations, hidden: Tensor, seed: Seed) -> Tensor:
+        return operations.attend(hidden, [self.query, self.key, self.value], self.attention, seed)
 
-    def update(self, hidden: Tensor, context: Tensor, seed: Seed) -> Tensor:
-        hidden = self.attention_norm(
-            hidden + dropout(self.mix(context), self.attended_dropout, fold(seed, 1))
-        )
-        output = self.narrow(activate(self.widen(hidden), self.config.hidden_act))
-        return self.output_norm(hidden + dropout(output, self.config.hidden_dropout_prob, fold(seed, 2)))
+    def update(self, operations: Operations, hidden: Tensor, context: Tensor, seed: Seed) -> Tensor:
+        attended = operations.linear(context, self.attention_output)
+        attended = operations.dropout(attended, self.attention_output_dropout, fold(seed, 1))
+        hidden = operations.norm(operations.add(attended, hidden), self.attention_norm)
+
+        inner = operations.activate(operations.linear(hidden, self.ffn_in), self.config.hidden_act)
+        output = operations.linear(inner, self.ffn_out)
+        output = operations.dropout(output, self.config.hidden_dropout_prob, fold(seed, 2))
+        return operations.norm(operations.add(output, hidden), self.output_norm)
 
 
 def encoder_names(prefix: str) -> dict[str, str]:
@@ -39,10 +50,10 @@ def encoder_names(prefix: str) -> dict[str, str]:
         "encoder.blocks.{}.query": f"{block}.attention.self.query",
         "encoder.blocks.{}.key": f"{block}.attention.self.key",
         "encoder.blocks.{}.value": f"{block}.attention.self.value",
-        "encoder.blocks.{}.mix": f"{block}.attention.output.dense",
+        "encoder.blocks.{}.attention_output": f"{block}.attention.output.dense",
         "encoder.blocks.{}.attention_norm": f"{block}.attention.output.LayerNorm",
-        "encoder.blocks.{}.widen": f"{block}.intermediate.dense",
-        "encoder.blocks.{}.narrow": f"{block}.output.dense",
+        "encoder.blocks.{}.ffn_in": f"{block}.intermediate.dense",
+        "encoder.blocks.{}.ffn_out": f"{block}.output.dense",
         "encoder.blocks.{}.output_norm": f"{block}.output.LayerNorm",
     }
 
@@ -61,7 +72,7 @@ class BertConfig(EncoderConfig, frozen=True, kw_only=True):
         "pooler": "bert.pooler.dense",
         "relationship": "cls.seq_relationship",
     }
-    twins: ClassVar[dict[str, str]] = {
+    tied_weights: ClassVar[dict[str, str]] = {
         "bert.embeddings.word_embeddings.weight": "cls.predictions.decoder.weight",
         "cls.predictions.bias": "cls.predictions.decoder.bias",
     }

@@ -6,7 +6,8 @@ import msgspec
 
 from trainer.models.config import Activation, Count, EncoderConfig, Rate
 from trainer.models.families.bert import PostNormBlock
-from trainer.models.layers import Block, Linear, Norm, Transform
+from trainer.models.layers import Linear, Norm, Transform
+from trainer.models.operations import Block
 
 _BLOCK = "distilbert.transformer.layer.{}"
 
@@ -30,16 +31,16 @@ class DistilBertConfig(EncoderConfig, frozen=True, kw_only=True):
         "encoder.blocks.{}.query": f"{_BLOCK}.attention.q_lin",
         "encoder.blocks.{}.key": f"{_BLOCK}.attention.k_lin",
         "encoder.blocks.{}.value": f"{_BLOCK}.attention.v_lin",
-        "encoder.blocks.{}.mix": f"{_BLOCK}.attention.out_lin",
+        "encoder.blocks.{}.attention_output": f"{_BLOCK}.attention.out_lin",
         "encoder.blocks.{}.attention_norm": f"{_BLOCK}.sa_layer_norm",
-        "encoder.blocks.{}.widen": f"{_BLOCK}.ffn.lin1",
-        "encoder.blocks.{}.narrow": f"{_BLOCK}.ffn.lin2",
+        "encoder.blocks.{}.ffn_in": f"{_BLOCK}.ffn.lin1",
+        "encoder.blocks.{}.ffn_out": f"{_BLOCK}.ffn.lin2",
         "encoder.blocks.{}.output_norm": f"{_BLOCK}.output_layer_norm",
         "transform.dense": "vocab_transform",
         "transform.norm": "vocab_layer_norm",
         "output": "vocab_projector",
     }
-    twins: ClassVar[dict[str, str]] = {
+    tied_weights: ClassVar[dict[str, str]] = {
         "distilbert.embeddings.word_embeddings.weight": "vocab_projector.weight"
     }
     fixed: ClassVar[dict[str, Any]] = EncoderConfig.fixed | {
@@ -48,7 +49,7 @@ class DistilBertConfig(EncoderConfig, frozen=True, kw_only=True):
     }
 
     def block(self, number: int) -> Block:
-        return PostNormBlock(self, drops_attended=False)
+        return PostNormBlock(self, drops_attention_output=False)
 
     def norm(self) -> Norm:
         return Norm(self.hidden_size, 1e-12)

@@ -3,12 +3,12 @@
 from typing import Any, ClassVar, Literal
 
 import msgspec
-from keras import ops
 
-from trainer.models.attention import Attention, Layout
+from trainer.models.attention import Attention
 from trainer.models.config import Activation, Count, EncoderConfig, Positive, Rate
-from trainer.models.dropout import Seed, dropout, fold
-from trainer.models.layers import Block, Linear, Norm, Transform, activate
+from trainer.models.dropout import Seed, fold
+from trainer.models.layers import Linear, Norm, Transform
+from trainer.models.operations import Block, Operations
 from trainer.types import Tensor
 
 LayerType = Literal["full_attention", "sliding_attention"]
@@ -16,29 +16,39 @@ LayerType = Literal["full_attention", "sliding_attention"]
 
 class PreNormBlock(Block):
     def __init__(self, config: "ModernBertConfig", number: int) -> None:
-        width, inner, deviation = config.hidden_size, config.intermediate_size, config.initializer_range
-        into_sum = deviation / (2 * config.num_hidden_layers) ** 0.5
-        heads, rate = config.num_attention_heads, config.attention_probs_dropout_prob
+        width = config.hidden_size
+        deviation = config.initializer_range
+        residual_deviation = deviation / (2 * config.num_hidden_layers) ** 0.5
         self.config = config
-        self.attention = Attention(heads, rate, config.window(number), config.theta(number))
+        self.attention = Attention(
+            config.num_attention_heads,
+            config.attention_probs_dropout_prob,
+            config.window(number),
+            config.theta(number),
+        )
         self.attention_norm = config.norm() if number else None  # The embeddings end in one.
-        self.project = Linear(width, 3 * width, deviation, config.attention_bias)
-        self.mix = Linear(width, width, into_sum, config.attention_bias)
+        self.query_key_value = Linear(width, 3 * width, deviation, config.attention_bias)
+        self.attention_output = Linear(width, width, residual_deviation, config.attention_bias)
         self.mlp_norm = config.norm()
-        self.widen = Linear(width, 2 * inner, deviation, config.mlp_bias)
-        self.narrow = Linear(inner, width, into_sum, config.mlp_bias)
+        self.ffn_in = Linear(width, 2 * config.intermediate_size, deviation, config.mlp_bias)
+        self.ffn_out = Linear(config.intermediate_size, width, residual_deviation, config.mlp_bias)
 
-    def attend(self, hidden: Tensor, layout: Layout, seed: Seed) -> Tensor:
-        hidden = self.attention_norm(hidden) if self.attention_norm else hidden
-        query, key, value = ops.split(self.project(hidden), 3, -1)
-        return self.attention(query, key, value, layout, seed)
+    def attend(self, operations: Operations, hidden: Tensor, seed: Seed) -> Tensor:
+        hidden = operations.norm(hidden, self.attention_norm)
+        return operations.attend(hidden, [self.query_key_value], self.attention, seed)
 
-    def update(self, hidden: Tensor, context: Tensor, seed: Seed) -> Tensor:
+    def update(self, operations: Operations, hidden: Tensor, context: Tensor, seed: Seed) -> Tensor:
         config = self.config
-        hidden += dropout(self.mix(context), config.attention_probs_dropout_prob, fold(seed, 1))
-        values, gates = ops.split(self.widen(self.mlp_norm(hidden)), 2, -1)
-        gated = activate(values, config.hidden_act) * gates
-        return hidden + self.narrow(dropout(gated, config.mlp_dropout, fold(seed, 2)))
+        attended = operations.linear(context, self.attention_output)
+        attended = operations.dropout(attended, config.attention_probs_dropout_prob, fold(seed, 1))
+        hidden = operations.add(attended, hidden)
+
+        values, gates = operations.halves(
+            operations.linear(operations.norm(hidden, self.mlp_norm), self.ffn_in)
+        )
+        gated = operations.multiply(operations.activate(values, config.hidden_act), gates)
+        gated = operations.dropout(gated, config.mlp_dropout, fold(seed, 2))
+        return operations.add(operations.linear(gated, self.ffn_out), hidden)
 
 
 class Rotary(msgspec.Struct, frozen=True):
@@ -76,17 +86,17 @@ class ModernBertConfig(EncoderConfig, frozen=True, kw_only=True):
         "encoder.embeddings.words": "model.embeddings.tok_embeddings",
         "encoder.embeddings.norm": "model.embeddings.norm",
         "encoder.blocks.{}.attention_norm": "model.layers.{}.attn_norm",
-        "encoder.blocks.{}.project": "model.layers.{}.attn.Wqkv",
-        "encoder.blocks.{}.mix": "model.layers.{}.attn.Wo",
+        "encoder.blocks.{}.query_key_value": "model.layers.{}.attn.Wqkv",
+        "encoder.blocks.{}.attention_output": "model.layers.{}.attn.Wo",
         "encoder.blocks.{}.mlp_norm": "model.layers.{}.mlp_norm",
-        "encoder.blocks.{}.widen": "model.layers.{}.mlp.Wi",
-        "encoder.blocks.{}.narrow": "model.layers.{}.mlp.Wo",
+        "encoder.blocks.{}.ffn_in": "model.layers.{}.mlp.Wi",
+        "encoder.blocks.{}.ffn_out": "model.layers.{}.mlp.Wo",
         "encoder.final_norm": "model.final_norm",
         "transform.dense": "head.dense",
         "transform.norm": "head.norm",
         "output": "decoder",
     }
-    twins: ClassVar[dict[str, str]] = {"model.embeddings.tok_embeddings.weight": "decoder.weight"}
+    tied_weights: ClassVar[dict[str, str]] = {"model.embeddings.tok_embeddings.weight": "decoder.weight"}
     fixed: ClassVar[dict[str, Any]] = EncoderConfig.fixed | {
         "decoder_bias": True,
         "rope_scaling": None,

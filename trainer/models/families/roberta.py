@@ -22,7 +22,7 @@ class RobertaConfig(BertConfig, frozen=True, kw_only=True):
         "transform.norm": "lm_head.layer_norm",
         "output": "lm_head",
     }
-    twins: ClassVar[dict[str, str]] = {
+    tied_weights: ClassVar[dict[str, str]] = {
         "roberta.embeddings.word_embeddings.weight": "lm_head.decoder.weight",
         "lm_head.bias": "lm_head.decoder.bias",
     }
@@ -33,7 +33,7 @@ class RobertaConfig(BertConfig, frozen=True, kw_only=True):
         return self.max_position_embeddings - self.pad_token_id - 1
 
     def position_ids(self, layout: Layout) -> Tensor:
-        is_token = ops.cast(layout.documents > 0, "int32")
+        is_token = ops.cast(layout.sequence_ids > 0, "int32")
         counts = layout.positions + 1 if layout.is_packed else ops.cumsum(is_token, 1)
         return self.pad_token_id + counts * is_token
 

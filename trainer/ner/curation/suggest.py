@@ -12,7 +12,7 @@ from maskmill.annotations.passage import Passage
 from maskmill.annotations.reading import read_annotations
 from maskmill.annotations.task_files import LabellingTask, check_task_file, label_config, write_tasks
 from maskmill.base.imports import naming_extras
-from maskmill.base.options import Options, Path, Paths, as_paths, from_keywords, option
+from maskmill.base.options import Path, Paths, as_paths, from_keywords, option
 from maskmill.base.terminal import log, progress_bar
 from maskmill.corpus.document import Document, cut_at_whitespace, in_batches
 from maskmill.corpus.options import CorpusOptions
@@ -22,6 +22,7 @@ from maskmill.corpus.tally import Tally
 from maskmill.ner.entity import Prediction
 from maskmill.ner.predictor import CHARACTERS_AT_ONCE, Predictor
 from maskmill.text.splitting import sentence_starts
+from trainer.backends.options import InferenceOptions
 from trainer.ner.curation.selection import Candidate, choose_from_stream
 from trainer.ner.digest import TrainingDigest, sentence_hashes
 from trainer.ner.tagger import load_predictor
@@ -31,7 +32,7 @@ _LEAST_UNCERTAINTY = 0.02
 
 
 @dataclass(frozen=True)
-class SuggestOptions(Options):
+class SuggestOptions(InferenceOptions):
     count: int = option(100, "texts to choose", at_least=1)
     exclude_labelled: tuple[str, ...] = option(
         (), "annotations whose texts are not to be chosen, besides those that --model learnt", metavar="FILE"
@@ -103,7 +104,7 @@ def suggest_texts(input: Paths, model: Path, output: Path, **flags: Any) -> dict
     if digest := TrainingDigest.load(model):
         labelled_sentences |= digest.sentences
     tasks = plan_corpus(inputs, reading, 1, output).tasks
-    predictor = load_predictor(model)
+    predictor = load_predictor(model, options.backend)
 
     tally = Tally()
     documents = (

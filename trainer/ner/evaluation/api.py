@@ -11,11 +11,12 @@ from maskmill.annotations.reading import read_annotations
 from maskmill.base import storage
 from maskmill.base.errors import InputError
 from maskmill.base.imports import naming_extras
-from maskmill.base.options import Options, Path, from_keywords, option
+from maskmill.base.options import Path, from_keywords, option
 from maskmill.base.overwriting import OWN_HTML_PAGE, check_output_file
 from maskmill.base.terminal import log
 from maskmill.ner.entity import Prediction
 from maskmill.ner.predictor import Predictor
+from trainer.backends.options import InferenceOptions
 from trainer.ner.digest import TrainingDigest
 from trainer.ner.evaluation.outcomes import Outcome, find_outcomes
 from trainer.ner.evaluation.page.layout import mistakes_page
@@ -33,7 +34,7 @@ from trainer.types import Scores
 
 
 @dataclass(frozen=True)
-class EvaluationOptions(Options):
+class EvaluationOptions(InferenceOptions):
     types: tuple[str, ...] = option((), "score only these entity types", metavar="TYPE")
     against: str | None = option(None, "another tagger, to compare --model with", metavar="MODEL")
     precision: float | None = option(
@@ -106,7 +107,7 @@ def evaluate_tagger(
 
     all_spans = read_annotations(data, reading)
     flat_spans = all_spans.flat()
-    predictors = {name: load_predictor(name) for name in (model, options.against) if name}
+    predictors = {name: load_predictor(name, options.backend) for name in (model, options.against) if name}
     finds_nested = any(predictor.settings.head == "span" for predictor in predictors.values())
     gold = all_spans if finds_nested else flat_spans
     _check_types(gold, predictors, options.types)
