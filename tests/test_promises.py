@@ -20,7 +20,8 @@ from tests.test_stored_files import EXPORT_1, FORMAT_2
 # A later release may add names, and parameters that have a default. It may change nothing that is here.
 SIGNATURES = {
     "maskmill.Entity": "type, text, start, end, score",
-    "maskmill.Tagger": "model",
+    "maskmill.Entity.to_dict": "self",
+    "maskmill.Tagger": "model, *, min_score=None",
     "maskmill.Tagger.tag": "self, text",
     "maskmill.Tagger.tag_all": "self, texts",
     "maskmill.read_batches": "dir, split='train', batch_size=32",
@@ -56,6 +57,9 @@ SIGNATURES = {
     "trainer.load_encoder": "model",
     "trainer.load_pretraining_model": "model",
     "trainer.masked_perplexity": "y_true, y_pred, from_logits=False",
+    "pipeline.label_corpus": "input, output, tokenizer, **flags",
+    "trainer.review_labels": "data, model, output, **flags",
+    "trainer.suggest_texts": "input, model, output, **flags",
     "trainer.pretrain": "data, model, output=None, **flags",
     "trainer.train_tagger": "train, model, output=None, *, dev=None, tokenizer=None, **flags",
 }
@@ -68,7 +72,8 @@ FLAGS = {
     "mask-rate masking pack no-next-sentence compression isolate dedup dedup-threshold drop-repeated-lines "
     "min-tokens max-tokens-per-char decontaminate",
     "pipeline vocab": f"{JOB} size cased extend",
-    "pipeline tag": f"{JOB} model",
+    "pipeline tag": f"{JOB} model append min-score",
+    "pipeline label": f"{JOB} model terms tokenizer decontaminate",
     "pipeline inspect": "examples html json",
     "pipeline verify": "",
     "trainer pretrain": f"{TRAINING} data steps penalty-weight remask validate-every weights validate-on "
@@ -77,9 +82,11 @@ FLAGS = {
     "trainer fill-mask": "model top json",
     "trainer ner-check": f"{CONLL} json",
     "trainer ner-train": f"{TRAINING} {CONLL} train dev tokenizer epochs no-crf head-rate-factor max-length "
-    "context token-dropout pooling",
-    "trainer ner-eval": f"{CONLL} model data predictions json html train",
-    "trainer ner-tag": "model encoding text-field id-field",
+    "context token-dropout pooling weights partial terms nested no-shapes fresh-head",
+    "trainer ner-review": "data model output folds count json",
+    "trainer ner-suggest": "model input output count exclude-labelled json",
+    "trainer ner-eval": f"{CONLL} model data predictions json html train types against precision min-score backend",
+    "trainer ner-tag": "model encoding text-field id-field min-score backend",
     "trainer export": "model output int8 check-on overwrite json",
 }
 
@@ -217,7 +224,7 @@ def test_the_large_extras_are_named_too(monkeypatch, module, extra):
 # A layer may import itself and the layers before it. A package's own `__init__.py` comes last.
 LAYERS = {
     "maskmill": "base text sampling tokenizer dataset corpus annotations ner __init__",
-    "pipeline": "curation vocab report workers transforms runners api cli __main__ __init__",
+    "pipeline": "curation vocab report workers transforms runners jobs cli __main__ __init__",
     "trainer": "types registration process models backends training common_flags pretraining ner exporting "
     "cli task __main__ __init__",
 }

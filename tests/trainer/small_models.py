@@ -2,10 +2,21 @@
 
 from maskmill.tokenizer.files import load_tokenizer
 
-FAMILIES = "bert", "roberta", "xlm-roberta", "camembert", "distilbert", "modernbert"
-DISTINCT = "bert", "roberta", "distilbert", "modernbert"  # The others differ from RoBERTa only in name.
+FAMILIES = "bert", "roberta", "xlm-roberta", "camembert", "distilbert", "modernbert", "electra", "deberta-v2"
+DISTINCT = "bert", "roberta", "distilbert", "modernbert", "electra", "deberta-v2"  # Not only in name.
 _SHAPE = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 32}
 _HABITS = {"modernbert": {"local_attention": 6, "global_attn_every_n_layers": 2}}
+_HABITS["electra"] = {"embedding_size": 8}
+_HABITS["deberta-v2"] = {
+    "relative_attention": True,
+    "share_att_key": True,
+    "pos_att_type": "p2c|c2p",
+    "position_biased_input": False,
+    "position_buckets": 8,
+    "max_relative_positions": 12,
+    "norm_rel_ebd": "layer_norm",
+    "conv_kernel_size": 3,
+}
 _HABITS |= {name: {"type_vocab_size": 1, "pad_token_id": 0} for name in FAMILIES[1:4]}
 
 

@@ -42,7 +42,9 @@ def scan(step: Callable[[Tensor, Tensor], Tensor], first_state: Tensor, inputs: 
 
         states = ops.concatenate([first_state[None], tf.scan(step, inputs, first_state)[:-1]])
     else:
-        _, states = ops.scan(lambda state, value: (step(state, value), state), first_state, inputs, unroll=_UNROLL)
+        _, states = ops.scan(
+            lambda state, value: (step(state, value), state), first_state, inputs, unroll=_UNROLL
+        )
     return ops.swapaxes(states, 0, 1)
 
 

@@ -177,7 +177,7 @@ def test_entities_may_end_inside_a_run_of_some_scripts(read, text):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (WRITERS["doccano"]([("Ann", [("P", 0, 3)]), ("Bo", [("P", 0, 3)])]), "document 2.*within the text"),
+        (WRITERS["doccano"]([("Ann", []), ("Bo", [("P", 0, 3)])]), "document 2.*within the text"),
         (WRITERS["doccano"]([("Ann", [("P", -1, 3)])]), "document 1.*within the text"),
         (
             WRITERS["spaCy"]([("Maeve left Oslo today", [("P", 1, 6), ("L", 12, 16)])]),
@@ -185,9 +185,9 @@ def test_entities_may_end_inside_a_run_of_some_scripts(read, text):
         ),
         (
             WRITERS["doccano"](
-                [("abc " * 9, [("X", 4 * n + by, 4 * n + 3) for n in range(9)]) for by in (0, 0, 1)]
+                [("abc " * 9, [("X", 4 * n + by, 4 * n + 3) for n in range(9)]) for by in (0, 1, 1)]
             ),
-            "document 3.*9 of 9 spans end inside words",
+            "document 2.*18 of 27 spans end inside words",
         ),
         ("7|t|Ann left\n7|a|Oslo\n7\t0\t3\tOslo\tLOC\n", "article 7.*'Ann' for 'Oslo'"),
         ("7|t|Ann left\n7\t0\tthree\tAnn\tPER\n", "line 2.*a start"),

@@ -4,11 +4,13 @@ import random
 
 import numpy as np
 import pytest
-from maskmill.ner.units import to_units
 
 from maskmill.annotations.passage import Passage
 from maskmill.annotations.tags import Span, iob2_labels
-from maskmill.ner.predictor import Predictor, TaggerSettings
+from maskmill.ner.features import SPELLING_FEATURES
+from maskmill.ner.predictor import Predictor
+from maskmill.ner.settings import TaggerSettings
+from maskmill.ner.tokenization import tokenize
 from maskmill.ner.viterbi import CrfScores
 from tests import toy
 from tests.maskmill.ner.small_tokenizers import TOKENIZERS
@@ -22,7 +24,10 @@ PARTS += [*" \t\n\r\0\xa0\xad\u200b\u200d\u0301\ud800\ufeff\ufffd\u3000", " ", "
 def predictor(tokenizer, table, **settings):
     crf = CrfScores(np.zeros((5, 5)), np.zeros(5), np.zeros(5))
     return Predictor(
-        tokenizer, TaggerSettings(LABELS, **settings), lambda ids, at: table[ids.ravel()[at]], crf
+        tokenizer,
+        TaggerSettings(LABELS, **settings),
+        lambda inputs, at: table[inputs["input_ids"].ravel()[at]],
+        crf,
     )
 
 
@@ -31,7 +36,9 @@ def predictor(tokenizer, table, **settings):
 def test_for_any_text_an_entitys_offsets_cut_out_its_text(tokenizer, kind):
     rng, table = random.Random(0), np.random.default_rng(0).normal(size=(len(tokenizer.pieces), 5))
     texts = ["".join(rng.choices(PARTS, k=rng.randrange(25))) for _ in range(100)]
-    tagger = predictor(tokenizer, table, max_length=16, units=kind, context=1, pooling="mean")
+    tagger = predictor(
+        tokenizer, table, max_length=16, units=kind, context=1, pooling="mean", features=SPELLING_FEATURES
+    )
     together = [p.entities for p in tagger.predict([Passage(text)] for text in texts)]
     assert sum(map(len, together)) > 50
     for text, entities in zip(texts, together, strict=True):
@@ -64,9 +71,9 @@ def test_a_word_is_scored_by_its_first_token_or_by_all_that_its_window_holds(poo
     tokenizer = TOKENIZERS["cased"]
     table = np.zeros((len(tokenizer.pieces), 5))
     table[[tokenizer.pieces.index(piece) for piece in ("a", "b", "##c", "##d")], 0] = 1, 2, 3, 4
-    units = to_units([[Passage("ac b"), Passage("a" + "d" * 20)]], tokenizer, "words")
+    text = tokenize([[Passage("ac b"), Passage("a" + "d" * 20)]], tokenizer, "words")
     assert (
-        predictor(tokenizer, table, max_length=8, pooling=pooling).emissions(units)[:, 0].tolist() == scores
+        predictor(tokenizer, table, max_length=8, pooling=pooling).word_scores(text)[:, 0].tolist() == scores
     )
 
 

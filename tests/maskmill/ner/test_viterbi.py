@@ -5,16 +5,22 @@ import itertools
 import numpy as np
 import pytest
 
-from maskmill.annotations.tags import allowed_moves, iob2_labels
-from maskmill.ner.viterbi import CrfScores, best_tags
+from maskmill.annotations.tags import iob2_labels
+from maskmill.ner.viterbi import CrfScores, Lattice, allowed_transitions
 
 LABELS = iob2_labels(["LOC", "PER"])
 K = len(LABELS)
 
 
+def best_tags(emissions, bounds, labels, crf):
+    lattice = Lattice(emissions, bounds, labels, crf)
+    tags = lattice.viterbi()
+    return tags, lattice.marginals()[np.arange(len(tags)), tags]
+
+
 def random_crf(rng, stickiness=0):
     crf = CrfScores(rng.normal(size=(K, K)) + stickiness * np.eye(K), *rng.normal(size=(2, K)))
-    may_follow, may_start = allowed_moves(LABELS)
+    may_follow, may_start = allowed_transitions(LABELS)
     return crf, np.where(may_follow, crf.transitions, -np.inf), np.where(may_start, crf.start, -np.inf)
 
 
@@ -24,14 +30,16 @@ def test_many_sentences_against_brute_force(seed):
     crf, transitions, start = random_crf(rng)
     edges = np.append(0, np.cumsum(rng.integers(1, 6, 70)))
     emissions = rng.normal(size=(edges[-1], K)) * 3
-    tags, chances = best_tags(emissions, edges, LABELS, crf)
+    tags, confidence = best_tags(emissions, edges, LABELS, crf)
     for first, end in itertools.pairwise(edges):
         paths = np.array(list(itertools.product(range(K), repeat=end - first)))
         scores = emissions[np.arange(first, end), paths].sum(1) + start[paths[:, 0]] + crf.end[paths[:, -1]]
         weights = np.exp(scores + transitions[paths[:, :-1], paths[:, 1:]].sum(1))
         best = paths[weights.argmax()]
         assert tags[first:end].tolist() == best.tolist()
-        np.testing.assert_allclose(chances[first:end], weights @ (paths == best) / weights.sum(), atol=1e-6)
+        np.testing.assert_allclose(
+            confidence[first:end], weights @ (paths == best) / weights.sum(), atol=1e-6
+        )
 
 
 @pytest.mark.parametrize(("scale", "stickiness"), [(1, 0), (0.1, 30), (200, 0)])
@@ -42,12 +50,16 @@ def test_a_sentence_of_many_blocks_gets_its_best_path(scale, stickiness):
     best = start + emissions[0]
     for own in emissions[1:]:
         best = (best[:, None] + transitions).max(0) + own
-    tags, chances = best_tags(emissions, np.array([0, 700]), LABELS, crf)
+    tags, confidence = best_tags(emissions, np.array([0, 700]), LABELS, crf)
     ends, moves = start[tags[0]] + crf.end[tags[-1]], transitions[tags[:-1], tags[1:]].sum()
     assert ends + moves + emissions[np.arange(700), tags].sum() == pytest.approx((best + crf.end).max())
-    assert (chances > 0).all()
+    assert (confidence > 0).all()
 
 
-def test_with_no_crf_each_unit_takes_its_likeliest_tag():
-    tags, chances = best_tags(np.log([[1, 1, 6, 1, 1], [4, 1, 1, 1, 1]]), np.array([0, 2]), LABELS, None)
-    assert tags.tolist() == [2, 0] and chances == pytest.approx([0.6, 0.5])
+def test_tied_scores_give_a_legal_path():
+    rng = np.random.default_rng(0)
+    may_follow, may_start = allowed_transitions(LABELS)
+    bounds = np.arange(0, 6001, 6)
+    crf = CrfScores(np.zeros((K, K)), np.zeros(K), np.zeros(K))
+    tags = Lattice(rng.integers(0, 2, (6000, K)), bounds, LABELS, crf).viterbi().reshape(-1, 6)
+    assert may_start[tags[:, 0]].all() and may_follow[tags[:, :-1], tags[:, 1:]].all()

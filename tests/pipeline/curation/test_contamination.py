@@ -1,6 +1,8 @@
 """`--decontaminate`."""
 
 import json
+import random
+import unicodedata
 
 import pytest
 
@@ -86,3 +88,14 @@ def test_useless_test_files_are_refused(build, corpus, tmp_path):
         build(corpus, decontaminate=tmp_path / "absent")
     with pytest.raises(InputError, match="no text of 8 words"):
         build(corpus, decontaminate=toy.write_jsonl(tmp_path / "short.jsonl", ["w1 w2"]))
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("letters", ["abcéü", "абвгй", "กขคงจฉชซมยรลวสอ", "東京がぎ", "서울에"])
+def test_a_text_is_found_by_its_own_set_in_any_unicode_form(letters, seed):
+    rng = random.Random(seed)
+    words, others = (["".join(rng.choices(letters, k=4)) for _ in range(20)] for _ in range(2))
+    forbidden = ForbiddenRuns.of([Document("test", " ".join(words))])
+    joined = ("" if letters[0] in "ก東" else " ").join(words)
+    texts = [f"Before. {joined}", unicodedata.normalize("NFD", joined), " ".join(others)]
+    assert forbidden.found_in([Document("", text) for text in texts]).tolist() == [True, True, False]

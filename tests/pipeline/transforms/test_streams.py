@@ -10,6 +10,7 @@ from apache_beam.testing import test_stream
 from apache_beam.transforms import trigger
 from apache_beam.transforms.window import FixedWindows, Sessions, TimestampedValue
 
+from maskmill.dataset.series import finished_windows
 from pipeline import InputError, MakeRecords
 from pipeline.transforms import primitives
 from tests import toy
@@ -91,3 +92,27 @@ def test_what_would_be_written_twice_or_never_is_refused(vocab, tmp_path, window
             | MakeRecords(tmp_path / "out", vocab)
         )
     assert not (tmp_path / "out").exists()
+
+
+def test_a_stream_that_is_drained_inside_a_window_loses_nothing_and_repeats_nothing(vocab, tmp_path):
+    texts = toy.documents(30, lengths=(10, 20))
+    for arrived in (texts[:12], texts[8:], texts):  # The source delivers some again.
+        stream = test_stream.TestStream().add_elements([TimestampedValue(text, 5) for text in arrived])
+        with streaming() as job:
+            hourly = job | stream.advance_watermark_to_infinity() | beam.WindowInto(FixedWindows(HOUR))
+            hourly | MakeRecords(
+                tmp_path, vocab, sequence_length=64, shards=1, validation_fraction=0, no_next_sentence=True
+            )
+    windows = finished_windows(str(tmp_path))
+    assert windows == ["1970-01-01T00-00-00", "1970-01-01T00-00-00.2"]
+    rows = [row[row > toy.MASK].tolist() for name in windows for row in toy.rows(tmp_path / name).original]
+    assert sorted(rows) == sorted(map(toy.ids_of, texts))
+
+
+@pytest.mark.parametrize("dry_run", [False, True])
+def test_building_another_graph_leaves_a_live_job_alone(vocab, tmp_path, dry_run):
+    with beam.Pipeline(FnApiRunner()) as live:
+        live | beam.Create(texts_of(0)) | MakeRecords(tmp_path, vocab, **FLAGS)
+        never_run = beam.Pipeline(FnApiRunner(), PipelineOptions([], dry_run=dry_run))
+        never_run | beam.Create(["w1"]) | MakeRecords(tmp_path, vocab, **FLAGS)
+    assert toy.manifest(tmp_path)["stats"]["documents"] == 22 and not (tmp_path / ".maskmill").exists()

@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 
 import pytest
 
@@ -51,16 +50,27 @@ def test_a_model_that_is_no_export_is_refused_with_the_cure(corpus, tmp_path):
     assert not os.listdir(tmp_path)
 
 
-@pytest.mark.slow
-def test_a_killed_job_leaves_no_rows_and_the_next_is_whole(data_command, flags, tmp_path):
-    out, flags = tmp_path / "out", (*flags, "--input", toy.write_jsonl(tmp_path / "in", toy.documents(2000)))
-    process = toy.start("-m", "pipeline", *flags)
-    toy.wait_for(lambda: any(out.glob(".maskmill/*/*.jsonl")), process)
-    process.kill()
-    toy.finish(process, -signal.SIGKILL)
-    assert not list(out.glob("*.json*"))
-    data_command(*flags)
-    assert len(toy.tagged(out)) == 2300 and not list(out.glob(".*"))
+def test_offsets_index_the_stored_text_and_an_empty_file_has_a_row(inline, tmp_path):
+    (tmp_path / "in").mkdir()
+    text = "w5 w2\r\n\r\nw6\r\nw2 w7 w2"
+    (tmp_path / "in/a").write_bytes(text.encode())
+    (tmp_path / "in/b").touch()
+    pipeline.tag_corpus(tmp_path / "in", tmp_path / "out", MODEL, documents="file")
+    full, empty = toy.tagged(tmp_path / "out")
+    assert empty["entities"] == [] and full["entities"]
+    assert all(text[each["start"] : each["end"]] == each["text"] for each in full["entities"])
+
+
+def test_min_score_leaves_out_the_doubtful(inline, corpus, tmp_path):
+    def scores(name, **flags):
+        pipeline.tag_corpus(corpus, tmp_path / name, MODEL, **flags)
+        return [entity["score"] for row in toy.tagged(tmp_path / name) for entity in row["entities"]]
+
+    everything = scores("all")
+    median = sorted(everything)[len(everything) // 2]
+    assert (
+        scores("sure", min_score=median) == [score for score in everything if score >= median] != everything
+    )
 
 
 @pytest.mark.slow

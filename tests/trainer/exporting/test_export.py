@@ -12,6 +12,8 @@ import pytest
 
 import trainer
 from maskmill.base.errors import RunError
+from maskmill.ner.features import SPELLING_FEATURES
+from maskmill.ner.settings import TaggerSettings
 from pipeline import InputError
 from tests import toy
 from tests.test_promises import without
@@ -26,12 +28,15 @@ def random_tagger(folder, family, vocab, **changes):
     from trainer.ner.model import TaggingModel
 
     new = small_models.stored(family, vocab, **changes)
-    model = TaggingModel(new.config, new.tokenizer, ["O", "B-X", "I-X"], True, 24, units="words", context=1)
+    settings = TaggerSettings(["O", "B-X", "I-X"], 24, "words", 1, head="crf", features=SPELLING_FEATURES)
+    model = TaggingModel(new.config, new.tokenizer, settings)
     new.load_into(model)
     rng = np.random.default_rng(0)
     tensors = snapshot(named_weights(model))
     model.save(
-        str(folder), {name: t + rng.normal(0, 0.1, t.shape).astype("f4") for name, t in tensors.items()}
+        str(folder),
+        {name: t + rng.normal(0, 0.1, t.shape).astype("f4") for name, t in tensors.items()},
+        settings,
     )
     return folder
 
@@ -45,7 +50,13 @@ def assert_same_entities(one, other, tolerance):
 
 @pytest.mark.parametrize(
     ("family", "activation"),
-    [*zip(small_models.FAMILIES, ["gelu", "gelu", "relu", "silu", "gelu_new", "gelu"], strict=True)],
+    [
+        *zip(
+            small_models.FAMILIES,
+            ["gelu", "gelu", "relu", "silu", "gelu_new", "gelu", "gelu", "gelu"],
+            strict=True,
+        )
+    ],
 )
 def test_every_family_gives_its_own_entities(vocab, tmp_path, family, activation):
     model = random_tagger(tmp_path / "model", family, vocab, hidden_act=activation)
@@ -127,3 +138,12 @@ def test_an_export_in_a_bucket(bucket, vocab, tmp_path):
     model = random_tagger(tmp_path, "bert", vocab)
     trainer.export(model, f"{bucket.url}/export")
     assert_same_entities(f"{bucket.url}/export", model, 1e-3)
+
+
+def test_one_changed_digit_in_the_index_is_noticed(vocab, tmp_path):
+    trainer.export(random_tagger(tmp_path / "model", "bert", vocab), tmp_path / "out")
+    index = json.loads((tmp_path / "out/export.json").read_text())
+    index["crf"]["start"][1] += 9
+    (tmp_path / "out/export.json").write_text(json.dumps(index))
+    with pytest.raises(InputError, match=r"export\.json is damaged"):
+        trainer.Tagger(tmp_path / "out")

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from maskmill.ner.settings import TaggerSettings
 from maskmill.tokenizer.files import load_tokenizer
 from tests import toy
 from tests.trainer import small_models
@@ -77,13 +78,15 @@ def test_a_tagger_in_and_out(peer, vocab, tmp_path, family):
     shutil.copy(vocab, theirs)
     (theirs / "tokenizer_config.json").write_text('{"tokenizer_class": "BertTokenizer"}')
     public = TaggingModel.load(read_model(str(theirs)))
-    ours = TaggingModel(public.config, public.tokenizer, ["O", "B-X", "I-X"], True, 40)
+    ours = TaggingModel(public.config, public.tokenizer, TaggerSettings(["O", "B-X", "I-X"], 40, head="crf"))
     read_model(str(theirs)).load_into(ours)
-    ours.save(str(tmp_path / "ours"), snapshot(named_weights(ours)))
+    ours.save(str(tmp_path / "ours"), snapshot(named_weights(ours)), ours.settings)
     for source, odd in ((theirs, []), (tmp_path / "ours", ["crf.end", "crf.start", "crf.transitions"])):
         report = peer(family, "tagger", source)
         expected = np.array(report["outputs"][0])[REAL]
-        np.testing.assert_allclose(public.emissions(IDS, np.flatnonzero(REAL)), expected, rtol=0, atol=1e-4)
+        np.testing.assert_allclose(
+            public.token_scores({"input_ids": IDS}, np.flatnonzero(REAL)), expected, rtol=0, atol=1e-4
+        )
         assert report["odd"] == odd
 
 

@@ -21,7 +21,13 @@ HABITS = {
     "distilbert": {"hidden_dim": 24},
     "modernbert": {"local_attention": 6, "global_attn_every_n_layers": 2, "local_rope_theta": 50.0}
     | dict.fromkeys(("bos_token_id", "eos_token_id", "cls_token_id", "sep_token_id"), 2),
+    "electra": {"embedding_size": 8},
+    # The rows of the batch are longer than the buckets reach. Version 3 has no convolution.
+    "deberta-v2": {"relative_attention": True, "share_att_key": True, "pos_att_type": ["p2c", "c2p"]}
+    | {"position_buckets": 8, "max_relative_positions": 20, "position_biased_input": False}
+    | {"norm_rel_ebd": "layer_norm", "conv_kernel_size": 3, "conv_act": "gelu"},
 }
+WITH_SEGMENTS = [("bert", "lm"), ("electra", "lm")]
 
 
 def kind_of(family, head):
@@ -32,7 +38,7 @@ def kind_of(family, head):
 def report(family, head, source):
     model, loading = kind_of(family, head).from_pretrained(source, output_loading_info=True)
     inputs = {
-        name: v for name, v in batch.items() if name != "token_type_ids" or (family, head) == ("bert", "lm")
+        name: v for name, v in batch.items() if name != "token_type_ids" or (family, head) in WITH_SEGMENTS
     }
     with torch.no_grad():
         outputs = [output.tolist() for output in model(**inputs).values()]

@@ -1,87 +1,135 @@
-"""From a tagged file to examples, and on to packed batches."""
+"""From annotations to examples, and on to packed batches."""
 
+import itertools
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from maskmill.ner.units import Units
 
 from maskmill.annotations.annotated_file import AnnotatedFile
 from maskmill.annotations.passage import Passage
 from maskmill.annotations.tags import Span, iob2_labels
-from maskmill.ner.predictor import TaggerSettings
+from maskmill.ner.settings import TaggerSettings
+from maskmill.ner.windows import Windows
+from maskmill.sampling.random_stream import RandomStream
 from maskmill.tokenizer.files import load_tokenizer
 from tests import toy
 from tests.maskmill.ner.small_tokenizers import TOKENIZERS
-from trainer.ner.batching import Batching
-from trainer.ner.examples import Examples, choose_units, make_examples
+from trainer.ner.batching import Batcher
+from trainer.ner.examples import Examples
+from trainer.ner.findability import choose_splitting
+from trainer.ner.heads import HEADS
+from trainer.ner.noise import Noise
+from trainer.ner.sources.annotated import AnnotatedSource
+from trainer.ner.sources.base import Mixture, Student
 from trainer.training.options import TrainingOptions
 
 LABELS = iob2_labels(["X"])
 
 
-def file_of(text, *mentions):
-    spans = [Span("X", text.index(mention), text.index(mention) + len(mention)) for mention in mentions]
-    return AnnotatedFile("file", "made up", [[Passage(text, spans)]], {})
+def passage_of(text, *mentions):
+    return Passage(text, [Span("X", text.index(each), text.index(each) + len(each)) for each in mentions])
+
+
+def source_of(*passages):
+    settings = TaggerSettings(LABELS, 8, "words")
+    model = SimpleNamespace(
+        settings=settings, tokenizer=TOKENIZERS["cased"], terms=None, head=HEADS["softmax"](settings, 4)
+    )
+    return AnnotatedSource(AnnotatedFile("file", "made up", [passages], {}), False, Student(model), seed=0)
 
 
 @pytest.mark.parametrize(
-    ("data", "expected"),
+    ("passage", "expected"),
     [
-        (file_of("a b c d e f g h i j", "e f g"), ["OOOO", "BIIOOO"]),
-        (file_of("a b c d e f g h", "a b c d e f g h"), ["BIIIII", "BI"]),
-        (file_of("the! A b\n\nthe! C", "the! A"), ["BIIO", "OO", "O"]),
+        (passage_of("a b c d e f g h i j", "e f g"), ["OOOO", "BIIOOO"]),
+        (passage_of("a b c d e f g h", "a b c d e f g h"), ["BIIIII", "BI"]),
+        (passage_of("the! A b\n\nthe! C", "the! A"), ["BIIO", "OO", "O"]),
     ],
 )
-def test_long_documents_are_cut_between_entities(data, expected):
-    examples = make_examples(data, TOKENIZERS["cased"], TaggerSettings(LABELS, 8, "words"))
-    found = [
-        "".join(LABELS[tag][0] for tag in examples.tags[first:end]) for *_, first, end in examples.windows
-    ]
-    assert found == expected
+def test_long_documents_are_cut_between_entities(passage, expected):
+    examples = source_of(passage).examples
+    prefixes = "".join(LABELS[tag][0] for tag in examples.targets["tag_probabilities"].argmax(1))
+    assert [prefixes[first:end] for *_, first, end in np.transpose(examples.windows)] == expected
 
 
 def test_words_are_divided_only_where_the_entities_call_for_it():
-    assert choose_units(file_of("서울에서 the", "the"), TOKENIZERS["cased"]) == "words"
-    assert choose_units(file_of("서울에서 the", "서울"), TOKENIZERS["cased"]) == "tokens"
+    assert choose_splitting([passage_of("서울에서 the", "the")], TOKENIZERS["cased"]) == "words"
+    assert choose_splitting([passage_of("서울에서 the", "서울")], TOKENIZERS["cased"]) == "tokens"
+
+
+@pytest.mark.parametrize(("weights", "share"), [((), 0.25), ((3, 1), 0.75), ((1, 99), 0.01)])
+def test_a_mixture_has_the_shares_of_its_weights_and_resumes_exactly(weights, share):
+    sources = [source_of(*[passage_of(letter, letter)] * size) for letter, size in (("a", 20), ("b", 180))]
+    mixture = Mixture(sources, weights, batch_size=8)
+    blocks = list(itertools.islice(mixture.blocks(0), 5))
+    first_tokens = np.concatenate([block.inputs["input_ids"][block.windows.token_start] for block in blocks])
+    assert np.mean(first_tokens == TOKENIZERS["cased"].pieces.index("a")) == pytest.approx(share)
+    assert np.array_equal(next(mixture.blocks(3)).windows, blocks[3].windows)
+
+
+def test_noise_hides_whole_term_matches_and_the_case_of_whole_sentences():
+    inputs = {"input_ids": np.ones(4000), "term_ids": np.tile([1, 2, 2, 0], 1000), "case_ids": np.ones(4000)}
+    bounds = np.arange(0, 4001, 4)
+    examples = Examples(inputs, {}, np.arange(4001), Windows(*[bounds[:-1], bounds[1:]] * 2))
+    noisy = Noise(toy.MASK, case_dropout=0.2, term_dropout=0.5).apply(examples, RandomStream(0)).inputs
+    for name, kept_sum, hidden_share in (("term_ids", 5, 0.5), ("case_ids", 4, 0.2)):
+        sums = noisy[name].reshape(-1, 4).sum(1)
+        assert set(sums) == {0, kept_sum} and np.mean(sums == 0) == pytest.approx(hidden_share, abs=0.05)
 
 
 @pytest.fixture
-def batching(vocab):
-    """Each of 1,001 sentences repeats a token of its own, which is also its tag."""
+def batcher(vocab):
+    """Each of 1,001 sentences repeats a token of its own, which is also its target."""
     lengths = np.random.default_rng(0).integers(1, 60, 1001)
-    edges, ids = np.append(0, np.cumsum(lengths)), np.repeat(5 + np.arange(1001), lengths)
-    units = Units(ids, np.arange(len(ids) + 1), *[None] * 5)
-    examples = Examples(units, ids, np.stack([edges[:-1], edges[1:]] * 2, 1), "mean")
+    bounds = np.append(0, np.cumsum(lengths))
+    ids = np.repeat(5 + np.arange(1001), lengths)
+    epoch = Examples(
+        {"input_ids": ids}, {"tags": ids}, np.arange(len(ids) + 1), Windows(*[bounds[:-1], bounds[1:]] * 2)
+    )
+    data = SimpleNamespace(
+        block_size=1001, longest_window=61, most_words=59, blocks=lambda _: itertools.repeat(epoch)
+    )
     special = load_tokenizer(str(vocab)).special
-    return lambda parts, rate=0: Batching(examples, special, 3, TrainingOptions(16), parts, rate)
+    return lambda parts, rate=0: Batcher(
+        data, special, "mean", Noise(toy.MASK, rate), TrainingOptions(16), parts
+    )
 
 
-def parts_of(batching, start, parts):
-    for batch in batching.arrays(start, 0, 16):
-        for number in range(parts):
-            flat = {name: rows.reshape(parts, -1)[number] for name, rows in batch.items()}
+def micro_batches(batcher, count):
+    """Those of the second and third epochs."""
+    epoch = batcher.steps_in_block
+    for batch in itertools.islice(batcher.batches(epoch, 0, 16), 2 * epoch):
+        for number in range(count):
+            flat = {name: rows.reshape(count, -1)[number] for name, rows in batch.items()}
             yield {
-                name: flat[name][: math.prod(shape)].reshape(shape) for name, shape in batching.shapes.items()
+                name: flat[name][: math.prod(spec.shape)].reshape(spec.shape)
+                for name, spec in batcher.specs.items()
             }
 
 
-@pytest.mark.parametrize("parts", [1, 4])
-def test_batches_hold_each_sentence_once_an_epoch_and_little_padding(batching, parts):
-    found = list(parts_of(batching(parts), batching(parts).steps_in_epoch, parts))
-    seen = np.concatenate([part["tags"][part["tags"][:, 0] > 0, 0] for part in found]).reshape(2, -1)
+@pytest.mark.parametrize("count", [1, 4])
+def test_batches_hold_each_sentence_once_an_epoch_and_little_padding(batcher, count):
+    found = list(micro_batches(batcher(count), count))
+    seen = np.concatenate([each["tags"][each["tags"][:, 0] > 0, 0] for each in found]).reshape(2, -1)
     assert all(sorted(epoch) == list(range(5, 1006)) for epoch in seen) and (seen[0] != seen[1]).any()
-    assert np.mean([part["documents"] > 0 for part in found]) > 0.8
-    for part in found:
-        real, read = part["tags"] > 0, part["cells"] < part["tags"].size
-        assert part["cells"][read].tolist() == np.flatnonzero(real).tolist()
-        assert (part["ids"].ravel()[part["at"][read]] == part["tags"][real]).all()
-        for number, tags in enumerate(part["tags"][real[:, 0]], 1):
-            assert part["ids"][part["documents"] == number].tolist() == [toy.CLS, *tags[tags > 0], toy.SEP]
+    assert np.mean([each["sequence_ids"] > 0 for each in found]) > 0.8
+    for each in found:
+        is_word = each["tags"] > 0
+        is_scored = each["word_index"] < each["tags"].size
+        assert each["word_index"][is_scored].tolist() == np.flatnonzero(is_word).tolist()
+        assert (each["input_ids"].ravel()[each["token_positions"][is_scored]] == each["tags"][is_word]).all()
+        for number, tags in enumerate(each["tags"][is_word[:, 0]], 1):
+            assert each["input_ids"][each["sequence_ids"] == number].tolist() == [
+                toy.CLS,
+                *tags[tags > 0],
+                toy.SEP,
+            ]
 
 
-def test_a_step_has_the_same_sentences_and_masks_however_it_is_shared_out_or_resumed(batching):
-    whole = list(batching(1, 0.2).arrays(0, 0, 16))[70]["ids"]
-    hosts = np.concatenate([next(batching(4, 0.2).arrays(70, first, 8))["ids"] for first in (0, 8)])
+def test_a_step_has_the_same_sentences_and_masks_however_it_is_shared_out_or_resumed(batcher):
+    whole = next(itertools.islice(batcher(1, 0.2).batches(0, 0, 16), 70, None))["input_ids"]
+    hosts = np.concatenate([next(batcher(4, 0.2).batches(70, first, 8))["input_ids"] for first in (0, 8)])
     assert sorted(whole[whole > 0]) == sorted(hosts[hosts > 0])
     assert 0.1 < np.mean(whole[whole >= toy.MASK] == toy.MASK) < 0.3

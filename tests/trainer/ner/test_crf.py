@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from maskmill.annotations.tags import allowed_moves, iob2_labels, spans_of, tags_of
+from maskmill.annotations.tags import iob2_labels, spans_of, tags_of
+from maskmill.ner.viterbi import allowed_transitions
 from tests import toy
 from trainer import CRF
 
@@ -87,7 +88,7 @@ def test_under_xla_the_gradient_of_the_partition_is_the_marginals():
 
 @pytest.mark.parametrize("scale", [1, 1e4, 1e12])
 def test_no_scores_make_an_illegal_sequence(scale):
-    rng, crf = np.random.default_rng(0), CRF(5, *allowed_moves(LABELS))
+    rng, crf = np.random.default_rng(0), CRF(5, *allowed_transitions(LABELS))
     crf.set_weights([scale * rng.normal(size=weight.shape) for weight in crf.weights])
     for path in crf.viterbi(scale * (rng.normal(size=(200, 12, 5)) + np.array([0, 0, 2, 0, 2])))[0].numpy():
         tags = [LABELS[tag] for tag in path]
@@ -108,7 +109,7 @@ def test_plain_fit_save_and_reload(tmp_path, policy, xla):
         words, tags = keras.Input((None,), dtype="int32"), keras.Input((None,), dtype="int32")
         emissions, crf = (
             keras.layers.Embedding(3, 3, mask_zero=True)(words),
-            CRF(3, *allowed_moves(LABELS[:3])),
+            CRF(3, *allowed_transitions(LABELS[:3])),
         )
         trainee, tagger = keras.Model([words, tags], crf(emissions, tags)), keras.Model(words, crf(emissions))
     finally:
@@ -129,7 +130,7 @@ def test_plain_fit_save_and_reload(tmp_path, policy, xla):
 
 @pytest.mark.parametrize(("seed", "size", "scale"), [(0, 1, 1), (1, 9, 1), (2, 40, 5)])
 def test_the_training_loss_and_its_gradients_are_those_of_the_likelihood(seed, size, scale):
-    rng, crf = np.random.default_rng(seed), CRF(len(LABELS), *allowed_moves(LABELS))
+    rng, crf = np.random.default_rng(seed), CRF(len(LABELS), *allowed_transitions(LABELS))
     crf.set_weights([rng.normal(size=weight.shape) for weight in crf.weights])
     emissions = tf.constant(scale * rng.normal(size=(4, size, len(LABELS))), tf.float32)
     real = tf.constant(np.arange(size) < np.array([[size], [size // 2], [1], [0]]))

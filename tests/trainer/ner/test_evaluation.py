@@ -78,5 +78,5 @@ def test_ner_check_shows_what_became_of_the_spans(train_command, tmp_path):
 
 @pytest.mark.parametrize("flag", ["predictions", "html"])
 def test_the_data_is_never_replaced(tmp_path, flag):
-    with pytest.raises(InputError, match=f"--{flag} would replace"):
+    with pytest.raises(InputError, match=f"--{flag} .* would overwrite"):
         evaluate_tagger(write_tagged(tmp_path / "test", [9], 0), "any", **{flag: tmp_path / "test"})

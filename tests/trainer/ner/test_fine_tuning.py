@@ -1,5 +1,6 @@
 """Training a tagger."""
 
+import itertools
 import json
 import random
 import shutil
@@ -15,9 +16,9 @@ from tests import toy
 from tests.trainer import small_models
 
 
-def test_the_best_epoch_is_kept_with_its_crf_and_labels(run):
+def test_with_a_small_dev_set_the_last_epoch_is_kept_with_its_crf_and_labels(run):
     scores = [e for e in map(json.loads, (run / "metrics.jsonl").read_text().splitlines()) if "f1" in e]
-    best = max(scores, key=lambda entry: entry["f1"])
+    best = scores[-1]
     assert len(scores) == 8 and best["f1"] == 1
     kept, then = (
         load_file(run / "model/model.safetensors"),
@@ -67,7 +68,7 @@ def test_jax_resumes_to_the_same_loss_and_weights(flags, run, tmp_path):
 @pytest.mark.slow
 def test_the_softmax_baseline_in_mixed_precision(train_command, flags, tmp_path):
     result = train_command(*flags, "--output", tmp_path, "--no-crf", "--precision", "bfloat16")
-    assert ["overall", "1.0000"] in [
+    assert ["overall", "1.00"] in [
         line.split()[:2] for line in result.out.splitlines()
     ] and "crf.start" not in load_file(tmp_path / "model/model.safetensors")
 
@@ -137,21 +138,23 @@ def test_context_lets_the_sentence_before_decide(train_command, micro, tmp_path)
     assert trainer.evaluate_tagger(tmp_path / "train", tmp_path / "run")["f1"] == 1
     found = trainer.Tagger(tmp_path / "run").tag_all(["w3 w150\n\nw0", "w4 w150\n\nw0"])
     assert [[entity.type for entity in entities] for entities in found] == [["PER"], ["LOC"]]
-    assert json.loads((tmp_path / "run/model/config.json").read_text())["maskmill_format_version"] == 2
+    assert json.loads((tmp_path / "run/model/config.json").read_text())["maskmill_format_version"] == 3
 
 
 def test_mistakes_are_refused_before_training(train_command, flags, micro, tmp_path):
+    def refusal(**changes):
+        given = {"--model": micro, "--train": flags[flags.index("--train") + 1], "--output": tmp_path / "run"}
+        given |= {f"--{name}": value for name, value in changes.items()}
+        return train_command("ner-train", *itertools.chain(*given.items()), status=2).err
+
     (tmp_path / "dev").write_text("w0\tB-PER\n\nw5\tO\nw6\tB-ORG\n")
-    message = train_command(*flags, "--dev", tmp_path / "dev", "--output", tmp_path / "run", status=2).err
-    assert f"{tmp_path / 'dev'}, line 4" in message and "B-ORG" in message
-    assert (
-        "--tokenizer" in train_command(*flags, "--model", "tiny", "--output", tmp_path / "run", status=2).err
-    )
+    assert f"{tmp_path / 'dev'}, line 4: the label B-ORG" in refusal(dev=tmp_path / "dev")
+    assert "--tokenizer" in refusal(model="tiny")
     assert (
         "not an entity tagger"
         in train_command("ner-eval", "--model", micro, "--data", tmp_path / "dev", status=2).err
     )
     (tmp_path / "many").write_text("".join(f"w0 B-T{number}\n\n" for number in range(1000)))
-    message = train_command(*flags, "--train", tmp_path / "many", "--output", tmp_path / "run", status=2).err
+    message = refusal(train=tmp_path / "many")
     assert "1,000 entity types" in message and "limit is 200" in message and "--no-crf" in message
     assert not (tmp_path / "run").exists()

@@ -7,6 +7,7 @@ from maskmill.annotations.passage import Passage
 from maskmill.annotations.tags import Span
 from pipeline import InputError
 from trainer.ner.holdout import hold_out
+from trainer.ner.training_data import TrainingData, TrainingInput
 
 
 def document(number, kind="A"):
@@ -42,5 +43,6 @@ def test_a_document_with_most_of_the_entities_stays_in_train(number):
 
 
 def test_too_small_a_file_is_refused():
+    data = TrainingData([TrainingInput(AnnotatedFile("file", "made up", [document(0)[:1]], {}))])
     with pytest.raises(InputError, match="Give --dev"):
-        split([document(0)[:1]])
+        data.with_held_out_dev()

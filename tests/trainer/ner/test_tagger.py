@@ -5,10 +5,9 @@ import subprocess
 
 import numpy as np
 import pytest
-from maskmill.ner.units import to_units
 
 from maskmill.annotations.passage import Passage
-from maskmill.ner.viterbi import best_tags
+from maskmill.annotations.tags import tags_of
 from pipeline import InputError
 from tests import toy
 from trainer import Tagger
@@ -21,9 +20,10 @@ def test_windows_join_to_the_legal_tags_and_the_marginals_of_the_keras_crf(run):
     model.classifier.weight.assign(rng.normal(size=(5, 16)))
     model.classifier.bias.assign([0, 0, 2, 0, 2])
     predictor, labels = model.predictor(), model.settings.labels
-    units = to_units([[Passage(toy.documents(1, lengths=(200, 200))[0])]], model.tokenizer, "words")
-    emissions = predictor.emissions(units)
-    numbers, chances = best_tags(emissions, units.sentence_edges, labels, predictor.crf)
+    text = predictor.tokenize([[Passage(toy.documents(1, lengths=(200, 200))[0])]])
+    emissions = predictor.word_scores(text)
+    decoded = predictor.decode(text)
+    numbers = np.array(list(map(labels.index, tags_of(decoded.spans, 200))))
     tags = [labels[number] for number in numbers]
     assert all(
         tag[0] != "I" or before[2:] == tag[2:] for before, tag in zip(["O", *tags], tags, strict=False)
@@ -31,7 +31,7 @@ def test_windows_join_to_the_legal_tags_and_the_marginals_of_the_keras_crf(run):
     assert sum(tag[0] == "I" for tag in tags) > 30
     assert numbers.tolist() == np.array(model.crf.viterbi(emissions[None])[0][0]).tolist()
     marginals = np.array(model.crf.marginals(emissions[None])[0])
-    np.testing.assert_allclose(chances, marginals[np.arange(200), numbers], atol=1e-4)
+    np.testing.assert_allclose(decoded.marginals, marginals, atol=1e-4)
 
 
 def test_offsets_are_exact_in_any_script(run):
@@ -94,3 +94,24 @@ def test_a_public_tagger():
         ("LOC", "Zürich"),
         ("LOC", "New York"),
     ]
+
+
+def test_a_public_taggers_labels_are_read_as_a_files_tags_are(run, changed_copy):
+    labels = dict(enumerate(["0", "B_LOC", "I_LOC", "B_PER", "I_PER"]))
+    found = Tagger(changed_copy(run / "model", "config.json", id2label=labels)).tag("w5 w0x w1 w6")
+    assert [(entity.type, entity.text) for entity in found] == [("PER", "w0x w1")]
+
+
+def test_what_is_no_text_is_named(run):
+    tagger = Tagger(run)
+    with pytest.raises(TypeError, match="is None"):
+        tagger.tag(None)
+    with pytest.raises(TypeError, match=r"index 1.*nan"):
+        list(tagger.tag_all(["w2", float("nan")]))
+
+
+def test_ner_tag_escapes_controls_filters_by_score_and_warns_of_pubtator(train_command, run, tmp_path):
+    (tmp_path / "text").write_text("17|t|w2 \x9b \u2028\n", encoding="utf-8")
+    result = train_command("ner-tag", "--model", run, tmp_path / "text", "--min-score", 1)
+    assert result.out.isascii() and "PubTator" in result.err
+    assert all(entity["score"] == 1 for entity in json.loads(result.out)["entities"])

@@ -1,11 +1,11 @@
-"""From text, or a file's words, to tokens and units."""
+"""From text, or a file's words, to words and tokens."""
 
 from itertools import pairwise
 
 import pytest
-from maskmill.ner.units import to_units
 
 from maskmill.annotations.passage import Passage
+from maskmill.ner.tokenization import tokenize
 from tests import toy
 from tests.maskmill.ner.small_tokenizers import TOKENIZERS
 
@@ -13,13 +13,15 @@ every_tokenizer = pytest.mark.parametrize("tokenizer", TOKENIZERS.values(), ids=
 
 
 def split(passage, tokenizer, kind="words"):
-    """Each unit's text and pieces."""
+    """Each word's text and tokens."""
     passage = Passage(passage) if isinstance(passage, str) else passage
-    units = to_units([[passage]], tokenizer, kind)
-    pieces = [tokenizer.pieces[token] for token in units.ids]
+    tokenized = tokenize([[passage]], tokenizer, kind)
+    pieces = [tokenizer.pieces[token] for token in tokenized.token_ids]
     return [
         (passage.text[start:end], pieces[first:after])
-        for start, end, (first, after) in zip(units.starts, units.ends, pairwise(units.firsts), strict=True)
+        for start, end, (first, after) in zip(
+            tokenized.char_start, tokenized.char_end, pairwise(tokenized.first_token), strict=True
+        )
     ]
 
 
@@ -38,7 +40,7 @@ def texts(*args):
         ("ไปกรุงเทพมา", "ไป กรุงเทพ มา"),
     ],
 )
-def test_the_units_do_not_depend_on_how_a_file_was_split(tokenizer, text, words):
+def test_the_words_do_not_depend_on_how_a_file_was_split(tokenizer, text, words):
     assert split(Passage.of_words(words.split()), tokenizer) == split(text, tokenizer)
 
 
@@ -47,10 +49,10 @@ def test_the_units_do_not_depend_on_how_a_file_was_split(tokenizer, text, words)
     ("text", "names"),
     [("きのうミナトさんがソラマチへ行った。", ["ミナト", "さん", "ソラマチ"]), ("ไปกรุงเทพมา", ["กรุงเทพ"])],
 )
-def test_an_entity_can_lie_inside_a_run_with_no_blanks(tokenizer, text, names):
-    units = to_units([[Passage(text)]], tokenizer, "words")
+def test_an_entity_can_lie_inside_a_run_with_no_spaces(tokenizer, text, names):
+    tokenized = tokenize([[Passage(text)]], tokenizer, "words")
     for name in names:
-        assert text.index(name) in units.starts and text.index(name) + len(name) in units.ends
+        assert text.index(name) in tokenized.char_start and text.index(name) + len(name) in tokenized.char_end
 
 
 @pytest.mark.parametrize(
@@ -63,21 +65,21 @@ def test_an_entity_can_lie_inside_a_run_with_no_blanks(tokenizer, text, names):
         ("byte-level", "the,the", [("the", ["Ġt", "he"]), (",", ["Ġ", ","]), ("the", ["Ġt", "he"])]),
     ],
 )
-def test_units_have_the_tokens_of_their_own_characters(name, text, expected):
+def test_words_have_the_tokens_of_their_own_characters(name, text, expected):
     assert split(text, TOKENIZERS[name]) == expected
 
 
-def test_a_token_that_ends_inside_a_character_ends_no_unit():
+def test_a_token_that_ends_inside_a_character_ends_no_word():
     assert texts("ミナト", TOKENIZERS["byte-level"]) == ["ミナ", "ト"]
 
 
 @every_tokenizer
-def test_token_units_divide_any_word(tokenizer):
+def test_token_words_divide_any_word(tokenizer):
     assert texts("서울에서", tokenizer) == ["서울에서"]
     assert texts("서울에서", tokenizer, "tokens")[:2] == ["서", "울"]
 
 
-def test_given_units_are_a_files_words_or_else_berts():
+def test_given_words_are_a_files_words_or_else_berts():
     tokenizer = TOKENIZERS["cased"]
     assert texts("U.N. きのうミナト東京👩‍👩‍👧", tokenizer, "given") == [
         *"U.N.",
@@ -98,27 +100,46 @@ def test_given_units_are_a_files_words_or_else_berts():
     [
         ["It rained. ", '"We stayed!" ', "Then it stopped"],
         ["Dr. J. Smith of St. Louis vs. The U.N. Council saw fig. 2 and ASP.NET. then left"],
-        ["A title\n\n", "and a hard-wrapped\nline"],
+        ["A title\n\n", "and a paragraph that is hard-wrapped at about fifty\ncolumns"],
+        ["Offices:\r\n", "Upper Velm\r\n", "Lower Velm\n\n", "fever\n", "dry cough"],
+        ["The first point is long enough to fill all of its line\n", "- and the second is marked"],
         ["「行った。」", "東京へ。"],
     ],
 )
 def test_sentences(sentences):
     text = "".join(sentences)
-    units = to_units([[Passage(text)]], TOKENIZERS["cased"], "words")
-    edges = [*units.starts[units.sentence_edges[:-1]], len(text)]
+    tokenized = tokenize([[Passage(text)]], TOKENIZERS["cased"], "words")
+    edges = [*tokenized.char_start[tokenized.sentence_bounds[:-1]], len(text)]
     assert [text[start:end] for start, end in pairwise(edges)] == sentences
 
 
 @pytest.mark.slow
-def test_the_other_tokenizers_release_gives_the_same_units(peer_python):
+def test_the_other_tokenizers_release_gives_the_same_words(peer_python):
     program = """
 from maskmill.annotations.passage import Passage
-from maskmill.ner.units import to_units
+from maskmill.ner.tokenization import tokenize
 from tests.maskmill.ner.small_tokenizers import TOKENIZERS
 for tokenizer in TOKENIZERS.values():
     for kind in ("given", "words", "tokens"):
         text = "Thé U.N. 🦦 きのうﾐﾅﾄミナトさんがゑ東京 ไปกรุงเทพ 서울에서 [SEP]"
-        print(to_units([[Passage(text)]], tokenizer, kind))
+        print(tokenize([[Passage(text)]], tokenizer, kind))
 """
     ours = toy.run("-c", program).out
-    assert ours.count("Units(") == 12 and toy.run("-c", program, python=peer_python).out == ours
+    assert ours.count("TokenizedText(") == 12 and toy.run("-c", program, python=peer_python).out == ours
+
+
+def test_a_learnt_word_ends_no_sentence():
+    text = "We paid Velm Assoc. Holdings. Bravo! Records paid too."
+    tokenized = tokenize([[Passage(text)]], TOKENIZERS["cased"], "words", ["Assoc.", "Bravo!"])
+    assert tokenized.char_start[tokenized.sentence_bounds[:-1]].tolist() == [0, text.index("Bravo")]
+
+
+@every_tokenizer
+@pytest.mark.parametrize("invisible", "\u200b\u2060\ufeff\u200e")
+def test_an_invisible_character_inside_a_word_changes_no_token(tokenizer, invisible):
+    ((word, tokens),) = split(f"t{invisible}he", tokenizer)
+    assert word == f"t{invisible}he" and tokens == split("the", tokenizer)[0][1]
+
+
+def test_each_flag_of_a_long_run_is_a_word():
+    assert texts("🇳🇴🇯🇵" * 500, TOKENIZERS["cased"]) == ["🇳🇴", "🇯🇵"] * 500

@@ -1,0 +1,211 @@
+"""`tag` and `label` go on from their finished parts, and `tag --append` adds files."""
+
+import contextlib
+import errno
+import itertools
+import os
+import shutil
+import signal
+
+import pytest
+
+import pipeline
+from maskmill.base import storage
+from pipeline.workers.labelling import Labelling
+from pipeline.workers.tagging import Tagging
+from tests import toy
+from tests.test_stored_files import EXPORT_1
+
+MODEL = EXPORT_1 / "int8"
+
+
+class Killed(BaseException):
+    """Nothing runs after it, as after SIGKILL."""
+
+
+@pytest.fixture
+def texts(tmp_path, monkeypatch):
+    monkeypatch.setattr("pipeline.jobs.resuming._SMALLEST_PART", 1000)
+    (tmp_path / "in").mkdir()
+    for number in range(3):
+        toy.write_jsonl(tmp_path / f"in/{number}", toy.documents(12, number, (15, 20)))
+    return tmp_path / "in"
+
+
+@pytest.fixture(params=["tag", "label"])
+def job(request, inline, texts, vocab):
+    if request.param == "tag":
+        return lambda output, **flags: pipeline.tag_corpus(texts, output, MODEL, **flags)
+    return lambda output, **flags: pipeline.label_corpus(texts, output, vocab, model=MODEL, **flags)
+
+
+@pytest.fixture
+def written(monkeypatch):
+    """The tasks whose parts have been written."""
+    tasks = []
+    for kind in (Tagging, Labelling):
+
+        def write_part(self, task, folder, original=kind.write_part):
+            result = original(self, task, folder)
+            tasks.append(task)
+            return result
+
+        monkeypatch.setattr(kind, "write_part", write_part)
+    return tasks
+
+
+def parts(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if "-of-" in path.name}
+
+
+@contextlib.contextmanager
+def killed_at(moment):
+    """From the given change to the file system on, every change fails."""
+    changes = itertools.count()
+
+    def guarded(function):
+        def call(*args, **kwargs):
+            if next(changes) >= moment:
+                raise Killed
+            return function(*args, **kwargs)
+
+        return call
+
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("replace", "remove", "rmdir", "unlink"):
+            patch.setattr(os, name, guarded(getattr(os, name)))
+        yield
+
+
+def run_until_killed(run, moment):
+    """Returns whether the job was killed."""
+    try:
+        with killed_at(moment):
+            run()
+    except Killed:
+        return True
+    return False
+
+
+def test_killed_at_any_moment_the_job_gives_the_same_bytes_and_redoes_one_part(job, written, tmp_path):
+    job(tmp_path / "whole")
+    part_count = len(written)
+    assert part_count == 3
+    for moment in itertools.count(0, 3):
+        output = tmp_path / str(moment)
+        written.clear()
+        if not run_until_killed(lambda: job(output), moment):  # noqa: B023
+            break
+        with contextlib.suppress(pipeline.InputError):  # It was whole, and had cleaned up.
+            job(output)
+        assert parts(output) == parts(tmp_path / "whole") and len(written) <= part_count + 1
+    assert moment > 20
+
+
+@pytest.fixture
+def fill_the_disk(monkeypatch):
+    def fail_the_third_part(run):
+        markers = itertools.count()
+        write_bytes = storage.write_bytes
+
+        def write(path, content):
+            if path.endswith("/finished") and next(markers) == 2:
+                raise OSError(errno.ENOSPC, "No space left on device")
+            write_bytes(path, content)
+
+        with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+            patch.setattr(storage, "write_bytes", write)
+            run()
+
+    return fail_the_third_part
+
+
+def test_an_unfinished_folder_says_how_to_go_on(job, fill_the_disk, data_command, written, caplog, tmp_path):
+    fill_the_disk(lambda: job(tmp_path / "out"))
+    assert "2 of 3 parts are finished" in caplog.text and os.listdir(tmp_path / "out") == [".maskmill-parts"]
+    assert "is unfinished" in data_command("verify", tmp_path / "out", status=2).err
+    assert job(tmp_path / "out", workers=3).get("reused", 24) == 24 and len(written) == 4
+    assert not list((tmp_path / "out").glob(".*"))
+
+
+@pytest.mark.parametrize(("change", "redone"), [("flags", 3), ("text", 2), ("damage", 3)])
+def test_work_is_reused_only_if_nothing_behind_it_changed(
+    job, fill_the_disk, texts, written, tmp_path, change, redone
+):
+    fill_the_disk(lambda: job(tmp_path / "out"))
+    if change == "text":
+        first = texts / os.path.basename(written[0][0].path)
+        first.write_text(first.read_text().replace("w1", "w2"))
+    for path in tmp_path.glob("out/.maskmill-parts/*/[rt]*") if change == "damage" else ():
+        path.write_bytes(path.read_bytes()[:-1])
+    written.clear()
+    job(tmp_path / "out", **{"text_field": "text"} if change == "flags" else {})
+    assert len(written) == redone
+
+
+def rows(folder):
+    return sorted(toy.tagged(folder), key=lambda row: row["id"])
+
+
+def test_appending_gives_a_fresh_runs_rows_and_a_kill_keeps_the_earlier_ones(
+    inline, texts, written, tmp_path
+):
+    pipeline.tag_corpus(texts, tmp_path / "first", MODEL, append=True)
+    toy.write_jsonl(texts / "new", toy.documents(30, 9, (15, 20)))
+    fresh = pipeline.tag_corpus(texts, tmp_path / "fresh", MODEL)
+    for moment in itertools.count(0, 2):
+        output = shutil.copytree(tmp_path / "first", tmp_path / str(moment))
+        written.clear()
+        was_killed = run_until_killed(lambda: pipeline.tag_corpus(texts, output, MODEL, append=True), moment)  # noqa: B023
+        assert (
+            parts(output).items() >= parts(tmp_path / "first").items() and (output / "summary.json").exists()
+        )
+        summary = pipeline.tag_corpus(texts, output, MODEL, append=True)
+        assert rows(output) == rows(tmp_path / "fresh") and summary["reused"] >= 36
+        assert (summary["types"], summary["stats"], summary["format_version"]) == (
+            fresh["types"],
+            fresh["stats"],
+            2,
+        )
+        assert all(byte_range.path.endswith("new") for task in written for byte_range in task)
+        if not was_killed:
+            break
+
+
+def test_appending_refuses_a_changed_file_a_missing_one_and_another_model(inline, texts, tmp_path):
+    pipeline.tag_corpus(texts, tmp_path / "out", MODEL)
+    with pytest.raises(pipeline.InputError, match="another model"):
+        pipeline.tag_corpus(texts, tmp_path / "out", EXPORT_1 / "float32", append=True)
+    (texts / "1").write_text((texts / "1").read_text().replace("w1", "w2"))
+    with pytest.raises(pipeline.InputError, match="in/1 has changed"):
+        pipeline.tag_corpus(texts, tmp_path / "out", MODEL, append=True)
+    (texts / "0").unlink()
+    with pytest.raises(pipeline.InputError, match=r"in/0 is tagged.*no longer"):
+        pipeline.tag_corpus(texts, tmp_path / "out", MODEL, append=True)
+
+
+@pytest.mark.slow
+def test_after_a_real_sigkill_the_next_run_is_whole(inline, tmp_path):
+    source = toy.write_jsonl(tmp_path / "in", toy.documents(2000))
+    out = tmp_path / "out"
+    process = toy.start(
+        "-m", "pipeline", "tag", "--model", MODEL, "--input", source, "--output", out, "--workers", 2
+    )
+    toy.wait_for(lambda: any(out.glob(".maskmill-parts/*/finished")), process)
+    process.kill()
+    toy.finish(process, -signal.SIGKILL)
+    assert not list(out.glob("**/*.jsonl"))
+    assert pipeline.tag_corpus(source, out, MODEL)["reused"] > 0
+    assert len(toy.tagged(out)) == 2000 and not list(out.glob(".*"))
+
+
+@pytest.mark.slow
+def test_a_job_in_a_bucket_goes_on_and_appends(bucket, inline, texts, fill_the_disk):
+    bucket.put("resumed-in/a", (texts / "0").read_bytes() * 3)
+    arguments = f"{bucket.url}/resumed-in", f"{bucket.url}/resumed", MODEL
+    fill_the_disk(lambda: pipeline.tag_corpus(*arguments))
+    assert 0 < pipeline.tag_corpus(*arguments)["reused"] < 36
+    bucket.put("resumed-in/b", (texts / "1").read_bytes())
+    summary = pipeline.tag_corpus(*arguments, append=True)
+    assert (summary["documents"], summary["reused"]) == (48, 36)
+    assert sum(name.startswith("resumed/") for name in bucket.names()) == summary["parts"] + 1

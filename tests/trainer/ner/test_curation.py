@@ -1,0 +1,75 @@
+"""`ner-review` and `ner-suggest`."""
+
+import json
+import xml.etree.ElementTree as ElementTree
+
+import pytest
+
+import trainer
+from maskmill import InputError
+from tests import toy
+from tests.trainer.ner.tagged_files import write_tagged
+from trainer.ner.curation.selection import Candidate, choose_from_stream
+
+
+@pytest.fixture
+def noisy(tmp_path):
+    """A file with a dropped, a retyped and a shifted span."""
+    mistakes = ["w5 O|w2 O|w6 O", "w5 O|w0 B-LOC|w7 O", "w8 O|w0x B-PER|w1 O"]
+    planted = "".join(sentence.replace("|", "\n").replace(" ", "\t") + "\n\n" for sentence in mistakes)
+    path = write_tagged(tmp_path / "noisy", [*range(6, 12)] * 20, 7)
+    path.write_text(planted + path.read_text())
+    return path
+
+
+def test_a_tagger_that_never_saw_the_file_finds_its_mistakes(train_command, run, noisy, tmp_path):
+    result = train_command(
+        "ner-review", "--data", noisy, "--model", run, "--output", tmp_path / "out.json", "--json"
+    )
+    review = json.loads(result.out)
+    by_place = {suspect["place"]: suspect for suspect in review["suspects"][:3]}
+    assert by_place.keys() == {"line 1", "line 5", "line 9"}
+    assert by_place["line 9"]["suggested"] == [{"type": "PER", "start": 3, "end": 9, "text": "w0x w1"}]
+    tasks = json.loads((tmp_path / "out.json").read_text())
+    assert [task["data"]["text"] for task in tasks] == [suspect["text"] for suspect in review["suspects"]]
+    labels = ElementTree.fromstring(review["label_config"]).iter("Label")
+    assert [label.get("value") for label in labels] == ["LOC", "PER"]
+
+
+def test_an_encoder_is_cross_validated(micro, noisy, tmp_path):
+    settings = {
+        "folds": 2,
+        "epochs": 12,
+        "learning_rate": 0.01,
+        "batch_size": 16,
+        "dropout": 0,
+        "token_dropout": 0,
+    }
+    suspects = trainer.review_labels(noisy, micro, tmp_path / "out.jsonl", count=4, **settings)["suspects"]
+    assert {"line 1", "line 5", "line 9"} <= {suspect["place"] for suspect in suspects}
+
+
+@pytest.mark.parametrize(("name", "message"), [("out.csv", "must end in"), ("data.jsonl", "would overwrite")])
+def test_a_bad_output_is_refused(tmp_path, name, message):
+    with pytest.raises(InputError, match=message):
+        trainer.review_labels(tmp_path / "data.jsonl", "any", tmp_path / name)
+
+
+def test_suggestions_have_the_users_ids_and_leave_out_what_is_labelled(run, tmp_path):
+    texts = [*toy.documents(20, lengths=(8, 12)), "w3 w4. " * 900]
+    (tmp_path / "in").write_text(
+        "\n".join(json.dumps({"key": f"d{n}", "text": text}) for n, text in enumerate(texts))
+    )
+    (tmp_path / "done").write_text(json.dumps({"text": texts[0], "label": [[0, len(texts[0]), "PER"]]}))
+    flags = {"id_field": "key", "exclude_labelled": tmp_path / "done", "count": 99}
+    result = trainer.suggest_texts(tmp_path / "in", run, tmp_path / "next.jsonl", **flags)
+    rows = [json.loads(line) for line in (tmp_path / "next.jsonl").read_text().splitlines()]
+    assert result["chosen"] == len(rows) and {row["id"] for row in rows} == {f"d{n}" for n in range(1, 21)}
+    assert all(texts[int(row["id"][1:])].startswith(row["text"], row["start"]) for row in rows)
+    assert max(len(row["text"]) for row in rows) <= 3000
+
+
+def test_the_choice_is_varied_however_many_near_copies_stream_by():
+    near_copies = (Candidate(f"a{n}", 0, f"velmex {n}", [], 5, {"velmex": 0.9}) for n in range(5000))
+    other = Candidate("b", 0, "orbicin", [], 5, {"orbicin": 0.5})
+    assert [each.id[0] for each in choose_from_stream([other, *near_copies], 2)] == ["a", "b"]

@@ -1,0 +1,188 @@
+"""Training from several files, partial labels, term lists, labelled corpora, an old tagger and nested spans."""
+
+import json
+import random
+import shutil
+
+import pytest
+
+import maskmill
+import pipeline
+import trainer
+from tests import toy
+from tests.trainer import runs
+from tests.trainer.ner.tagged_files import write_tagged
+
+QUICK = {"learning_rate": 0.01, "batch_size": 16, "dropout": 0, "token_dropout": 0}
+LENGTHS = [*range(4, 12)] * 16
+
+
+def keeping(path, seed, keep):
+    """Writes a file in which only the spans that `keep(type)` chooses are marked."""
+    lines = []
+    for line in write_tagged(path, LENGTHS, seed).read_text().splitlines():
+        word, _, tag = line.partition("\t")
+        if tag.startswith("B-"):
+            is_kept = keep(tag[2:])
+        lines.append(f"{word}\tO" if "-" in tag and not is_kept else line)
+    path.write_text("\n".join(lines))
+    return path
+
+
+@pytest.fixture(scope="module")
+def dev(tmp_path_factory):
+    return write_tagged(tmp_path_factory.mktemp("dev") / "dev", [8] * 30, 9)
+
+
+def test_one_file_for_each_type_partial_labels_and_a_term_list(train_command, micro, dev, tmp_path):
+    rng = random.Random(0)
+    people = keeping(tmp_path / "people", 1, lambda type: type == "PER")
+    some_places = keeping(tmp_path / "places", 2, lambda type: type == "LOC" and rng.random() < 0.4)
+    (tmp_path / "terms").write_text("type,term\nLOC,w2\nPER,w2\nPER,w0x w1\nLOC,w5\n")
+    sources = "--train", people, "--partial", some_places, "--weights", 1, 1, "--terms", tmp_path / "terms"
+    settings = (
+        "--epochs",
+        8,
+        "--learning-rate",
+        0.01,
+        "--batch-size",
+        16,
+        "--dropout",
+        0,
+        "--token-dropout",
+        0,
+    )
+    result = train_command(
+        "ner-train",
+        *sources,
+        *settings,
+        "--dev",
+        dev,
+        "--model",
+        micro,
+        "--output",
+        tmp_path / "run",
+        "--json",
+    )
+    assert json.loads(result.out)["f1"] > 0.95
+    assert "labels for PER. It gives 50%" in result.err and "partial labels for LOC" in result.err
+
+    (tmp_path / "terms").unlink()  # The list travels with the model and its export.
+    trainer.export(tmp_path / "run", tmp_path / "export")
+    texts = toy.documents(20, lengths=(5, 60))
+    in_keras = [
+        entity.to_dict() for found in trainer.Tagger(tmp_path / "run").tag_all(texts) for entity in found
+    ]
+    in_onnx = [
+        entity.to_dict() for found in maskmill.Tagger(tmp_path / "export").tag_all(texts) for entity in found
+    ]
+    assert in_keras and in_onnx == [pytest.approx(entity, abs=1e-3) for entity in in_keras]
+
+
+def test_continuing_adds_a_type_and_keeps_the_old_ones(run, dev, tmp_path):
+    new_type = tmp_path / "new"
+    new_type.write_text(keeping(new_type, 3, lambda _: False).read_text().replace("w7\tO", "w7\tB-DRUG"))
+    scores = trainer.train_tagger(
+        new_type, run, tmp_path / "run", epochs=6, **QUICK | {"learning_rate": 0.003}
+    )
+    assert list(scores["types"]) == ["DRUG"] and scores["f1"] > 0.9
+    on_old_types = trainer.evaluate_tagger(dev, tmp_path / "run", types=["PER", "LOC"])
+    assert on_old_types["f1"] == 1 and on_old_types["unseen"]["support"] == 0
+
+
+@pytest.mark.slow
+def test_one_tiny_step_keeps_a_taggers_f1_unless_the_head_is_fresh(run, dev, tmp_path):
+    step = {"dev": dev, "epochs": 1, "learning_rate": 1e-7}
+    assert trainer.train_tagger(dev, run, tmp_path / "kept", **step)["f1"] == 1
+    assert trainer.train_tagger(dev, run, tmp_path / "fresh", fresh_head=True, **step)["f1"] < 0.9
+
+
+@pytest.fixture(scope="module")
+def labelled(run, vocab, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("labelled")
+    sentences = write_tagged(folder / "words", LENGTHS * 5, 4).read_text().split("\n\n")
+    texts = [" ".join(line.split()[0] for line in sentence.strip().splitlines()) for sentence in sentences]
+    trainer.export(run, folder / "teacher")
+    with toy.inline():
+        pipeline.label_corpus(
+            toy.write_jsonl(folder / "text", texts), folder / "out", vocab, model=folder / "teacher"
+        )
+    return folder / "out"
+
+
+def test_a_student_learns_from_its_teacher_alone_and_resumes_exactly(labelled, micro, dev, tmp_path):
+    settings = QUICK | {"epochs": 3, "token_dropout": 0.02, "keep_checkpoints": 99, "checkpoint_every": 25}
+    scores = trainer.train_tagger(labelled, micro, tmp_path / "run", **settings)
+    assert scores["agreement"] > 0.95 and "f1" not in scores and scores["labels"] == "model-labelled"
+    assert trainer.evaluate_tagger(dev, tmp_path / "run")["f1"] > 0.95
+    assert "model-labelled" in (tmp_path / "run/model/README.md").read_text()
+
+    killed = shutil.copytree(tmp_path / "run", tmp_path / "killed")
+    for checkpoint in runs.checkpoints(killed)[2:]:
+        checkpoint.unlink()
+    trainer.train_tagger(labelled, micro, killed, **settings)
+    assert runs.difference(tmp_path / "run", killed) == 0
+
+
+@pytest.mark.slow
+def test_a_term_list_alone_teaches_a_tagger(labelled, micro, vocab, dev, inline, tmp_path):
+    (tmp_path / "terms").write_text("PER\tw0\nPER\tw0x w1\nLOC\tw2\n")
+    pipeline.label_corpus(labelled.with_name("text"), tmp_path / "matches", vocab, terms=tmp_path / "terms")
+    assert (
+        trainer.train_tagger(tmp_path / "matches", micro, tmp_path / "run", dev=dev, epochs=4, **QUICK)["f1"]
+        > 0.9
+    )
+
+
+def test_nested_spans_are_learnt_exported_and_scored(train_command, micro, tmp_path, caplog):
+    rng = random.Random(0)
+    rows = []
+    for _ in range(150):
+        before, after = ([f"w{rng.randint(5, 9)}" for _ in range(rng.randint(0, 4))] for _ in range(2))
+        at = len(before)
+        spans = [[at, at + 2, "ORG"], [at + 2, at + 2, "LOC"], [at + 2, at + 2, "TOWN"]]
+        rows.append(json.dumps({"tokenized_text": [*before, "w0", "w1", "w2", *after], "ner": spans}))
+    data = tmp_path / "data"
+    data.write_text("\n".join(rows))
+    assert "--nested" in train_command("ner-check", data).err
+    assert (
+        trainer.train_tagger(data, micro, tmp_path / "run", nested=True, epochs=10, **QUICK)["dropped"] == {}
+    )
+
+    trainer.export(tmp_path / "run", tmp_path / "export")
+    found = maskmill.Tagger(tmp_path / "export").tag("w5 w0 w1 w2 w6")
+    assert [(entity.type, entity.text) for entity in found] == [
+        ("ORG", "w0 w1 w2"),
+        ("LOC", "w2"),
+        ("TOWN", "w2"),
+    ]
+    scores = trainer.evaluate_tagger(data, tmp_path / "export", html=tmp_path / "page")
+    assert (scores["f1"], scores["inner"]["support"], scores["outer"]["support"]) == (1, 300, 150)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ({"nested": True}, "--nested can't learn from"),
+        ({"weights": [1, 2]}, "2 --weights for 1 sources"),
+        ({"model": toy.TINY}, "another tokenizer"),
+        ({"no_crf": True, "terms": True}, "can't take --terms"),
+    ],
+)
+def test_what_cannot_work_is_refused_by_name(labelled, micro, tmp_path, flags, message):
+    if "terms" in flags:
+        flags = flags | {"terms": tmp_path / "terms"}
+        flags["terms"].write_text("PER\tw0\n")
+    with pytest.raises(maskmill.InputError, match=message):
+        trainer.train_tagger(labelled, output=tmp_path / "run", **{"model": micro} | flags)
+
+
+@pytest.mark.slow
+def test_bert_tiny_keeps_its_f1_on_real_data(real_data, tmp_path):
+    """Seeds differ by about a point."""
+    sentences = (real_data / "ner/bc5cdr/train.tsv").read_text().split("\n\n")
+    (tmp_path / "tenth").write_text("\n\n".join(sentences[:456]))
+    dev = (real_data / "ner/bc5cdr/devel.tsv").read_text().split("\n\n")
+    (tmp_path / "dev").write_text("\n\n".join(dev[:1200]))
+    scores = trainer.train_tagger(tmp_path / "tenth", toy.TINY, tmp_path / "run", dev=tmp_path / "dev")
+    assert scores["f1"] > 0.619 - 0.02 and scores["calibration_error"] < 0.05
