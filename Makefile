@@ -41,7 +41,7 @@ lint: .venv/.dev
 # transformers brings tokenizers 0.23, and there is no TensorFlow here.
 peer:
 	$(PYTHON) -m venv .venv-peer
-	.venv-peer/bin/pip install $(QUICK) torch==2.13.0 transformers datasets pytorch-crf '.[pipeline]'
+	.venv-peer/bin/pip install $(QUICK) torch==2.13.0 transformers datasets pytorch-crf spacy '.[pipeline,serve]'
 
 # What a Dataflow worker starts with.
 worker:

@@ -51,6 +51,7 @@ EXTRAS["dev"] = [
     "gcp-storage-emulator",
     "moto[s3,server]",
     "mypy",
+    "pandas",
     "psutil",
     "pytest",
     "pytest-xdist",

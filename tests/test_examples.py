@@ -1,13 +1,18 @@
 """The examples, run as users would run them."""
 
+import csv
+import http.client
 import json
 import math
 import os
+import sys
+from collections import Counter
 
 import pytest
 
 from tests import toy
-from tests.test_stored_files import FORMAT_1
+from tests.test_stored_files import EXPORT_1, FORMAT_1, FORMAT_2
+from tests.trainer.ner.tagged_files import write_tagged
 
 pytestmark = pytest.mark.slow
 
@@ -53,3 +58,61 @@ def test_launch_sets_tf_config_and_tries_again(tmp_path):
     printed = toy.run("examples/launch.sh", "pretrain", python="bash", env=environment).out.splitlines()
     expected = {"cluster": {"worker": ["a:1", "b:2"]}, "task": {"type": "worker", "index": 1}}
     assert list(map(json.loads, printed)) == [expected] * 2
+
+
+def test_distil(tmp_path):
+    model = str(FORMAT_1 / "model")
+    labels = write_tagged(tmp_path / "labels", [9] * 100, 0)
+    test = write_tagged(tmp_path / "test", [9] * 9, 1)
+    (tmp_path / "text").write_text("\n".join(toy.documents(40, lengths=(5, 9))))
+    (tmp_path / "terms").write_text("LOC\tw2\nLOC\tw20\n")
+    environment = {"TEACHER": model, "STUDENT": model, "TERMS": str(tmp_path / "terms"), "EPOCHS": "1"}
+    environment["PATH"] = f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}"
+    printed = toy.run(
+        "examples/distil.sh",
+        labels,
+        test,
+        tmp_path / "text",
+        tmp_path / "out",
+        python="bash",
+        env=environment,
+    )
+    assert "The difference in F1 is" in printed.out and (tmp_path / "out/export/terms.json").exists()
+
+
+@pytest.fixture
+def expected():
+    stored = json.loads((FORMAT_2 / "expected.json").read_text())
+    return stored["text"], stored["entity"]
+
+
+def test_spacy_component(peer_python, expected):
+    text, entity = expected
+    printed = toy.run("examples/spacy_component.py", EXPORT_1 / "float32", text, python=peer_python).out
+    assert printed == f"{entity['type']} {entity['text']}\n"
+
+
+def test_http_service(expected):
+    text, entity = expected
+    with toy.start("examples/http_service.py", EXPORT_1 / "float32", 0) as server:
+        try:
+            connection = http.client.HTTPConnection("127.0.0.1", int(server.stdout.readline().split()[-1]))
+            connection.request("POST", "/", text.encode())
+            assert json.load(connection.getresponse()) == {"entities": [pytest.approx(entity, abs=1e-3)]}
+        finally:
+            server.kill()
+
+
+def test_count_entities():
+    rows = csv.DictReader(toy.run("examples/count_entities.py", EXPORT_1 / "tagged").out.splitlines())
+    counts = Counter(
+        (each["type"], each["text"]) for row in toy.tagged(EXPORT_1 / "tagged") for each in row["entities"]
+    )
+    assert [int(row["mentions"]) for row in rows] == [count for _, count in counts.most_common(20)]
+
+
+def test_the_gpu_check_in_its_small_form(peer_python):
+    printed = toy.run("-m", "benchmarks.gpu_check", "--small", "--transformers", peer_python).out
+    assert printed.count("ok ") == 12 and all(
+        name in printed for name in ("pretrain", "ner-train", "transformers:")
+    )

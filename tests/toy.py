@@ -140,6 +140,14 @@ def parts(row):
     return row[1:first].tolist(), row[first + 1 : last].tolist()
 
 
+def replacing(arguments, *changes):
+    """Returns the arguments with `changes` added. A flag that names the model or the tokenizer is replaced."""
+    kept = list(arguments)
+    for flag in {"--model", "--tokenizer", "--output", "--dev"} & set(changes) & set(kept):
+        del kept[kept.index(flag) : kept.index(flag) + 2]
+    return [*kept, *changes]
+
+
 def in_process(main, capfd):
     def run(*args, status=0):
         capfd.readouterr()

@@ -10,7 +10,7 @@ _AS_SPANS = 'Convert it to JSON Lines such as {"text": "Ann left.", "label": [[0
 # How each format begins, its name, and the way forward.
 _FORMATS = [
     (
-        r"(?s)\s*<.*<collection\b.*<(passage|document)\b",
+        r"(?s)\s*(<.*)?<collection\b.*<(passage|document)\b",
         "BioC XML",
         f"Give the same corpus in PubTator format, if there is one. Otherwise: {_AS_SPANS}",
     ),

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 PREFIXED_TAG = re.compile(r"O|[BIESLUM]-\S.*|[BIESLUM]")
@@ -20,6 +21,7 @@ class Span(NamedTuple):
     end: int  # One past the last.
 
 
+@lru_cache(maxsize=4096)
 def split_tag(tag: str) -> tuple[str, str]:
     """The prefix and the type. A tag that is only a type, such as PER, is in the IO scheme."""
     if not PREFIXED_TAG.fullmatch(tag):

@@ -10,7 +10,7 @@ from maskmill.corpus.problems import BadRow
 # Each byte that can't be decoded becomes a lone surrogate, which no decoded text holds, so that a reader
 # can name its line and carry on.
 UNDECODABLE = "\udcff"
-MARK_ERRORS = "maskmill.mark"
+MARK_ERRORS = "maskmill-mark"
 codecs.register_error(MARK_ERRORS, lambda e: (UNDECODABLE * (e.end - e.start), e.end))
 
 

@@ -12,13 +12,13 @@ def lengths_of(rows: Iterable[Sequence[object]]) -> np.ndarray:
 
 def row_starts(lengths: np.ndarray) -> np.ndarray:
     """Returns where each row starts when rows of these lengths lie end to end."""
-    return np.cumsum(lengths) - lengths
+    return lengths.cumsum() - lengths
 
 
 def concat_ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """Returns `range(start, start + length)` for each pair, concatenated."""
     shifts = starts - row_starts(lengths)
-    return np.arange(lengths.sum()) + np.repeat(shifts, lengths)
+    return np.arange(lengths.sum()) + shifts.repeat(lengths)
 
 
 def gather_rows(rows: Sequence[Sequence[int]], indices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

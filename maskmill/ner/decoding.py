@@ -1,7 +1,6 @@
 """Decoders turn the scores that a head gives each word into spans."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple, Protocol
 
@@ -10,7 +9,7 @@ import numpy as np
 from maskmill.annotations.tags import Span, spans_of
 from maskmill.ner.arrays import concat_ranges, row_starts
 from maskmill.ner.settings import TaggerSettings
-from maskmill.ner.viterbi import CrfScores, Lattice, softmax
+from maskmill.ner.viterbi import Crf, CrfScores, Lattice, softmax
 
 _EPSILON = 1e-9
 
@@ -40,20 +39,27 @@ def calibrate(probabilities: np.ndarray, calibration: tuple[float, float]) -> np
 
 
 def read_spans(tags: np.ndarray, sentence_bounds: np.ndarray, labels: Sequence[str]) -> list[Span]:
-    names = [labels[tag] for tag in tags.tolist()]
+    """Returns the spans that tags spell. Most words are O, so only the runs of the others are looked at."""
+    is_tagged = tags != (labels.index("O") if "O" in labels else -1)
+    follows_tagged = np.append(False, is_tagged[:-1])
+    follows_tagged[sentence_bounds[:-1]] = False
+    words = np.flatnonzero(is_tagged)
+    run_bounds = [*np.flatnonzero(~follows_tagged[words]).tolist(), len(words)]
+    names = [labels[tag] for tag in tags[words].tolist()]
+    run_starts = words[run_bounds[:-1]].tolist()
     return [
-        Span(span.type, start + span.start, start + span.end)
-        for start, end in pairwise(sentence_bounds.tolist())
-        for span in spans_of(names[start:end])
+        Span(type, offset + start, offset + end)
+        for offset, (first, last) in zip(run_starts, pairwise(run_bounds), strict=True)
+        for type, start, end in spans_of(names[first:last])
     ]
 
 
-@dataclass(frozen=True)
 class TagDecoder:
     """Gives each word a tag: by Viterbi with a `crf`, else the likeliest, read by the conlleval rule."""
 
-    settings: TaggerSettings
-    crf: CrfScores | None
+    def __init__(self, settings: TaggerSettings, crf: CrfScores | None) -> None:
+        self.settings = settings
+        self._crf = Crf(crf, settings.labels) if crf else None
 
     @property
     def width(self) -> int:
@@ -61,7 +67,7 @@ class TagDecoder:
 
     def decode(self, word_scores: np.ndarray, sentence_bounds: np.ndarray) -> Decoded:
         labels = self.settings.labels
-        lattice = Lattice(word_scores, sentence_bounds, labels, self.crf) if self.crf else None
+        lattice = Lattice(word_scores, sentence_bounds, self._crf) if self._crf else None
         tags = lattice.viterbi() if lattice else word_scores.argmax(1)
         marginals = lattice.marginals() if lattice else softmax(word_scores)
         word_confidence = marginals[np.arange(len(tags)), tags]
@@ -89,11 +95,13 @@ class TagDecoder:
         lengths = np.array([span.end for span in spans]) - start
         inside = tags[start] + tags[start] % 2
         begin = inside - 1
+        is_bound = np.zeros(len(tags) + 1, bool)
+        is_bound[sentence_bounds] = True
 
         starts_here = marginals[start, begin]
         if lattice is None:  # Without a CRF, an I- that continues nothing starts an entity too.
             was_open = marginals[start - 1, begin] + marginals[start - 1, inside]
-            was_open[np.isin(start, sentence_bounds)] = 0
+            was_open[is_bound[start]] = 0
             starts_here = starts_here + marginals[start, inside] * (1 - was_open)
 
         # One value for each word of a span: the probability that the next word continues the span.
@@ -101,7 +109,7 @@ class TagDecoder:
         next_words = np.minimum(words + 1, len(tags) - 1)
         next_labels = lattice.conditionals(next_words, tags[words]) if lattice else marginals[next_words]
         continues = next_labels[np.arange(len(words)), np.repeat(inside, lengths)]
-        continues[np.isin(words + 1, sentence_bounds)] = 0
+        continues[is_bound[words + 1]] = 0
         last = np.cumsum(lengths) - 1
         continues[last] = 1 - continues[last]
         return starts_here * np.multiply.reduceat(continues, row_starts(lengths))

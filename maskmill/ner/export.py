@@ -32,7 +32,8 @@ WEIGHTS = "model.onnx.data"  # Only for a graph over 2 GB.
 TOKENIZER = "tokenizer.json"
 TERMS = "terms.json"  # Only for a tagger with a term list. A model's folder has it too.
 _OWN_CHECKSUM = "checksum"  # The key under which export.json has the CRC-32 of its other keys.
-_BATCH_TOKENS = 256  # A larger batch has more padding, and falls out of the processor's cache.
+_SMALL_GRAPH_BYTES = 32 << 20
+_BATCH_TOKENS = 512  # A larger batch has more padding, and falls out of the processor's cache.
 _CURE = "Copy the export again, or make it anew with `maskmill-train export`."
 
 
@@ -158,19 +159,25 @@ class Export:
     tokenizer: Tokenizer
     terms: TermList | None
     session: Any
+    batches_at_once: int
 
     @staticmethod
     def load(folder: str, threads: int, use_gpu: bool = False) -> "Export":
         """With `use_gpu`, the graph runs on a GPU if ONNX Runtime offers one."""
         index = read_index(folder)
         with _checked_files(folder, index) as local:
-            session = _open_session(os.path.join(local, GRAPH), threads, use_gpu)
+            # A small graph's operations are too short to share among threads, so each thread takes a batch.
+            is_small = (
+                WEIGHTS not in index.checksums
+                and storage.size(os.path.join(local, GRAPH)) < _SMALL_GRAPH_BYTES
+            )
+            session = _open_session(os.path.join(local, GRAPH), 1 if is_small else threads, use_gpu)
             tokenizer = Tokenizer(storage.read_bytes(os.path.join(local, TOKENIZER)), folder)
             terms = None
             if TERMS in index.checksums:
                 content = storage.read_bytes(os.path.join(local, TERMS))
                 terms = TermList.from_bytes(content, storage.join(folder, TERMS))
-        return Export(folder, index, tokenizer, terms, session)
+        return Export(folder, index, tokenizer, terms, session, threads if is_small else min(threads, 2))
 
     @property
     def checksum(self) -> str:
@@ -194,7 +201,9 @@ class Export:
         if settings is None:
             raise InputError(f"{self.folder} holds an encoder with no tags. Export a model from `ner-train`.")
         crf = CrfScores(*map(np.array, msgspec.structs.astuple(self.index.crf))) if self.index.crf else None
-        predictor = Predictor(self.tokenizer, settings, self.score_tokens, crf, self.terms, _BATCH_TOKENS)
+        predictor = Predictor(
+            self.tokenizer, settings, self.score_tokens, crf, self.terms, _BATCH_TOKENS, self.batches_at_once
+        )
         if self.session.get_outputs()[0].shape[-1] != predictor.decoder.width:
             raise InputError(f"{storage.join(self.folder, INDEX)}: tagger.labels don't fit {GRAPH}. {_CURE}")
         return predictor

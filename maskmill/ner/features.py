@@ -4,9 +4,9 @@ A feature is one id for each word. Its embedding is added to the embeddings of t
 means that there is nothing to tell. Stored taggers depend on these ids, so a change needs a new feature name.
 """
 
-import zlib
 from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -16,15 +16,15 @@ from maskmill.ner.settings import Feature
 from maskmill.ner.terms import TermList
 from maskmill.ner.tokenization import TokenizedText
 
-SPELLING_FEATURES: tuple[Feature, ...] = ("case_ids", "shape_ids", "prefix_ids", "suffix_ids")
+SPELLING_FEATURES: tuple[Feature, ...] = ("case_ids", "shape_ids")
 
 _NO_CASE, _LOWER, _UPPER, _TITLE, _MIXED = range(5)
 _LENGTH_LIMITS = (1, 2, 3, 4, 6, 9)  # Longer words share one more bucket.
 _LENGTH_BUCKETS = len(_LENGTH_LIMITS) + 1
-_AFFIX_LENGTH = 3
-_AFFIX_BUCKETS = 2048
+_REMEMBERED_WORDS = 1 << 14
 
 
+@lru_cache(_REMEMBERED_WORDS)
 def _case_id(word: str) -> int:
     if word.islower():
         return _LOWER
@@ -35,17 +35,11 @@ def _case_id(word: str) -> int:
     return _NO_CASE if word.lower() == word else _MIXED
 
 
+@lru_cache(_REMEMBERED_WORDS)
 def _shape_id(word: str) -> int:
     """Tells apart words by their length, and by whether they have letters, digits, both or neither."""
     content = any(map(str.isalpha, word)) + 2 * any(map(str.isdigit, word))
     return 1 + content * _LENGTH_BUCKETS + bisect_left(_LENGTH_LIMITS, len(word))
-
-
-def _affix_id(affix: str, word: str) -> int:
-    """Hashes an affix. A word that is no longer than that has none."""
-    if len(word) <= _AFFIX_LENGTH:
-        return 0
-    return 1 + zlib.crc32(affix.lower().encode(errors="replace")) % (_AFFIX_BUCKETS - 1)
 
 
 class _Spelling(NamedTuple):
@@ -56,8 +50,6 @@ class _Spelling(NamedTuple):
 _SPELLINGS = {
     "case_ids": _Spelling(_case_id, _MIXED + 1),
     "shape_ids": _Spelling(_shape_id, 1 + 4 * _LENGTH_BUCKETS),
-    "prefix_ids": _Spelling(lambda word: _affix_id(word[:_AFFIX_LENGTH], word), _AFFIX_BUCKETS),
-    "suffix_ids": _Spelling(lambda word: _affix_id(word[-_AFFIX_LENGTH:], word), _AFFIX_BUCKETS),
 }
 
 

@@ -4,7 +4,9 @@ import os
 import zlib
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Annotated, Any
+
+import msgspec
 
 from maskmill.annotations.tags import iob2_labels
 from maskmill.base import storage
@@ -50,6 +52,8 @@ class LabelledManifest:
     tokenizer_sha256: str
     stats: LabelCounts
     splits: dict[str, list[Shard]]
+    # In hexadecimal, a number whose bit i is set if token i occurs. A trainer updates only those embeddings.
+    token_bits: Annotated[str, msgspec.Meta(pattern="^[0-9a-f]+$")]
     settings: dict[str, Any] = field(default_factory=dict)  # The command's flags, for the record.
     reading_stats: dict[str, Any] = field(default_factory=dict)  # As in a dataset's manifest.
     build_id: str | None = None
@@ -58,6 +62,12 @@ class LabelledManifest:
     def labels(self) -> list[str]:
         """The IOB2 labels that the teacher's probabilities are for."""
         return iob2_labels(self.types)
+
+    @property
+    def token_ids(self) -> list[int]:
+        """The ids that occur in the records."""
+        bits = f"{int(self.token_bits, 16):b}"
+        return [token_id for token_id, bit in enumerate(reversed(bits)) if bit == "1"]
 
     def records(self, split: str) -> int:
         return sum(shard.records for shard in self.shards(split))

@@ -25,6 +25,7 @@ VALIDATION_ONE_IN = 50  # Sentences.
 class LabelledBatch(NamedTuple):
     records: dict[str, list[bytes]]  # For "train" and for "validation".
     counts: LabelCounts
+    token_bits: int  # As in `LabelledManifest`.
 
 
 class Labeller:
@@ -77,7 +78,8 @@ class Labeller:
             longest_tokens=int(np.diff(text.first_token[text.sentence_bounds]).max(initial=0)),
             longest_words=int(np.diff(text.sentence_bounds).max(initial=0)),
         )
-        return LabelledBatch(by_split, counts)
+        token_bits = np.packbits(np.bincount(text.token_ids) > 0, bitorder="little")
+        return LabelledBatch(by_split, counts, int.from_bytes(token_bits.tobytes(), "little"))
 
     def _match_terms(self, text: TokenizedText) -> np.ndarray:
         """Return the term matches, with their types numbered as in `self.types`."""

@@ -26,7 +26,7 @@ CHARACTERS_AT_ONCE = 1 << 18
 
 TokenScorer = Callable[[dict[str, np.ndarray], np.ndarray], np.ndarray]
 """Takes named inputs (batch, length) and token positions (N,) in the flattened batch, all int32, and returns
-the head's scores (N, width). Two threads may call it at once."""
+the head's scores (N, width). Several threads may call it at once."""
 
 
 def _batches_by_length(windows: Windows, batch_tokens: int, may_pad: bool) -> Iterator[Windows]:
@@ -67,6 +67,7 @@ class Predictor:
     crf: CrfScores | None = None
     terms: TermList | None = None
     batch_tokens: int = 4096
+    threads: int = 2  # Batches that are scored at once.
     may_pad: bool = (
         True  # Padding is faster for a few texts, but lets a score's last digit depend on its batch.
     )
@@ -111,9 +112,13 @@ class Predictor:
             scores[words] = sums / token_counts[:, None]
 
         windows = make_windows(text, settings.max_length, settings.context)
-        # A second batch keeps the cores busy through the first one's small operations and its Python.
-        with ThreadPoolExecutor(2) as threads:
-            list(threads.map(score_batch, _batches_by_length(windows, self.batch_tokens, self.may_pad)))
+        batches = list(_batches_by_length(windows, self.batch_tokens, self.may_pad))
+        if len(batches) == 1 or self.threads == 1:
+            for batch in batches:
+                score_batch(batch)
+        else:
+            with ThreadPoolExecutor(self.threads) as threads:
+                list(threads.map(score_batch, batches))
         return scores
 
     def decode(self, text: TokenizedText) -> Decoded:
@@ -131,15 +136,18 @@ class Predictor:
         # The words and the spans of each passage.
         word_bounds = np.searchsorted(text.char_start, text.passage_starts).tolist()
         span_bounds = np.searchsorted([span.start for span in spans], word_bounds).tolist()
+        span_starts = text.char_start[[span.start for span in spans]].tolist()
+        span_ends = text.char_end[[span.end - 1 for span in spans]].tolist()
+        rounded_scores = [round(score, 4) for score in scores.tolist()]
         for number, passage in enumerate(chain.from_iterable(documents)):
-            offset = text.passage_starts[number]
+            offset = int(text.passage_starts[number])
             entities = []
             for index in range(span_bounds[number], span_bounds[number + 1]):
-                span = spans[index]
-                start = int(text.char_start[span.start] - offset)
-                end = int(text.char_end[span.end - 1] - offset)
-                score = round(float(scores[index]), 4)
-                entities.append(Entity(span.type, passage.text[start:end], start, end, score))
+                start = span_starts[index] - offset
+                end = span_ends[index] - offset
+                entities.append(
+                    Entity(spans[index].type, passage.text[start:end], start, end, rounded_scores[index])
+                )
             if self.settings.abbreviations:
                 entities = apply_abbreviations(passage.text, entities)
             words = slice(word_bounds[number], word_bounds[number + 1])

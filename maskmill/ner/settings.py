@@ -20,7 +20,7 @@ Pooling = Literal["first", "mean"]
 
 HeadKind = Literal["softmax", "crf", "span"]
 
-Feature = Literal["case_ids", "shape_ids", "prefix_ids", "suffix_ids", "term_ids"]
+Feature = Literal["case_ids", "shape_ids", "term_ids"]
 """The inputs that an encoder may take beside the token ids. See `features`."""
 
 

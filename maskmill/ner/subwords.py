@@ -8,10 +8,13 @@ character and a token end.
 from collections.abc import Iterable, Sequence
 from itertools import accumulate, chain
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
+from maskmill.ner.settings import Splitting
 from maskmill.text.splitting import GRAPHEME, UNSPACED, without_invisible
 from maskmill.tokenizer.tokenizer import Tokenizer
 
+_MOST_REMEMBERED = 30_000  # Words.
 _SPACE_MARKERS = "Ġ▁"  # How byte-level BPE and SentencePiece write a leading space.
 
 
@@ -34,7 +37,7 @@ def _offsets(lengths: Iterable[int]) -> list[int]:
     return list(accumulate(lengths, initial=0))
 
 
-def tokenize_whole(words: Iterable[str], tokenizer: Tokenizer) -> list[TokenizedWord]:
+def _tokenize_whole(words: Iterable[str], tokenizer: Tokenizer) -> list[TokenizedWord]:
     """Tokenize each word as if it followed a space, so that a text's spacing changes no token."""
     space = "" if tokenizer.continuation_prefix else " "
     return [TokenizedWord(ids) for ids in _encode((space + word for word in words), tokenizer)]
@@ -88,9 +91,11 @@ class _Splitter:
         return TokenizedWord(list(chain.from_iterable(tokens)), first_token, char_start)
 
 
-def tokenize_and_split(words: Sequence[str], tokenizer: Tokenizer, split_all: bool) -> list[TokenizedWord]:
+def _tokenize_and_split(words: Sequence[str], tokenizer: Tokenizer, split_all: bool) -> list[TokenizedWord]:
     """Tokenize words, and split runs of kana, Thai and the like at their tokens; with `split_all`, all."""
     unspaced = [word for word in words if not word.isascii() and UNSPACED.match(word)]
+    if not unspaced and not split_all:
+        return _tokenize_whole(words, tokenizer)
     splitter = _Splitter(words if split_all else unspaced, tokenizer)
     tokenized = {}
     for word, ids in zip(unspaced, _encode(unspaced, tokenizer), strict=True):
@@ -98,7 +103,25 @@ def tokenize_and_split(words: Sequence[str], tokenizer: Tokenizer, split_all: bo
         tokenized[word] = split or splitter.split_at_graphemes(word)
 
     others = [word for word in words if word not in tokenized]
-    for word, whole in zip(others, tokenize_whole(others, tokenizer), strict=True):
+    for word, whole in zip(others, _tokenize_whole(others, tokenizer), strict=True):
         split = splitter.split_at_tokens(word, whole.token_ids) if split_all else None
         tokenized[word] = split or whole
     return [tokenized[word] for word in words]
+
+
+_remembered = WeakKeyDictionary[Tokenizer, dict[Splitting, dict[str, TokenizedWord]]]()
+
+
+def tokenize_words(words: Sequence[str], tokenizer: Tokenizer, splitting: Splitting) -> list[TokenizedWord]:
+    """Tokenize distinct words. Most words of a text have been seen in earlier ones, and are remembered."""
+    by_splitting = _remembered.setdefault(tokenizer, {})
+    if len(by_splitting.get(splitting, ())) > _MOST_REMEMBERED:
+        by_splitting[splitting] = {}  # Not cleared, as another thread may be reading it.
+    known = by_splitting.setdefault(splitting, {})
+    if new := [word for word in words if word not in known]:
+        if splitting == "given":
+            tokenized = _tokenize_whole(new, tokenizer)
+        else:
+            tokenized = _tokenize_and_split(new, tokenizer, split_all=splitting == "tokens")
+        known.update(zip(new, tokenized, strict=True))
+    return [known[word] for word in words]

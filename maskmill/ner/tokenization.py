@@ -1,18 +1,22 @@
 """Splits documents into sentences, words and tokens. A word is whatever gets a tag: see `Splitting`."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, pairwise
 
 import numpy as np
+import regex
 
 from maskmill.annotations.passage import Documents, Passage
 from maskmill.ner.arrays import concat_ranges, gather_rows, lengths_of, row_starts
 from maskmill.ner.settings import Splitting
-from maskmill.ner.subwords import TokenizedWord, tokenize_and_split, tokenize_whole
+from maskmill.ner.subwords import TokenizedWord, tokenize_words
 from maskmill.text.splitting import BERT_WORD, WORD, join_words, sentence_starts, without_invisible
 from maskmill.tokenizer.tokenizer import Tokenizer
+
+_SPLIT_AT_WORDS = regex.compile(f"({WORD.pattern})", regex.V1).split
+_SPLIT_AT_BERT_WORDS = regex.compile(f"({BERT_WORD.pattern})", regex.V1).split
 
 
 @dataclass(frozen=True)
@@ -43,27 +47,28 @@ class TokenizedText:
         return [without_invisible(word) for word in self.vocabulary]
 
 
-def _find_words(passage: Passage, splitting: Splitting) -> Iterable[tuple[str, int]]:
-    """Returns each word of a passage with its offset, before any word is split at its tokens."""
-    if splitting == "given" and passage.words:
-        _, starts, _ = join_words(passage.words)
-        return zip((word or " " for word in passage.words), starts, strict=True)
-    pattern = BERT_WORD if splitting == "given" else WORD
-    return ((match[0], match.start()) for match in pattern.finditer(passage.text))
+def _gaps_and_words(passage: Passage, splitting: Splitting) -> list[str]:
+    """Returns a passage's text as gaps and words in turn, from a gap to a gap. A gap may be empty."""
+    if splitting != "given" or not passage.words:
+        return (_SPLIT_AT_BERT_WORDS if splitting == "given" else _SPLIT_AT_WORDS)(passage.text)
+    text, starts, ends = join_words(passage.words)
+    offsets = [0, *chain.from_iterable(zip(starts, ends, strict=True)), len(text)]
+    return [text[start:end] for start, end in pairwise(offsets)]
 
 
 def _index_words(
-    passages: Sequence[Passage], passage_starts: np.ndarray, splitting: Splitting
+    passages: Sequence[Passage], splitting: Splitting
 ) -> tuple[list[str], np.ndarray, np.ndarray]:
     """Returns the distinct words, and for each occurrence its index among them and its offset."""
-    index_of: dict[str, int] = {}
-    occurrences = (
-        (index_of.setdefault(word, len(index_of)), passage_start + start)
-        for passage, passage_start in zip(passages, passage_starts.tolist(), strict=False)
-        for word, start in _find_words(passage, splitting)
-    )
-    table = np.fromiter(chain.from_iterable(occurrences), np.int64).reshape(-1, 2)
-    return list(index_of), table[:, 0], table[:, 1]
+    gaps_and_words = [""]
+    for passage in passages:
+        first_gap, *rest = _gaps_and_words(passage, splitting)
+        gaps_and_words[-1] += first_gap
+        gaps_and_words += rest
+    words = gaps_and_words[1::2]
+    index_of = {word: index for index, word in enumerate(dict.fromkeys(words))}
+    indices = np.fromiter(map(index_of.__getitem__, words), np.int64, len(words))
+    return list(index_of), indices, row_starts(lengths_of(gaps_and_words))[1::2]
 
 
 def _spellings(word: str, tokenized: TokenizedWord) -> list[str]:
@@ -93,22 +98,23 @@ def tokenize(
     """Split documents into sentences and words, and tokenize each distinct word once."""
     passages = list(chain.from_iterable(documents))
     passage_starts = np.append(0, np.cumsum(lengths_of(passage.text for passage in passages)))
-    distinct, occurrences, occurrence_start = _index_words(passages, passage_starts, splitting)
-    if splitting == "given":
-        tokenized = tokenize_whole(distinct, tokenizer)
-    else:
-        tokenized = tokenize_and_split(distinct, tokenizer, split_all=splitting == "tokens")
+    distinct, occurrences, occurrence_start = _index_words(passages, splitting)
+    tokenized = tokenize_words(distinct, tokenizer, splitting)
 
-    # Copy each distinct word's tokens and offsets to its occurrences. One may have become several words.
+    # Copy each distinct word's tokens to its occurrences.
     token_ids, token_counts = gather_rows([word.token_ids for word in tokenized], occurrences)
-    first_token, word_counts = gather_rows([word.first_token for word in tokenized], occurrences)
-    first_token = first_token + np.repeat(row_starts(token_counts), word_counts)
-    char_start, _ = gather_rows([word.char_start for word in tokenized], occurrences)
-    char_start = char_start + np.repeat(occurrence_start, word_counts)
-
-    spellings = list(map(_spellings, distinct, tokenized))
-    vocabulary = list(chain.from_iterable(spellings))
-    word_ids = concat_ranges(row_starts(lengths_of(spellings))[occurrences], word_counts)
+    first_token = row_starts(token_counts)
+    char_start = occurrence_start
+    vocabulary = distinct
+    word_ids = occurrences
+    if any(len(word.char_start) > 1 for word in tokenized):  # Some have become several words.
+        token_offsets, word_counts = gather_rows([word.first_token for word in tokenized], occurrences)
+        char_offsets, _ = gather_rows([word.char_start for word in tokenized], occurrences)
+        first_token = np.repeat(first_token, word_counts) + token_offsets
+        char_start = np.repeat(char_start, word_counts) + char_offsets
+        spellings = list(map(_spellings, distinct, tokenized))
+        vocabulary = list(chain.from_iterable(spellings))
+        word_ids = concat_ranges(row_starts(lengths_of(spellings))[occurrences], word_counts)
 
     sentence_offsets = _sentence_offsets(passages, passage_starts, splitting, frozenset(non_final_words))
     document_offsets = passage_starts[np.append(0, np.cumsum(lengths_of(documents)))]

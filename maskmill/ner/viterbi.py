@@ -1,6 +1,7 @@
 """Viterbi and forward-backward for a linear-chain CRF, in NumPy, on many sentences end to end.
 
-Shapes: N words, K labels.
+Shapes: N words, K labels. The words are cut into blocks that advance together, one position at a time, so
+that NumPy is called as often for a long text as for a short one.
 """
 
 from collections.abc import Callable, Sequence
@@ -11,11 +12,13 @@ import numpy as np
 from maskmill.base.arithmetic import ceil_div
 
 _FORBIDDEN = -1e30
+_TINY = 1e-100  # No label's weight is less, so that no sentence is left without a path.
 _MIN_BLOCK_WORDS = 64
-_MAX_STEP_SIZE = 1 << 20  # Blocks times pairs of labels.
+_MAX_BLOCKS_TIMES_LABELS = 1 << 15
+_FEW_LABELS = 32
 
-Step = Callable[[np.ndarray], np.ndarray]
-"""Takes the scores (K, blocks) of the paths that end in each label to those that lead to each next label."""
+Step = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""Takes the messages that reach a position and its own scores, both (..., K, blocks). Returns the next messages."""
 
 
 class CrfScores(NamedTuple):
@@ -34,66 +37,107 @@ def allowed_transitions(labels: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:
-    weights = np.exp(scores - scores.max(1, keepdims=True))
+    return _normalized(np.exp(scores - scores.max(1, keepdims=True)))
+
+
+def _normalized(weights: np.ndarray) -> np.ndarray:
     return weights / weights.sum(1, keepdims=True)
 
 
-def _max_step(transitions: np.ndarray) -> Step:
-    return lambda scores: (scores[:, None] + transitions[:, :, None]).max(0)
+def _messages(scores: np.ndarray, continues: np.ndarray, step: Step, neutral: float) -> np.ndarray:
+    """Runs `step` along scores (N, ..., K). Returns the message that reaches each word, in that shape.
 
-
-def _sum_step(transitions: np.ndarray) -> Step:
-    weights = np.exp(transitions.T - transitions.max())
-    return lambda scores: np.log(weights @ np.exp(scores) + np.finfo(float).tiny)
-
-
-def _messages(scores: np.ndarray, is_last: np.ndarray, step: Step) -> np.ndarray:
-    """Returns (N, K): the score of the paths that lead to each label within its sentence, less a constant.
-
-    The words are cut into blocks that advance together, so a long sentence costs no more than short ones.
-    A block that begins inside a sentence starts from a guess, and then from what the block before it found,
-    until nothing changes. A chain forgets its past quickly, so two rounds are usual.
+    After a word where `continues` (N, ...) is false, the message is `neutral`. A block that begins inside a
+    sentence starts from that too, and then from what the block before it found, until nothing changes. A
+    chain forgets its past quickly, so two rounds are usual.
     """
-    word_count, label_count = scores.shape
-    blocks = max(1, min(word_count // _MIN_BLOCK_WORDS, _MAX_STEP_SIZE // label_count**2))
+    word_count = len(scores)
+    blocks = max(1, min(word_count // _MIN_BLOCK_WORDS, _MAX_BLOCKS_TIMES_LABELS // scores.shape[-1]))
     length = ceil_div(word_count, blocks)
-    padding = blocks * length - word_count
-    padded = np.pad(scores, ((0, padding), (0, 0))).reshape(blocks, length, label_count)
-    emissions = padded.transpose(1, 2, 0).copy()  # (length, K, blocks)
-    continues = np.pad(~is_last, (0, padding)).reshape(blocks, length).T  # (length, blocks)
 
-    messages = np.zeros((length + 1, label_count, blocks))
+    def in_blocks(values: np.ndarray) -> np.ndarray:
+        """From (N, ...) to (length, ..., blocks). The last block is filled up with the first words."""
+        filled = np.concatenate([values, values[: blocks * length - word_count]])
+        return np.ascontiguousarray(np.moveaxis(filled.reshape(blocks, length, *values.shape[1:]), 0, -1))
+
+    block_scores = in_blocks(scores)
+    block_continues = in_blocks(continues[..., None])
+    messages = np.full((length + 1, *block_scores.shape[1:]), neutral, float)
     for _ in range(blocks):
         for position in range(length):
-            totals = messages[position] + emissions[position]
-            messages[position + 1] = step(totals - totals.max(0)) * continues[position]
-        handed_over = messages[-1, :, :-1]
-        if np.allclose(messages[0, :, 1:], handed_over, rtol=0, atol=1e-7):
+            next_messages = step(messages[position], block_scores[position])
+            np.copyto(messages[position + 1], next_messages, where=block_continues[position])
+        handed_over = messages[-1, ..., :-1]
+        if blocks == 1 or np.allclose(messages[0, ..., 1:], handed_over, rtol=1e-9, atol=0):
             break
-        messages[0, :, 1:] = handed_over
-    return messages[:-1].transpose(2, 0, 1).reshape(-1, label_count)[:word_count]
+        messages[0, ..., 1:] = handed_over
+    return np.moveaxis(messages[:-1], -1, 0).reshape(-1, *scores.shape[1:])[:word_count]
+
+
+class Crf:
+    """A CRF over IOB2 labels, with all that decoding needs of its weights computed once."""
+
+    def __init__(self, scores: CrfScores, labels: Sequence[str]) -> None:
+        may_follow, self._may_start = allowed_transitions(labels)
+        self.transitions = np.where(may_follow, scores.transitions, _FORBIDDEN).astype(float)
+        self.start = np.where(self._may_start, scores.start, _FORBIDDEN)
+        self.end = scores.end
+        self.weights = np.exp(self.transitions - self.transitions.max())
+        self._both_directions = np.stack([self.weights.T, self.weights])
+
+        self._to_starting = self.transitions[:, self._may_start].T.copy()  # (O and the B- labels, from)
+        self._spread = np.ptp(self._to_starting)
+        # The I- label that may follow each label. For O, which has none, its score is forbidden.
+        to_inside = np.where(self._may_start, _FORBIDDEN, self.transitions)
+        self._continuation = to_inside.argmax(1)
+        self._continuation_scores = to_inside.max(1, keepdims=True)
+
+    def sum_step(self, messages: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Sums the paths' weights, forwards and backwards at once: (2, K, blocks)."""
+        totals = messages * weights
+        return self._both_directions @ (totals / totals.sum(1, keepdims=True))
+
+    def max_step(self, messages: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """Goes backwards, keeping the score of the best path from each label, less a constant."""
+        totals = messages + scores
+        if len(totals) <= _FEW_LABELS:
+            best = (self.transitions[:, :, None] + totals).max(1)
+        else:
+            best = np.maximum(
+                self._best_new_start(totals), self._continuation_scores + totals[self._continuation]
+            )
+        return best - best[0]
+
+    def _best_new_start(self, totals: np.ndarray) -> np.ndarray:
+        """Returns (K, blocks): the best path that goes on with O or a B- label, without trying every pair.
+
+        A label that trails the best by more than transitions can make up is on no best path.
+        """
+        starting = totals[self._may_start].T  # (blocks, O and the B- labels)
+        blocks, labels = np.nonzero(starting >= starting.max(1, keepdims=True) - self._spread)
+        candidates = self._to_starting[labels] + starting[blocks, labels, None]
+        first_of_block = np.searchsorted(blocks, np.arange(len(starting)))
+        return np.maximum.reduceat(candidates, first_of_block).T
 
 
 class Lattice:
     """All the legal tag sequences of some sentences, with their scores. There must be at least one word."""
 
-    def __init__(
-        self, emissions: np.ndarray, sentence_bounds: np.ndarray, labels: Sequence[str], crf: CrfScores
-    ) -> None:
-        may_follow, may_start = allowed_transitions(labels)
-        self._transitions = np.where(may_follow, crf.transitions, _FORBIDDEN).astype(float)
+    def __init__(self, emissions: np.ndarray, sentence_bounds: np.ndarray, crf: Crf) -> None:
+        self._crf = crf
         self._is_first = np.zeros(len(emissions), bool)
         self._is_first[sentence_bounds[:-1]] = True
-        self._is_last = np.roll(self._is_first, -1)
+        self._is_last = np.append(self._is_first[1:], True)
         self._scores = emissions.astype(float)
-        self._scores[self._is_first] += np.where(may_start, crf.start, _FORBIDDEN)
+        self._scores[self._is_first] += crf.start
         self._scores[self._is_last] += crf.end
-        self._log_beta = self._suffix_scores(_sum_step)
 
-    def _suffix_scores(self, step: Callable[[np.ndarray], Step]) -> np.ndarray:
-        """Returns (N, K): each label's own score, and that of the paths from it to its sentence's end."""
-        backward = _messages(self._scores[::-1], self._is_first[::-1], step(self._transitions.T))
-        return self._scores + backward[::-1]
+        weights = np.exp(self._scores - self._scores.max(1, keepdims=True)) + _TINY
+        both_directions = np.stack([weights, weights[::-1]], 1)
+        continues = ~np.stack([self._is_last, self._is_first[::-1]], 1)
+        messages = _messages(both_directions, continues, crf.sum_step, neutral=1)
+        self._alpha = messages[:, 0]  # The weight of the paths that lead to each label.
+        self._beta = weights * messages[::-1, 1]  # That of the label and the paths that go on from it.
 
     def viterbi(self) -> np.ndarray:
         """Returns the tags (N,) of each sentence's best path, which is legal even where scores are tied.
@@ -101,11 +145,12 @@ class Lattice:
         Each tag is the best one to follow the tag before it. All words are decided at once from a guess
         of that tag, and a word is decided again whenever the tag before it changes.
         """
-        best_suffix = self._suffix_scores(_max_step)
+        backward = _messages(self._scores[::-1], ~self._is_first[::-1], self._crf.max_step, neutral=0)
+        best_suffix = self._scores + backward[::-1]
         tags = best_suffix.argmax(1)
         pending = np.flatnonzero(~self._is_first)
         while len(pending):
-            best = (self._transitions[tags[pending - 1]] + best_suffix[pending]).argmax(1)
+            best = (self._crf.transitions[tags[pending - 1]] + best_suffix[pending]).argmax(1)
             changed = pending[best != tags[pending]]
             tags[pending] = best
             pending = changed[~self._is_last[changed]] + 1
@@ -113,9 +158,8 @@ class Lattice:
 
     def marginals(self) -> np.ndarray:
         """Returns (N, K): the probability of each label at each word."""
-        log_alpha = _messages(self._scores, self._is_last, _sum_step(self._transitions))
-        return softmax(log_alpha + self._log_beta)
+        return _normalized(self._alpha * self._beta)
 
     def conditionals(self, words: np.ndarray, previous_tags: np.ndarray) -> np.ndarray:
         """Returns (len(words), K): the probability of each label, given the tag of the word before."""
-        return softmax(self._transitions[previous_tags] + self._log_beta[words])
+        return _normalized(self._crf.weights[previous_tags] * self._beta[words])

@@ -62,20 +62,27 @@ class Labelling(PartJob):
         labeller = self.warm_up()
         tally = Tally()
         counts = LabelCounts()
+        token_bits = 0
         validation_records: list[bytes] = []
 
         def train_records() -> Iterator[bytes]:
-            nonlocal counts
+            nonlocal counts, token_bits
             for batch in self._clean_batches(task, tally):
                 labelled = labeller.label(batch)
                 counts += labelled.counts
+                token_bits |= labelled.token_bits
                 validation_records.extend(labelled.records["validation"])
                 yield from labelled.records["train"]
 
         train = write_records(folder, "train", train_records())
         validation = write_records(folder, "validation", validation_records)
         shards = {"train": asdict(train), "validation": asdict(validation)}
-        return list(shards), {"stats": tally.as_stats(), "counts": asdict(counts), **shards}
+        return list(shards), {
+            "stats": tally.as_stats(),
+            "counts": asdict(counts),
+            "token_bits": f"{token_bits:x}",
+            **shards,
+        }
 
     def make_index(self, results: Sequence[Result]) -> tuple[LabelledManifest, list[dict[str, str]]]:
         reading_stats = merge_stats(result["stats"] for result in results)
@@ -84,7 +91,9 @@ class Labelling(PartJob):
             raise InputError("No text is left to label. Check --input, and --decontaminate if it is given.")
         splits: dict[str, list[Shard]] = {split: [] for split in SPLITS}
         published_names = []
+        token_bits = 0
         for number, result in enumerate(results):
+            token_bits |= int(result["token_bits"], 16)
             names = {split: shard_name(split, number, len(results)) for split in SPLITS}
             for split, name in names.items():
                 splits[split].append(replace(Shard(**result[split]), path=name))
@@ -96,6 +105,7 @@ class Labelling(PartJob):
             tokenizer_sha256=hashlib.sha256(staged_tokenizer(self.staging).definition).hexdigest(),
             stats=counts,
             splits=splits,
+            token_bits=f"{token_bits:x}",
             settings=self.settings,
             reading_stats=reading_stats,
         )

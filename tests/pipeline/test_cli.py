@@ -25,7 +25,7 @@ pytestmark = pytest.mark.usefixtures("inline")
     ],
 )
 def test_mistakes_get_one_message(data_command, flags, tmp_path, extra, message):
-    assert message in data_command(*flags, *extra, status=2).err.splitlines()[-1]
+    assert message in data_command(*toy.replacing(flags, *extra), status=2).err.splitlines()[-1]
     assert not (tmp_path / "out").exists()
 
 
@@ -39,7 +39,10 @@ def test_an_empty_corpus(data_command, vocab, tmp_path, content):
 
 def test_a_tokenizer_without_a_mask_token(data_command, flags, tmp_path):
     (tmp_path / "vocab.txt").write_text("[PAD]\n[UNK]\n[CLS]\n[SEP]\nword\n")
-    assert "no mask token" in data_command(*flags, "--tokenizer", tmp_path / "vocab.txt", status=2).err
+    assert (
+        "no mask token"
+        in data_command(*toy.replacing(flags, "--tokenizer", tmp_path / "vocab.txt"), status=2).err
+    )
 
 
 def test_one_word_lines_name_the_cures(data_command, vocab, tmp_path):

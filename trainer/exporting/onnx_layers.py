@@ -6,13 +6,14 @@ from trainer.exporting.graph import FLOAT, Graph, Value
 from trainer.models.layers import EmbeddingTable, Linear, Norm, Transform
 
 # Processors without VNNI add two products in 16 bits, which larger weights would overflow.
-_LARGEST_WEIGHT, _LARGEST_VALUE = 64, 127
-_ZERO = np.uint8(128)
+_LARGEST_WEIGHT = 64
+_LARGEST_VALUE = 127
+_ZERO_POINT = np.uint8(128)
 _TINY = 1e-20
 
 
 def _quantized(matrix: np.ndarray, largest: int) -> tuple[np.ndarray, np.ndarray]:
-    """Whole numbers, and the scale of each row of them."""
+    """Returns a matrix as int8, and the scale of each of its rows."""
     scales = np.abs(matrix).max(1) / largest + _TINY
     return np.rint(matrix / scales[:, None]).astype(np.int8), scales
 
@@ -57,14 +58,23 @@ class Int8Layers(FloatLayers):
     a text's tags don't depend on the others in its batch."""
 
     def table(self, layer: EmbeddingTable, ids: Value) -> Value:
-        graph, (numbers, scales) = self.graph, _quantized(layer.weight.numpy(), _LARGEST_VALUE)
-        return graph.Mul(graph.Cast(graph.Gather(numbers, ids), to=FLOAT), graph.Gather(scales[:, None], ids))
+        graph = self.graph
+        integers, scales = _quantized(layer.weight.numpy(), _LARGEST_VALUE)
+        return graph.Mul(
+            graph.Cast(graph.Gather(integers, ids), to=FLOAT), graph.Gather(scales[:, None], ids)
+        )
 
     def product(self, values: Value, weight: np.ndarray) -> Value:
-        graph, (numbers, scales) = self.graph, _quantized(weight, _LARGEST_WEIGHT)
-        largest = graph.Max(graph.ReduceMax(values, [-1]), graph.Neg(graph.ReduceMin(values, [-1])), _TINY)
-        rounded = graph.QuantizeLinear(
-            graph.Mul(values, graph.Reciprocal(largest)), 1 / _LARGEST_VALUE, _ZERO
+        graph = self.graph
+        integers, weight_scales = _quantized(weight, _LARGEST_WEIGHT)
+        rows = graph.Reshape(values, [-1, weight.shape[1]])  # (tokens, inputs)
+        highest = graph.ReduceMax(rows, [1], keepdims=0)
+        lowest = graph.ReduceMin(rows, [1], keepdims=0)
+        token_scales = graph.Mul(graph.Max(highest, graph.Neg(lowest), _TINY), 1 / _LARGEST_VALUE)
+        zero_points = graph.Expand(_ZERO_POINT, graph.Shape(token_scales))
+        quantized = graph.QuantizeLinear(rows, token_scales, zero_points, axis=0)
+        sums = graph.DequantizeLinear(
+            graph.MatMulInteger(quantized, integers.T, _ZERO_POINT), token_scales, axis=0
         )
-        sums = graph.Cast(graph.MatMulInteger(rounded, numbers.T, _ZERO), to=FLOAT)
-        return graph.Mul(graph.Mul(sums, scales / _LARGEST_VALUE), largest)
+        shape = graph.Concat(graph.Shape(values, end=2), [len(weight)], axis=0)
+        return graph.Mul(graph.Reshape(sums, shape), weight_scales)

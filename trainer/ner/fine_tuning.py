@@ -65,13 +65,11 @@ def new_student(stored: StoredModel, design: Design, options: TrainingOptions, d
     return Student(model, old.predictor() if old else None)
 
 
-def used_token_ids(model: TaggingModel, sources: Sequence[Source], noise: Noise) -> np.ndarray | None:
-    """Returns the token ids that training will see, unless a source is streamed."""
+def used_token_ids(model: TaggingModel, sources: Sequence[Source], noise: Noise) -> np.ndarray:
+    """Returns the token ids that training will see."""
     special = model.tokenizer.special
     ids = np.array([special.pad, special.cls, special.sep] + [special.mask] * (noise.token_dropout > 0))
     for source in sources:
-        if source.token_ids is None:
-            return None
         ids = np.union1d(ids, source.token_ids)
     return ids
 

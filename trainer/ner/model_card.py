@@ -26,8 +26,12 @@ entities = tagger(sentence)
 ```
 """
 
+_NEEDS_SPACES = (
+    "This tokenizer was shown a space before every word and punctuation mark, so add those first.\n"
+)
 
-def usage_notes(settings: TaggerSettings) -> str:
+
+def usage_notes(settings: TaggerSettings, is_wordpiece: bool) -> str:
     """Returns Markdown that shows how to run a tagger, and says whether transformers can."""
     parts = {
         "the CRF": settings.head == "crf",
@@ -39,4 +43,4 @@ def usage_notes(settings: TaggerSettings) -> str:
     }
     if ignored := [part for part, is_used in parts.items() if is_used]:
         return f"{_IN_MASKMILL}\n{_NOT_IN_TRANSFORMERS.format(ignored=' and '.join(ignored))}"
-    return f"{_IN_MASKMILL}\n{_IN_TRANSFORMERS}"
+    return f"{_IN_MASKMILL}\n{_IN_TRANSFORMERS}" + ("" if is_wordpiece else f"\n{_NEEDS_SPACES}")

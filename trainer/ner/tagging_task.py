@@ -29,9 +29,9 @@ class FineTuning(Task):
         steps: int,
         validate_every: int,
         head_rate_factor: float,
-        token_ids: np.ndarray | None,
+        token_ids: np.ndarray,
     ) -> None:
-        """`token_ids` are those that occur in the examples, if that is known."""
+        """`token_ids` are those that occur in the examples."""
         self._model = model
         self._batcher = batcher
         self._validation = validation
@@ -39,14 +39,13 @@ class FineTuning(Task):
         self.validate_every = validate_every
         self.best_by = validation.best_by
         self.curves = validation.curves
-        self.usage = usage_notes(model.settings)
+        self.usage = usage_notes(model.settings, bool(model.tokenizer.continuation_prefix))
         self.weights = named_weights(model)
         self.rate_factors = {
             name: head_rate_factor for name in self.weights if name.startswith(TAGGER_WEIGHTS)
         }
-        if token_ids is not None:
-            # A file uses a fraction of the vocabulary, whose table is most of a small model.
-            self.active_rows = {words_name(model.config): token_ids}
+        # The data uses a fraction of the vocabulary, whose table is most of a small model.
+        self.active_rows = {words_name(model.config): token_ids}
 
     def batches(self, start: int, first: int, count: int) -> tf.data.Dataset:
         signature = {

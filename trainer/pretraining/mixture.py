@@ -1,8 +1,8 @@
 """The training batches of one dataset or several, in an order that depends only on the seed and the step."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import count, islice
 
 import numpy as np
 import tensorflow as tf
@@ -58,14 +58,14 @@ class Mixture:
         if len(self.readers) == 1:
             return self.readers[0].endless(seed, skip)
 
-        def datasets_from(position: Tensor) -> Tensor:
-            arguments = [position, _ORDER_BLOCK]
-            datasets = tf.numpy_function(self._order.datasets_at, arguments, tf.int64, stateful=False)
-            return tf.ensure_shape(datasets, [_ORDER_BLOCK])
+        def blocks_of_choices() -> Iterator[np.ndarray]:
+            return (self._order.datasets_at(row, _ORDER_BLOCK) for row in count(skip, _ORDER_BLOCK))
 
         rows_taken = self._order.rows_taken(skip).tolist()
         streams = [reader.endless(seed, rows) for reader, rows in zip(self.readers, rows_taken, strict=True)]
-        choices = tf.data.Dataset.counter(skip, _ORDER_BLOCK).map(datasets_from).unbatch()
+        choices = tf.data.Dataset.from_generator(
+            blocks_of_choices, output_signature=tf.TensorSpec([None], tf.int64)
+        ).unbatch()
         return tf.data.Dataset.choose_from_datasets(streams, choices)
 
     def _draw_masks(

@@ -10,7 +10,6 @@ FORMATS = {
     "jsonl": "json_lines:JsonLinesReader",
     "wikitext": "wikitext:WikitextReader",
     "pubtator": "pubtator:PubtatorReader",
-    "subtitles": "subtitles:SubtitleReader",
     "html": "html:HtmlReader",
     "csv": "table:TableReader",
     "tsv": "table:TableReader",

@@ -9,10 +9,6 @@ import pyarrow as pa
 import pytest
 
 from maskmill.corpus import document
-from maskmill.corpus.options import CorpusOptions
-from maskmill.corpus.plan import plan_corpus
-from maskmill.corpus.reading import read_documents, read_whole_documents
-from maskmill.corpus.tally import Tally
 from pipeline import InputError
 from tests import toy
 from tests.maskmill.corpus.samples import COMPRESSORS, FORMATS, TEXTS, arrow, parquet, read, wet
@@ -153,22 +149,3 @@ def test_subtitles_are_read_only_on_request(file, content):
     with pytest.raises(InputError, match=r"subtitles.*--format text"):
         read(file(content))
     assert "Who is there?" in "".join(read(file(content), format="text")[0])
-
-
-@pytest.mark.parametrize(
-    "content",
-    [
-        "1\r\n00:00:01,000 --> 00:00:02,000\r\n<i>Hello.</i>\r\n\r\n2\r\n00:00:03,000 --> 00:00:04,000\r\n12\r\nboats\r\n",
-        "WEBVTT\nKind: captions\n\n00:01.000 --> 00:02.000 align:start\nHello.\n\n00:03.000 --> 00:04.000\n12\nboats\n",
-    ],
-)
-def test_subtitles_are_what_is_spoken(tmp_path, content):
-    (tmp_path / "film").write_bytes(content.encode())
-    task = plan_corpus([str(tmp_path / "film")], CorpusOptions(), 1).tasks[0]
-    assert [document.text for document in read_documents(task, CorpusOptions(), Tally())] == [
-        "Hello.\n12\nboats"
-    ]
-    (verbatim,) = read_whole_documents(task, CorpusOptions(), Tally())
-    assert verbatim.text.split() == ["Hello.", "12", "boats"] and verbatim.text.index(
-        "boats"
-    ) == content.index("boats")

@@ -11,8 +11,9 @@ import re
 import pytest
 
 from maskmill.corpus import input_file
+from maskmill.corpus.listing import list_files
 from maskmill.corpus.options import CorpusOptions
-from maskmill.corpus.plan import plan_corpus
+from maskmill.corpus.plan import plan_corpus, plan_tasks
 from maskmill.corpus.reading import read_documents, read_whole_documents
 from maskmill.corpus.tally import Tally
 from tests.maskmill.corpus.samples import arrow, parquet, wet
@@ -34,7 +35,7 @@ def random_texts(rng, breaks=LINE_ENDS):
 
 def whole_documents(path, **flags):
     options = CorpusOptions(**flags)
-    tasks = plan_corpus([str(path)], options, workers=4, smallest=50).tasks
+    tasks = plan_tasks(list_files([str(path)]), options, workers=4, smallest=50).tasks
     return [document for task in tasks for document in read_whole_documents(task, options, Tally())]
 
 

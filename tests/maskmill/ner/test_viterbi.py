@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 from maskmill.annotations.tags import iob2_labels
-from maskmill.ner.viterbi import CrfScores, Lattice, allowed_transitions
+from maskmill.ner.viterbi import Crf, CrfScores, Lattice, allowed_transitions
 
 LABELS = iob2_labels(["LOC", "PER"])
 K = len(LABELS)
 
 
 def best_tags(emissions, bounds, labels, crf):
-    lattice = Lattice(emissions, bounds, labels, crf)
+    lattice = Lattice(emissions, bounds, Crf(crf, labels))
     tags = lattice.viterbi()
     return tags, lattice.marginals()[np.arange(len(tags)), tags]
 
@@ -61,5 +61,21 @@ def test_tied_scores_give_a_legal_path():
     may_follow, may_start = allowed_transitions(LABELS)
     bounds = np.arange(0, 6001, 6)
     crf = CrfScores(np.zeros((K, K)), np.zeros(K), np.zeros(K))
-    tags = Lattice(rng.integers(0, 2, (6000, K)), bounds, LABELS, crf).viterbi().reshape(-1, 6)
+    tags = Lattice(rng.integers(0, 2, (6000, K)), bounds, Crf(crf, LABELS)).viterbi().reshape(-1, 6)
     assert may_start[tags[:, 0]].all() and may_follow[tags[:, :-1], tags[:, 1:]].all()
+
+
+@pytest.mark.parametrize("scale", [0.3, 5])
+def test_many_types_get_the_textbooks_best_path(scale):
+    rng = np.random.default_rng(0)
+    labels = iob2_labels(map(str, range(40)))
+    may_follow, may_start = allowed_transitions(labels)
+    crf = CrfScores(rng.normal(size=(81, 81)), *rng.normal(size=(2, 81)))
+    transitions = np.where(may_follow, crf.transitions, -np.inf)
+    emissions = rng.normal(size=(300, 81)) * scale
+    best = np.where(may_start, crf.start, -np.inf) + emissions[0]
+    for scores in emissions[1:]:
+        best = (best[:, None] + transitions).max(0) + scores
+    tags, _ = best_tags(emissions, np.array([0, 300]), labels, crf)
+    score = emissions[np.arange(300), tags].sum() + transitions[tags[:-1], tags[1:]].sum()
+    assert crf.start[tags[0]] + score + crf.end[tags[-1]] == pytest.approx((best + crf.end).max())

@@ -5,6 +5,7 @@ import random
 from pathlib import Path
 
 import pytest
+import sentencepiece
 
 from maskmill.base.hub import open_folder
 from maskmill.tokenizer.files import load_tokenizer
@@ -160,3 +161,35 @@ def test_every_kind_of_folder_as_it_comes_and_as_we_save_it(peer_python, tmp_pat
         row = [tokenizer.special.cls, *tokenizer.encode(["a"])[0].tolist(), tokenizer.special.sep]
         assert (inputs["input_ids"], results[folder]["pad"]) == (row, tokenizer.special.pad), folder
         assert ("token_type_ids" in inputs) == Path(folder).name.endswith("-bert-saved")
+
+
+def test_a_sentencepiece_model_laid_out_as_debertas(real_data, peer_python, tmp_path):
+    texts = [
+        line
+        for path in sorted((real_data / "multilingual").iterdir())
+        for line in path.read_text().splitlines()
+    ]
+    (tmp_path / "published").mkdir()
+    with (tmp_path / "published/spm.model").open("wb") as file:
+        roles = {"pad": "[PAD]", "bos": "[CLS]", "eos": "[SEP]", "unk": "[UNK]"}
+        layout = {f"{role}_id": id for id, role in enumerate(roles)} | {
+            f"{r}_piece": t for r, t in roles.items()
+        }
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=iter(texts[::8]),
+            model_writer=file,
+            vocab_size=4000,
+            byte_fallback=True,
+            minloglevel=2,
+            **layout,
+        )
+    (tmp_path / "published/config.json").write_text('{"model_type": "deberta-v2"}')
+    (tmp_path / "published/tokenizer_config.json").write_text('{"do_lower_case": false, "vocab_type": "spm"}')
+    tokenizer = load_tokenizer(str(tmp_path / "published"))
+    assert tokenizer.special.mask == 4000
+
+    (tmp_path / "saved").mkdir()
+    for name, content in tokenizer_files(tokenizer).items():
+        (tmp_path / "saved" / name).write_bytes(content)
+    sources = [str(tmp_path / name) for name in ("published", "saved")]
+    assert_as_in_transformers(sources, texts + awkward_texts(500), peer_python, tmp_path)

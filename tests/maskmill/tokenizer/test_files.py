@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from maskmill.tokenizer.definitions import BERT_SPECIAL_TOKENS, bert_definition
+from maskmill.tokenizer.definitions import BERT_SPECIAL_TOKENS, added_token, bert_definition
 from maskmill.tokenizer.files import load_tokenizer
 from maskmill.tokenizer.saving import tokenizer_files
 from pipeline import InputError
@@ -122,3 +122,20 @@ def test_a_vocabulary_with_merges(load):
 def test_what_cannot_be_reproduced_is_refused_by_name(load, files, message):
     with pytest.raises(InputError, match=message):
         load(files)
+
+
+def test_mmberts_special_tokens_are_those_that_frame_its_texts(tmp_path):
+    pieces = ["<pad>", "<eos>", "<bos>", "<unk>", "<mask>", "<s>", "</s>", "▁", "a"]
+    definition = {
+        "version": "1.0",
+        "added_tokens": [added_token(id, piece, special=id < 5) for id, piece in enumerate(pieces[:7])],
+        "pre_tokenizer": {"type": "Metaspace", "replacement": "▁", "prepend_scheme": "always", "split": True},
+        "post_processor": {"type": "BertProcessing", "cls": ["<bos>", 2], "sep": ["<eos>", 1]},
+        "model": {"type": "BPE", "vocab": {piece: id for id, piece in enumerate(pieces)}, "merges": []},
+    }
+    (tmp_path / "tokenizer.json").write_text(json.dumps(definition))
+    (tmp_path / "config.json").write_text('{"model_type": "modernbert"}')
+    (tmp_path / "tokenizer_config.json").write_text('{"cls_token": "<bos>", "sep_token": "<eos>"}')
+    for source in (tmp_path, tmp_path / "tokenizer.json"):
+        special = load_tokenizer(str(source)).special
+        assert (special.cls, special.sep, special.pad, special.mask) == (2, 1, 0, 4)

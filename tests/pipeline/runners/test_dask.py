@@ -90,3 +90,13 @@ def test_tagging_is_the_same_on_any_workers(client, tmp_path):
     for name, where in (("one", {"workers": 1}), ("two", {"workers": 2}), ("dask", dask)):
         assert pipeline.tag_corpus(corpus, tmp_path / name, EXPORT_1 / "int8", **where)["documents"] == 600
     assert toy.tagged(tmp_path / "one") == toy.tagged(tmp_path / "two") == toy.tagged(tmp_path / "dask")
+
+
+def test_labelling_writes_the_same_bytes_on_any_workers(client, vocab, tmp_path):
+    corpus = toy.write_jsonl(tmp_path / "in", toy.documents(400))
+    dask = {"runner": "DaskRunner", "dask_client_address": client.scheduler.address}
+    manifests = []
+    for name, where in (("one", {"workers": 1}), ("two", {"workers": 2}), ("dask", dask)):
+        pipeline.label_corpus(corpus, tmp_path / name, vocab, model=EXPORT_1 / "float32", **where)
+        manifests.append(toy.manifest(tmp_path / name) | {"build_id": None})
+    assert manifests[0] == manifests[1] == manifests[2] and len(manifests[0]["splits"]["train"]) > 1

@@ -39,7 +39,7 @@ def test_a_packed_document_has_the_states_that_it_has_alone(encoder):
 
 def test_segments_count_only_where_the_model_has_two(encoder):
     differs = np.abs(encoder(IDS, np.ones_like(IDS)) - encoder(IDS)).max() > 1e-3
-    assert differs == (encoder.config.model_type == "bert")
+    assert differs == (encoder.config.model_type in ("bert", "electra"))
 
 
 def test_roberta_has_two_positions_fewer_than_its_table(vocab):

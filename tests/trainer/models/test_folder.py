@@ -21,7 +21,8 @@ def load(folder):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"model_type": "deberta-v2"}, "model_type 'deberta-v2'"),
+        ({"model_type": "albert"}, "model_type 'albert'"),
+        ({"model_type": "deberta-v2"}, "relative_attention"),
         ({"position_embedding_type": "relative_key"}, "'relative_key'"),
         ({"hidden_act": "mish"}, "hidden_act 'mish'"),
         ({"is_decoder": True}, "is_decoder"),

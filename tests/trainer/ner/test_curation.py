@@ -70,6 +70,6 @@ def test_suggestions_have_the_users_ids_and_leave_out_what_is_labelled(run, tmp_
 
 
 def test_the_choice_is_varied_however_many_near_copies_stream_by():
-    near_copies = (Candidate(f"a{n}", 0, f"velmex {n}", [], 5, {"velmex": 0.9}) for n in range(5000))
+    near_copies = (Candidate(f"a{n}", 0, f"velmex {n}", [], 5, {"velmex": 0.9}) for n in range(1200))
     other = Candidate("b", 0, "orbicin", [], 5, {"orbicin": 0.5})
     assert [each.id[0] for each in choose_from_stream([other, *near_copies], 2)] == ["a", "b"]

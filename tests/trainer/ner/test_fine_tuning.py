@@ -3,6 +3,7 @@
 import itertools
 import json
 import random
+import re
 import shutil
 from pathlib import Path
 
@@ -66,11 +67,30 @@ def test_jax_resumes_to_the_same_loss_and_weights(flags, run, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_softmax_baseline_in_mixed_precision(train_command, flags, tmp_path):
+def test_a_plain_classifier_in_mixed_precision_runs_in_transformers_by_its_card(
+    train_command, flags, peer_python, tmp_path
+):
     result = train_command(*flags, "--output", tmp_path, "--no-crf", "--precision", "bfloat16")
-    assert ["overall", "1.00"] in [
-        line.split()[:2] for line in result.out.splitlines()
-    ] and "crf.start" not in load_file(tmp_path / "model/model.safetensors")
+    assert ["overall", "1.00"] in [line.split()[:2] for line in result.out.splitlines()]
+    assert not any(
+        name.startswith(("crf.", "features.")) for name in load_file(tmp_path / "model/model.safetensors")
+    )
+
+    sentence = "w5 w0x w1 w6ab w2 w2 w0 w7"
+    *_, code = re.findall(r"```python\n(.*?)```", (tmp_path / "model/README.md").read_text(), re.DOTALL)
+    program = f"MODEL, sentence = {str(tmp_path / 'model')!r}, {sentence!r}\n{code}"
+    printed = toy.run(
+        "-c",
+        program + "for e in entities: print(e['entity_group'], e['start'], e['end'])",
+        python=peer_python,
+    )
+    assert printed.out.splitlines() == [
+        f"{e.type} {e.start} {e.end}" for e in trainer.Tagger(tmp_path).tag(sentence)
+    ]
+
+
+def test_the_card_of_a_crf_tagger_warns_against_transformers(run):
+    assert "Don't run this tagger with transformers" in (run / "model/README.md").read_text()
 
 
 @pytest.mark.slow

@@ -101,7 +101,7 @@ def test_a_corrupt_record_names_its_shard(train_command, dataset, micro, tmp_pat
 def test_a_dataset_that_does_not_fit_is_refused_naming_both(
     train_command, flags, build, corpus, dataset, micro, tmp_path
 ):
-    message = train_command(*flags, "--model", toy.TINY, status=2).err
+    message = train_command(*toy.replacing(flags, "--model", toy.TINY), status=2).err
     assert all(part in message for part in (str(dataset), toy.TINY, "30,522", str(len(toy.PIECES))))
     longer = build(corpus, sequence_length=40)
     message = train_command("pretrain", "--data", longer, *flags[3:], status=2).err
@@ -121,7 +121,7 @@ def test_a_dataset_that_does_not_fit_is_refused_naming_both(
     ],
 )
 def test_mistakes(train_command, flags, extra, message):
-    assert message in train_command(*flags, *extra, status=2).err
+    assert message in train_command(*toy.replacing(flags, *extra), status=2).err
 
 
 def test_a_model_in_the_output_folder_is_not_replaced(train_command, flags, micro, tmp_path):

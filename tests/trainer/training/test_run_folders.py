@@ -73,7 +73,7 @@ def test_a_run_from_before_a_flag_existed_keeps_the_value_that_it_had(run):
 
 
 def test_a_path_stays_text_in_the_model_card(tmp_path):
-    write_model_card(str(tmp_path), "A model", {"data": "a|<img src=x>\n`\x1b"}, {})
+    write_model_card(str(tmp_path), "A model", "", {"data": "a|<img src=x>\n`\x1b"}, {})
     (row,) = [line for line in (tmp_path / "README.md").read_text().splitlines() if "--data" in line]
     assert not set(row.removeprefix("| `--data` | ").removesuffix(" |")) & set("|<>`\x1b")
     assert row.endswith("x1b |")

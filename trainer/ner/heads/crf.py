@@ -32,9 +32,10 @@ class CrfHead(SoftmaxHead):
     def expected_score(self, emissions: Tensor, probabilities: Tensor, is_word: Tensor) -> Tensor:
         is_last = is_word & ~ops.pad(is_word[:, 1:], [[0, 0], [0, 1]])
         last_word = ops.sum(ops.where(is_last[..., None], probabilities, 0.0), 1)  # (B, K)
+        at_edges = ops.multiply(probabilities[:, 0], self.crf.start) + ops.multiply(last_word, self.crf.end)
         return (
             super().expected_score(emissions, probabilities, is_word)
-            + ops.sum(probabilities[:, 0] * self.crf.start + last_word * self.crf.end, -1)
+            + ops.sum(at_edges, -1)
             + self._expected_transitions(probabilities[:, :-1], probabilities[:, 1:])
         )
 

@@ -38,7 +38,8 @@ class Source(ABC):
     size: int  # The number of examples in one pass.
     longest_window: int  # In tokens, the special ones included.
     most_words: int  # In one example.
-    token_ids: np.ndarray | None  # The ids that occur. A source that is streamed doesn't know.
+    token_ids: np.ndarray  # The ids that occur.
+    is_streamed = False
 
     @abstractmethod
     def draws(self, count: int, first_draw: int) -> Iterator[list[Examples]]:
@@ -53,7 +54,7 @@ class Mixture:
         self.sources = sources
         weights = weights or [source.size**0.5 for source in sources]
         shares = np.divide(weights, sum(weights))
-        self.is_streamed = any(source.token_ids is None for source in sources)
+        self.is_streamed = any(source.is_streamed for source in sources)
         epoch_size = sum(source.size for source in sources)
         self.steps_in_epoch = ceil_div(epoch_size, batch_size)
         block_size = min(epoch_size, _MOST_STREAMED_STEPS * batch_size) if self.is_streamed else epoch_size

@@ -34,6 +34,8 @@ def _check_corpus(corpus: LabelledCorpus, tokenizer: Tokenizer) -> None:
 
 
 class LabelledSource(Source):
+    is_streamed = True
+
     def __init__(self, corpus: LabelledCorpus, student: Student, seed: int) -> None:
         settings = student.model.settings
         _check_corpus(corpus, student.model.tokenizer)
@@ -46,7 +48,7 @@ class LabelledSource(Source):
         self.size = corpus.manifest.records("train")
         self.longest_window = min(stats.longest_tokens + SPECIAL_TOKENS, settings.max_length)
         self.most_words = stats.longest_words
-        self.token_ids = None
+        self.token_ids = np.array(corpus.manifest.token_ids)
 
     def _records(self) -> tf.data.Dataset:
         """Returns the endless series of serialized records."""
@@ -54,7 +56,7 @@ class LabelledSource(Source):
             storage.join(self._corpus.folder, shard.path) for shard in self._corpus.manifest.shards("train")
         ]
         shards = tf.data.Dataset.from_tensor_slices(paths).shuffle(len(paths), self._seed)
-        records = shards.interleave(tf.data.TFRecordDataset, _SHARDS_AT_ONCE, deterministic=True)
+        records = shards.interleave(tf.data.TFRecordDataset, _SHARDS_AT_ONCE)
         return records.shuffle(_SHUFFLE_BUFFER, self._seed).repeat()
 
     def draws(self, count: int, first_draw: int) -> Iterator[list[Examples]]:
