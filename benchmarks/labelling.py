@@ -55,7 +55,8 @@ def main() -> None:
             flags = "--train", output, "--model", TINY, "--output", folder / f"run{copies}"
             training = measure([sys.executable, "-c", SHORT_RUN, "ner-train", *map(str, flags)])
             print(
-                f"{copies} copies: label {labelling.peak / 1e6:,.0f} MB, ner-train {training.peak / 1e6:,.0f} MB",
+                f"{copies} copies: label {labelling.peak / 1e6:,.0f} MB, "
+                f"ner-train {training.peak / 1e6:,.0f} MB",
                 flush=True,
             )
 

@@ -62,7 +62,8 @@ def million_terms(predictor: Predictor, texts: list[str]) -> None:
         predictor, terms=terms, settings=replace(predictor.settings, features=(*features, "term_ids"))
     )
     print(
-        f"They slow tagging by {tagging_seconds(with_terms, texts) / tagging_seconds(predictor, texts) - 1:.0%}."
+        "They slow tagging by "
+        f"{tagging_seconds(with_terms, texts) / tagging_seconds(predictor, texts) - 1:.0%}."
     )
 
 
@@ -88,7 +89,8 @@ def main() -> None:
     million_terms(crf, texts)
     print(f"Decoding 200 types takes {decoding_seconds(200) / decoding_seconds(1):.0f} times as long as one.")
     print(
-        f"The span head tags at {tagging_seconds(crf, texts) / tagging_seconds(span, texts):.0%} of the CRF's speed."
+        f"The span head tags at {tagging_seconds(crf, texts) / tagging_seconds(span, texts):.0%} "
+        "of the CRF's speed."
     )
     words = [word for text in texts for word in text.split() if word.isalpha()]
     short, long = (tagging_seconds(span, [" ".join(words[:size])]) for size in (1000, 10_000))

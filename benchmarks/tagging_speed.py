@@ -134,7 +134,8 @@ def main() -> None:
         latency = 1000 * median(run["latency"] for run in runs)
         share = f", {runs[0]['graph_share']:.0%} in the graph" if name in exports else ""
         print(
-            f"{name}: F1 {points[name][1]:.3f}, {points[name][0]:,.0f} words a CPU second{share}; {latency:.2f} ms a sentence"
+            f"{name}: F1 {points[name][1]:.3f}, {points[name][0]:,.0f} words a CPU second{share}; "
+            f"{latency:.2f} ms a sentence"
         )
     if args.picture:
         draw(points, args.picture)

@@ -95,7 +95,9 @@ def _label(args: argparse.Namespace) -> None:
         print(f"Wrote model-labelled text to {args.output}")
         if not storage.is_url(args.output):  # A bucket may need the job's own flags to be reached.
             print(summary.as_lines(labelled.corpus_facts(LabelledCorpus.open(args.output).manifest)))
-        flags = f"--train LABELS {shlex.quote(args.output)} --model {shlex.quote(args.tokenizer)} --output student"
+        flags = shlex.join(
+            ["--train", "LABELS", args.output, "--model", args.tokenizer, "--output", "student"]
+        )
         print(f"Next:\n  maskmill-train ner-train {flags}")
 
 

@@ -85,7 +85,8 @@ FLAGS = {
     "context token-dropout pooling weights partial terms nested no-shapes fresh-head",
     "trainer ner-review": "data model output folds count json",
     "trainer ner-suggest": "model input output count exclude-labelled json",
-    "trainer ner-eval": f"{CONLL} model data predictions json html train types against precision min-score backend",
+    "trainer ner-eval": f"{CONLL} model data predictions json html train types "
+    "against precision min-score backend",
     "trainer ner-tag": "model encoding text-field id-field min-score backend",
     "trainer export": "model output int8 check-on overwrite json",
 }

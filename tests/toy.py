@@ -141,7 +141,7 @@ def parts(row):
 
 
 def replacing(arguments, *changes):
-    """Returns the arguments with `changes` added. A flag that names the model or the tokenizer is replaced."""
+    """Returns the arguments with `changes` added. A flag that takes one path is replaced."""
     kept = list(arguments)
     for flag in {"--model", "--tokenizer", "--output", "--dev"} & set(changes) & set(kept):
         del kept[kept.index(flag) : kept.index(flag) + 2]

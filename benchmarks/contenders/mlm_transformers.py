@@ -1,4 +1,4 @@
-"""The speed of transformers' masked-LM training of a stored model, on rows of 128 tokens. It is not compiled."""
+"""The speed of transformers' masked-LM training of a stored model, uncompiled, on rows of 128 tokens."""
 
 import sys
 import time

@@ -71,9 +71,11 @@ class AnnotatedFile:
     def fingerprint(self) -> str:
         """Tells whether a resumed run was given the same examples. Stored runs hold it."""
         if self.scheme:
-            noun, content = "sentences", ascii([(list(p.words), p.in_words(p.spans)) for p in self.passages])
+            noun = "sentences"
+            content = ascii([(list(p.words), p.in_words(p.spans)) for p in self.passages])
         else:
-            noun, content = "documents", ascii([(p.text, list(p.spans)) for p in self.passages])
+            noun = "documents"
+            content = ascii([(p.text, list(p.spans)) for p in self.passages])
         return f"{len(self.passages)} {noun} with checksum {zlib.crc32(content.encode()):08x}"
 
 

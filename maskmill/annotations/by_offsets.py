@@ -47,7 +47,7 @@ def _misfits(document: MarkedText) -> Iterator[_Misfit]:
 
 
 def _check_fit(path: str, documents: Sequence[MarkedText]) -> None:
-    """Refuse a file whose offsets are mostly for another text. Name any few documents where they seem to be."""
+    """Refuse a file whose offsets are mostly for another text. Warn of a few odd documents."""
     used = [document for document in documents if not document.dropped]
     by_document = [list(_misfits(document)) for document in used]
     span_count = sum(not mark.dropped for document in used for mark in document.marks)
@@ -55,7 +55,8 @@ def _check_fit(path: str, documents: Sequence[MarkedText]) -> None:
     if 2 * len(misfits) > span_count:
         document, mark, trouble = misfits[0]
         raise InputError(
-            f"{path}, {_describe(document, mark)}. {len(misfits):,} of {span_count:,} spans {trouble}. {_CURE}"
+            f"{path}, {_describe(document, mark)}. "
+            f"{len(misfits):,} of {span_count:,} spans {trouble}. {_CURE}"
         )
 
     odd = [

@@ -29,12 +29,12 @@ Sentences = Iterable[TaggedWords | BadRow]
 
 
 def _good_sentences(path: str, sentences: Sentences) -> Iterator[TaggedWords]:
-    """Reads on past a bad row, so that one message can tell how much there is to mend."""
+    """Reads on past a bad row, so that one message can tell how much there is to fix."""
     shown = []
     count = 0
     for item in sentences:
         if isinstance(item, TaggedWords) and len(item.words) != len(item.tags):
-            item = BadRow(item.lines[0], f"{len(item.words)} tokens but {len(item.tags)} tags. Mend the row")
+            item = BadRow(item.lines[0], f"{len(item.words)} tokens but {len(item.tags)} tags. Fix the row")
         if isinstance(item, BadRow):
             count += 1
             if count <= _SHOWN:

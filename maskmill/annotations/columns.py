@@ -36,12 +36,12 @@ def _tag_candidates(columns: Sequence[Counter[str]], free: Sequence[int]) -> lis
 
 
 def find_columns(path: str, rows: Sequence[Sequence[str]], options: AnnotationOptions) -> tuple[int, int]:
-    """The word column and the tag column, from 0, for rows of equal width."""
+    """Returns the word column and the tag column, from 0, for rows of equal width."""
     columns = [Counter(column) for column in zip(*rows, strict=True)]
     everything = range(len(columns))
     word, tag = (number and number - 1 for number in (options.word_column, options.tag_column))
     if len(columns) < 2:
-        raise InputError(f"{path} has one column. Part each word from its tag with a tab or a space.")
+        raise InputError(f"{path} has one column. Separate each word from its tag with a tab or a space.")
     if max(word or 0, tag or 0) >= len(columns) or (word is not None and word == tag):
         raise InputError(
             f"{path} has {len(columns)} columns: {_describe(columns, everything)}. "

@@ -1,4 +1,4 @@
-"""A tagged file as numbered rows: lines of columns, cells of a table, or JSON values."""
+"""An annotation file as numbered rows: lines of columns, cells of a table, or JSON values."""
 
 import csv
 import re
@@ -33,7 +33,7 @@ def numbered_lines(file: InputFile) -> Iterator[tuple[int, str]]:
 
 
 def cells_of(line: str) -> list[str]:
-    """Only tabs and ASCII spaces part columns: a word may be any other blank."""
+    """Only tabs and ASCII spaces separate columns: a word may be any other whitespace."""
     line = line.rstrip(" \t\n")
     if "\t" in line:
         return [cell.strip(" ") for cell in line.split("\t")] if " " in line else line.split("\t")
@@ -41,7 +41,7 @@ def cells_of(line: str) -> list[str]:
 
 
 def table_rows(file: InputFile) -> Iterator[tuple[int, list[str]]]:
-    """Cells parted by tabs, commas or semicolons. A row of empty cells has none."""
+    """Cells separated by tabs, commas or semicolons. A row of empty cells has none."""
     lines = file.head_text.split("\n", 100)[:100]
     delimiter = max("\t;,", key=lambda mark: sum(mark in line for line in lines))
     # A lone " is a word in most files with tabs. Those that quote their cells write it as four.
@@ -66,11 +66,11 @@ def json_rows(file: InputFile) -> PlacedRows:
 
 
 def as_row(value: Any, schema: type[Schema], line: int) -> Schema:
-    """Keys that the schema lacks are passed over, and "12" or 12.0 will do for 12."""
+    """Keys that the schema lacks are skipped, and "12" or 12.0 will do for 12."""
     try:
         return msgspec.convert(value, schema, strict=False)
     except msgspec.ValidationError as error:
-        raise BadRow(line, f"{str(error).replace('`$', '`')}. Mend the row") from None
+        raise BadRow(line, f"{str(error).replace('`$', '`')}. Fix the row") from None
 
 
 def has_list_of(row: Any, key: str, kind: Any) -> bool:

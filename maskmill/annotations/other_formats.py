@@ -27,7 +27,7 @@ _FORMATS = [
 def refuse_other_formats(file: InputFile) -> None:
     if file.path.endswith(".spacy"):
         raise InputError(
-            f"{file.path} is a spaCy DocBin, which only spaCy can open. Write each of its documents as a line of "
+            f"{file.path} is a spaCy DocBin, which only spaCy can open. Write each document as a line of "
             'JSON: {"text": doc.text, "label": [[e.start_char, e.end_char, e.label_] for e in doc.ents]}.'
         )
     for pattern, name, cure in _FORMATS:

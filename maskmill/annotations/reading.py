@@ -41,7 +41,7 @@ def _all_in(format: ModuleType, rows: PlacedRows) -> PlacedRows:
         if not format.recognizes(value) and any(other.recognizes(value) for other in _JSON_FORMATS):
             raise BadRow(
                 line,
-                "this row has its spans in another format than the rows before it. Give a file for each format",
+                "this row is in another format than the rows before it. Give a file for each format",
             )
         yield line, place, value
 

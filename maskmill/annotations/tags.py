@@ -14,7 +14,7 @@ _PREFIXES = {"IO": "IIII", "IOB1": "IIII", "IOB2": "BIIB", "IOBES": "BIES", "BIL
 
 
 class Span(NamedTuple):
-    """Counted in words, units or characters."""
+    """Counted in words or characters."""
 
     type: str
     start: int
@@ -23,14 +23,14 @@ class Span(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def split_tag(tag: str) -> tuple[str, str]:
-    """The prefix and the type. A tag that is only a type, such as PER, is in the IO scheme."""
+    """Returns the prefix and the type. A tag that is only a type, such as PER, is in the IO scheme."""
     if not PREFIXED_TAG.fullmatch(tag):
         return "I", tag
     return tag[0], tag[2:] or _UNTYPED
 
 
 def spans_of(tags: Sequence[str]) -> list[Span]:
-    """By the conlleval rule: an I- that continues nothing starts an entity."""
+    """Returns the spans that tags spell, by the conlleval rule: an I- that continues nothing starts an entity."""
     spans: list[Span] = []
     is_open = False
     for at, tag in enumerate(tags):
@@ -48,7 +48,7 @@ def spans_of(tags: Sequence[str]) -> list[Span]:
 
 
 def tags_of(spans: Iterable[Span], length: int, scheme: str = "IOB2") -> list[str]:
-    """IO has no way to part two neighbours of one type, so there it borrows IOB1's B-."""
+    """Returns the tags that spell the spans. Between two of one type, IO borrows the B- of IOB1."""
     tags = ["O"] * length
     first, middle, last, only = list(_PREFIXES[scheme])
     for kind, start, end in spans:
@@ -77,7 +77,7 @@ def find_scheme(sentences: Sequence[Sequence[str]]) -> str:
 
 
 def covering(spans: Iterable[Span], starts: Sequence[int], ends: Sequence[int]) -> list[Span]:
-    """Sorted spans of characters as spans of the words or units that they touch, which have these offsets.
+    """Converts sorted spans of characters to spans of the words that they touch, which have these offsets.
 
     A span is left out if it touches none, or none that the span before it has not taken.
     """

@@ -35,7 +35,8 @@ def check_task_file(path: str, reads: Iterable[str | None]) -> None:
 def label_config(types: Iterable[str]) -> str:
     """Returns the labelling configuration of a Label Studio project that can import the tasks."""
     labels = "".join(f"    <Label value={quoteattr(type)}/>\n" for type in types)
-    return f'<View>\n  <Labels name="label" toName="text">\n{labels}  </Labels>\n  <Text name="text" value="$text"/>\n</View>'
+    controls = f'  <Labels name="label" toName="text">\n{labels}  </Labels>\n'
+    return f'<View>\n{controls}  <Text name="text" value="$text"/>\n</View>'
 
 
 def _prediction(name: str, text: str, spans: Sequence[Span]) -> dict[str, Any]:

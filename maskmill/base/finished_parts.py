@@ -24,8 +24,8 @@ def refuse_unfinished(output: str) -> None:
     """Refuse the output folder of a job that stopped, and say how to go on."""
     if _FOLDER in storage.names_in(output):
         raise InputError(
-            f"{output} is unfinished. Run the `maskmill-data` command that began it again, and it goes on from "
-            f"its last finished part. To discard that work, delete {storage.join(output, _FOLDER)}."
+            f"{output} is unfinished. Run the `maskmill-data` command that began it again, and it goes on "
+            f"from its last finished part. To discard that work, delete {storage.join(output, _FOLDER)}."
         )
 
 

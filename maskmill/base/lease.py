@@ -60,9 +60,10 @@ def _is_held_by_another(folder: str, own: str) -> bool:
 
 @contextmanager
 def lease(folder: str) -> Iterator[bool]:
-    """Gives whether the folder is this run's alone."""
+    """Returns whether the folder is this run's alone."""
     leases = f"{folder.rstrip('/')}/{LEASES}"
-    own, released = f"{leases}/{uuid.uuid4().hex}", threading.Event()
+    own = f"{leases}/{uuid.uuid4().hex}"
+    released = threading.Event()
     _renew(own, 0)
     renewing = threading.Thread(
         target=contextvars.copy_context().run, args=(_keep_renewing, own, released), daemon=True

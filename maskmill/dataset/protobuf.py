@@ -6,7 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
-BYTES_LIST, FLOAT_LIST, INT64_LIST = 1, 2, 3  # Field numbers in `tf.train.Feature`.
+BYTES_LIST = 1
+FLOAT_LIST = 2
+INT64_LIST = 3  # Field numbers in `tf.train.Feature`.
 
 # A varint has seven bits in each byte, lowest first. The high bit says that another byte follows.
 _VALUE_BITS = 0x7F

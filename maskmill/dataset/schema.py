@@ -26,7 +26,7 @@ class Shard:
 class DroppedDocument:
     id: str
     reason: str
-    kept: str | None  # The id of a duplicate's twin.
+    kept: str | None  # For a duplicate, the id of the document that was kept.
     opening: str
 
     def as_row(self) -> dict[str, str]:

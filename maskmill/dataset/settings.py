@@ -14,7 +14,7 @@ class Settings(Options):
     shards: int | None = option(None, "training files (default: from the input size)", at_least=1)
     validation_fraction: float = option(0.01, "share of the documents to hold out", at_least=0, below=1)
     min_span: float = option(0.25, "least share of a full row for each of A and B", above=0, at_most=0.5)
-    mask_rate: float = option(0.15, "chance that a token is selected", above=0, at_most=1)
+    mask_rate: float = option(0.15, "probability that a token is selected", above=0, at_most=1)
     masking: str = option("token", "select single tokens or whole words", choices=("token", "word"))
     pack: bool = option(False, "join short documents and tails, so that rows are full")
     no_next_sentence: bool = option(False, "write [CLS] text [SEP], with no pairs")

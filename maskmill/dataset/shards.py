@@ -31,7 +31,8 @@ def make_examples(
     windows: Windows, settings: Settings, vocabulary: Vocabulary, stream: RandomStream, counts: Counter[str]
 ) -> Iterator[np.ndarray]:
     """Blocks of serialized examples, in shuffled order. Adds what it did to `counts`."""
-    seams, separators = None, 0
+    seams = None
+    separators = 0
     if settings.pack:
         windows = windows[_canonical_order(windows)[stream.permutation(len(windows))]]
     if settings.isolate:
@@ -43,7 +44,8 @@ def make_examples(
     order = _canonical_order(windows)
     order = order[windows.lengths[order] >= settings.shortest_window]
     tokens = Grid(windows, settings.window, order)
-    index, lengths = tokens.index, tokens.lengths
+    index = tokens.index
+    lengths = tokens.lengths
     counts["tokens_written"] += int(lengths.sum()) - separators
     if not len(index):
         return

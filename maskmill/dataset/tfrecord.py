@@ -64,7 +64,9 @@ def write_records(folder: str, name: str, records: Iterable[bytes]) -> Shard:
 def _write_framed(folder: str, name: str, framed: Iterable[tuple[Any, int]], compression: str) -> Shard:
     """Write chunks of framed records. Each comes with the number of records in it."""
     deflate = zlib.compressobj(1, wbits=31) if compression == "gzip" else None
-    digest, records, size = hashlib.sha256(), 0, 0
+    digest = hashlib.sha256()
+    records = 0
+    size = 0
     with storage.create(storage.join(folder, name), flush=False) as file:
 
         def write(content: Any) -> None:
@@ -83,7 +85,8 @@ def _write_framed(folder: str, name: str, framed: Iterable[tuple[Any, int]], com
 
 def read_shard(folder: str, shard: Shard, compression: str) -> Iterator[bytes]:
     """Each record's data, with its checksums and the record count checked."""
-    path, count = storage.join(folder, shard.path), 0
+    path = storage.join(folder, shard.path)
+    count = 0
     if not storage.exists(path):
         raise DamagedShard(path, "missing")
     with storage.open_file(path) as file:

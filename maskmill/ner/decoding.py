@@ -55,7 +55,7 @@ def read_spans(tags: np.ndarray, sentence_bounds: np.ndarray, labels: Sequence[s
 
 
 class TagDecoder:
-    """Gives each word a tag: by Viterbi with a `crf`, else the likeliest, read by the conlleval rule."""
+    """Returns each word a tag: by Viterbi with a `crf`, else the likeliest, read by the conlleval rule."""
 
     def __init__(self, settings: TaggerSettings, crf: CrfScores | None) -> None:
         self.settings = settings

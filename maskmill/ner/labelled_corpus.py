@@ -110,7 +110,7 @@ LABELLED_CORPUS = Product(
 def is_labelled_corpus(path: str | os.PathLike[str]) -> bool:
     """Return whether `path` is a folder that `label` has finished."""
     content = storage.read_in(os.fspath(path), MANIFEST)
-    # A search, unlike parsing, also knows a damaged manifest, and passes over a user's own of any form.
+    # A search, unlike parsing, also knows a damaged manifest, and skips a user's own of any form.
     return content is not None and f'"{LABELLED_KIND}"'.encode() in content
 
 

@@ -1,8 +1,8 @@
 """The form in which terms and text are compared, so that spacing and Unicode form don't matter.
 
 A key is in NFKD, without invisible characters, and with one kind of dash and apostrophe. It has a space only
-where two words would otherwise run together. So "5 - HT" and "5-HT" share a key, as do "東京 都" and "東京都",
-but "the rapist" and "therapist" don't.
+where two words would otherwise run together. So "5 - HT" and "5-HT" share a key, as do "東京 都" and
+"東京都", but "the rapist" and "therapist" don't.
 """
 
 import unicodedata

@@ -18,7 +18,7 @@ _MAX_BLOCKS_TIMES_LABELS = 1 << 15
 _FEW_LABELS = 32
 
 Step = Callable[[np.ndarray, np.ndarray], np.ndarray]
-"""Takes the messages that reach a position and its own scores, both (..., K, blocks). Returns the next messages."""
+"""Takes the messages to a position and its scores, both (..., K, blocks). Returns the next messages."""
 
 
 class CrfScores(NamedTuple):

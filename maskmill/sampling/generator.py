@@ -93,7 +93,8 @@ class BatchGeneratorForBERT:
         for sample in samples:
             if sample.shape != (self._width,):
                 raise InputError(f"sampler({self._width}) must return that many ids, not {sample.shape}.")
-        tokens, lengths = np.stack(samples), np.full(count, self._width)
+        tokens = np.stack(samples)
+        lengths = np.full(count, self._width)
         is_normal = self._is_normal.take(np.arange(max(len(self._is_normal), tokens.max() + 1)), mode="clip")
         vocabulary = Vocabulary(self._special, is_normal, np.ones_like(is_normal), np.ones_like(is_normal))
         grid = Grid(cut(tokens.ravel(), lengths, self._width, 2), self._width)

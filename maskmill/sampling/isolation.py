@@ -17,7 +17,9 @@ def _fill_rows(lengths: list[int], width: int) -> tuple[list[int], list[int]]:
     for number, length in enumerate(lengths):
         waiting[length].append(number)
     order: list[int] = []
-    available, firsts, room = sorted(waiting), [], 0
+    available = sorted(waiting)
+    firsts = []
+    room = 0
     while available:
         if room < available[0]:
             firsts.append(len(order))

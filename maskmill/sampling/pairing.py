@@ -34,7 +34,8 @@ def _couples(index: np.ndarray, width: int, stream: RandomStream) -> tuple[np.nd
     order = np.lexsort((index["position"], scramble(index["document"] ^ stream.words(1)), group))
     _, firsts, sizes = np.unique(group[order], return_index=True, return_counts=True)
     size = np.repeat(sizes, sizes)
-    place, half = np.arange(len(index)) - np.repeat(firsts, sizes), (size + 1) // 2
+    place = np.arange(len(index)) - np.repeat(firsts, sizes)
+    half = (size + 1) // 2
     left = np.flatnonzero(place < half)
     right = np.where(place + half < size, np.arange(len(index)) + half, np.arange(len(index)))[left]
     return order[left], order[right]
@@ -58,7 +59,9 @@ def pair(
     tokens: Grid, starts_word: np.ndarray, min_span: float, stream: RandomStream, seams: Grid | None = None
 ) -> Pairing:
     """Pair windows of two tokens or more. A split falls on a seam only if it can fall nowhere else."""
-    index, count, width = tokens.index, len(tokens.index), tokens.width
+    index = tokens.index
+    count = len(tokens.index)
+    width = tokens.width
     left, right = _couples(index, width, stream)
     lengths = np.minimum(tokens.lengths[left], tokens.lengths[right])
     split = np.empty(count, np.int64)
@@ -66,13 +69,16 @@ def pair(
     step = _TOKENS_AT_ONCE // width + 1
     for at in range(0, len(left), step):
         part = slice(at, at + step)
-        ours, theirs = tokens[left[part]], tokens[right[part]]
-        merit = starts_word.take(ours).view(np.uint8) + starts_word.take(theirs)
+        left_rows = tokens[left[part]]
+        right_rows = tokens[right[part]]
+        merit = starts_word.take(left_rows).view(np.uint8) + starts_word.take(right_rows)
         if seams is not None:
             merit += np.uint8(4) * ~(seams[left[part]] | seams[right[part]])
         points = _split_points(merit, lengths[part], min_span, stream)
         split[left[part]] = split[right[part]] = points
-        differ[part] = ((ours != theirs) & within(lengths[part], width) & ~within(points, width)).any(1)
+        differ[part] = (
+            (left_rows != right_rows) & within(lengths[part], width) & ~within(points, width)
+        ).any(1)
 
     # A swap must not put a true continuation under the label 0: the B parts have to differ, and to
     # come from other documents or, failing that, from places that don't touch.
@@ -82,5 +88,6 @@ def pair(
     candidates = candidates[np.lexsort((stream.words(len(candidates)), ~other_document[candidates]))]
     swapped = candidates[: (count + int(stream.words(1)[0] % 4)) // 4]
     b_from = np.arange(count)
-    b_from[left[swapped]], b_from[right[swapped]] = right[swapped], left[swapped]
+    b_from[left[swapped]] = right[swapped]
+    b_from[right[swapped]] = left[swapped]
     return Pairing(split, b_from)

@@ -35,8 +35,11 @@ Framed = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 def frame_pairs(tokens: Grid, pairing: Pairing, chosen: np.ndarray, special: SpecialTokens) -> Framed:
     """`[CLS] A [SEP] B [SEP]` and padding, for the chosen windows."""
-    split, b_from = pairing.split[chosen], pairing.b_from[chosen]
-    own, ends, width = tokens[chosen], tokens.lengths[b_from], tokens.width
+    split = pairing.split[chosen]
+    b_from = pairing.b_from[chosen]
+    own = tokens[chosen]
+    ends = tokens.lengths[b_from]
+    width = tokens.width
     rows = np.full((len(chosen), width + 3), special.pad, own.dtype)
     rows[:, 2:-1] = tokens[b_from]
     rows[:, 1:-2] ^= (rows[:, 1:-2] ^ own) * within(split, width)  # `np.where`, at a fifth of its cost.

@@ -46,7 +46,8 @@ class Windows:
             return Windows(
                 self.tokens[self._offsets[chosen.start] : self._offsets[chosen.stop]], self.index[chosen]
             )
-        starts, lengths = self.starts[chosen], self.lengths[chosen]
+        starts = self.starts[chosen]
+        lengths = self.lengths[chosen]
         width = int(lengths.max(initial=0))
         if 4 * lengths.sum() > width * len(lengths):  # Mostly full: copying whole rows is quickest.
             tokens = _Runs(self.tokens, width)[starts][within(lengths, width)]
@@ -88,11 +89,15 @@ class Grid:
     than their tokens, so only the rows that are asked for are made."""
 
     def __init__(self, windows: Windows, width: int, order: np.ndarray | slice = slice(None)) -> None:
-        self.width, self.index, self.lengths = width, windows.index[order], windows.lengths[order]
-        self._runs, self._starts = _Runs(windows.tokens, width), windows.starts[order]
+        self.width = width
+        self.index = windows.index[order]
+        self.lengths = windows.lengths[order]
+        self._runs = _Runs(windows.tokens, width)
+        self._starts = windows.starts[order]
 
     def __getitem__(self, chosen: np.ndarray) -> np.ndarray:
-        rows, lengths = self._runs[self._starts[chosen]], self.lengths[chosen]
+        rows = self._runs[self._starts[chosen]]
+        lengths = self.lengths[chosen]
         short = np.flatnonzero(lengths < self.width)
         rows[short] *= within(lengths[short], self.width)
         return rows
@@ -132,10 +137,11 @@ def cut(tokens: np.ndarray, lengths: np.ndarray, width: int, shortest: int) -> W
 def pack(windows: Windows, width: int, shortest: int) -> tuple[Windows, Windows]:
     """Join the short windows into full ones.
 
-    Also gives the seams: windows of the same shape that are True where one text was joined to another.
+    Also returns the seams: windows of the same shape that are True where one text was joined to another.
     """
     is_short = windows.lengths < width
-    full, short = windows[~is_short], windows[is_short]
+    full = windows[~is_short]
+    short = windows[is_short]
     seams = np.zeros(len(windows.tokens), bool)
     if len(short):
         seams[len(full.tokens) + short.starts] = True

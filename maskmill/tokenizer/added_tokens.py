@@ -45,7 +45,8 @@ def with_added_tokens(
     ]
     for token in [*sorted(wanted.values(), key=lambda token: token["id"]), *unlisted]:
         if (content := token["content"]) not in ids:
-            ids[content], size = size, size + 1
+            ids[content] = size
+            size = size + 1
         added.setdefault(
             content, token | {"id": ids[content], "special": token["special"] or content in special}
         )

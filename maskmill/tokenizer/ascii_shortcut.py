@@ -52,7 +52,10 @@ class AsciiShortcut:
     def _lift(self, text: str) -> tuple[str, str]:
         """The normalized text with a mark for each lifted word, and those words with a mark after each."""
         raw = text.encode().replace(_MARK, b"")
-        plain, kept, lifted, end = raw.translate(self._table) + b" ", [], [], 0
+        plain = raw.translate(self._table) + b" "
+        kept = []
+        lifted = []
+        end = 0
         while (at := plain.find(_MARK, end)) >= 0:
             start = plain.rfind(b" ", 0, at) + 1
             kept.append(plain[end:start])
@@ -64,7 +67,8 @@ class AsciiShortcut:
         parts = [self._lift(text) for text in texts]
         ids, lengths = self._bare.encode([plain for plain, _ in parts])
         lifted, _ = self._whole.encode([words for _, words in parts if words])
-        marks, ends = np.flatnonzero(ids == self._mark), np.flatnonzero(lifted == self._mark)
+        marks = np.flatnonzero(ids == self._mark)
+        ends = np.flatnonzero(lifted == self._mark)
         sizes = np.diff(ends, prepend=-1) - 1
         ids = np.insert(ids, np.repeat(marks, sizes), np.delete(lifted, ends))
         np.add.at(lengths, np.searchsorted(np.cumsum(lengths), marks, "right"), sizes - 1)

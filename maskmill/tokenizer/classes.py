@@ -1,7 +1,7 @@
 """What the tokenizer classes of transformers make of a tokenizer.json.
 
 They keep its vocabulary, and build the rest anew from tokenizer_config.json. Each function here does as one
-class does, and gives back an equal definition where that changes nothing.
+class does, and returns an equal definition where that changes nothing.
 """
 
 from collections.abc import Callable
@@ -37,7 +37,8 @@ def _with(part: dict[str, Any], **wanted: Any) -> dict[str, Any]:
 
 
 def _bert(definition: Definition, config: Config) -> Definition:
-    model, case = definition["model"], config.get("do_lower_case", True)
+    model = definition["model"]
+    case = config.get("do_lower_case", True)
     return definition | {
         "normalizer": bert_normalizer(
             case, config.get("strip_accents"), config.get("tokenize_chinese_chars", True)
@@ -124,7 +125,7 @@ CAMEMBERT = TokenizerClass(
 DEBERTA = TokenizerClass("DebertaV2Tokenizer", "Unigram", _deberta, required_tokens=BERT_SPECIAL_TOKENS)
 PLAIN = TokenizerClass("PreTrainedTokenizerFast", "", lambda definition, _: definition)
 
-# By a model_type or the name of a class, in small letters with no hyphen and no "Tokenizer".
+# By a model_type or the name of a class, in lower case with no hyphen and no "Tokenizer".
 _CLASSES = {
     **dict.fromkeys(("bert", "distilbert", "electra", "convbert", "mobilebert", "squeezebert"), BERT),
     **dict.fromkeys(("roberta", "bart", "longformer"), ROBERTA),

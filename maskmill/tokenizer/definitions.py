@@ -84,7 +84,8 @@ def from_vocab(content: bytes, name: str) -> bytes:
 
 def from_merges(vocab: bytes, merges: bytes, name: str) -> bytes:
     """From RoBERTa's vocab.json and merges.txt."""
-    ids, lines = parse_json(vocab, f"vocab.json of {name}"), _lines(merges, f"merges.txt of {name}")
+    ids = parse_json(vocab, f"vocab.json of {name}")
+    lines = _lines(merges, f"merges.txt of {name}")
     parts = {
         "normalizer": None,
         "pre_tokenizer": BYTE_LEVEL,

@@ -37,15 +37,16 @@ def _find_class(config: Config, model: Config, name: str) -> TokenizerClass | No
 def _as_in_transformers(
     definition: Definition, kind: TokenizerClass | None, config: Config, read: ReadFile, name: str
 ) -> tuple[Definition, Config]:
-    """Also gives the config with what the older files add to it."""
-    own, listed = classes.bert_settings(definition), {}
+    """Also returns the config with what the older files add to it."""
+    own = classes.bert_settings(definition)
+    listed = {}
     if kind is None:  # AutoTokenizer can't open this, so the files speak for themselves.
         is_bert = own and not config.keys().isdisjoint(own)
         kind, config = (classes.BERT, own | config) if is_bert else (classes.PLAIN, config)
     elif kind.kind not in ("", model_kind(definition)):
         if config:
             raise InputError(
-                f"{name} has a {model_kind(definition)} vocabulary, which {kind.name} can't use. Mend the "
+                f"{name} has a {model_kind(definition)} vocabulary, which {kind.name} can't use. Fix the "
                 f"tokenizer_class in its {_CONFIG}."
             )
         kind = classes.PLAIN
@@ -90,7 +91,8 @@ def _read_definition(read: ReadFile, name: str) -> bytes | None:
 
 def find_tokenizer(read: ReadFile, name: str) -> Tokenizer | None:
     """The tokenizer among a folder's files, made to give the ids that transformers gives."""
-    model, config = _read_json(read, "config.json", name), _read_json(read, _CONFIG, name)
+    model = _read_json(read, "config.json", name)
+    config = _read_json(read, _CONFIG, name)
     try:
         kind = _find_class(config, model, name) if config else None  # Its name says more than a missing file.
         if not (content := _read_definition(read, name)):
@@ -113,7 +115,8 @@ def load_tokenizer(source: str) -> Tokenizer:
     """From a hub name, a folder, a tokenizer.json or a vocab.txt."""
     names_file = source.endswith((".json", ".txt"))
     if os.path.isfile(source) or (names_file and storage.exists(source)):
-        content, folder = storage.read_bytes(source), Folder(os.path.dirname(source) or ".")
+        content = storage.read_bytes(source)
+        folder = Folder(os.path.dirname(source) or ".")
         if source.endswith(".json") or content.lstrip().startswith(b"{"):
             return Tokenizer(content, source)
         chosen = {"vocab.txt": content, "tokenizer.json": None, "config.json": None}

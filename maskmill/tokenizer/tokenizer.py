@@ -95,7 +95,7 @@ class Tokenizer:
         """A piece for people to read, without the space before it. Part of a character shows as in \\xe2."""
         text = self.pieces[number]
         if "ByteLevel" in str(self.parsed.get("pre_tokenizer")):
-            with suppress(UnicodeEncodeError):  # An added token is spelt plainly.
+            with suppress(UnicodeEncodeError):  # An added token is spelled plainly.
                 text = text.translate(_BYTE_OF_CHARACTER).encode("latin-1").decode(errors="backslashreplace")
         return text.lstrip(" ▁") or text
 
@@ -141,7 +141,8 @@ class Tokenizer:
 
     @cached_property
     def _without_specials(self) -> Backend:
-        hidden, model = self._matched_specials, self.parsed["model"]
+        hidden = self._matched_specials
+        model = self.parsed["model"]
         vocab = [
             (f"\U0010ffff{piece}" if piece in hidden else piece, score) for piece, score in model["vocab"]
         ]

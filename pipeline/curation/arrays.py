@@ -22,7 +22,8 @@ def hash_columns(columns: Iterator[np.ndarray]) -> np.ndarray:
 def ngrams(values: np.ndarray, lengths: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
     """The hash of every run of `size` values within a sequence, and the number of that sequence."""
     count = max(0, len(values) - size + 1)
-    values, owners = values.astype(np.uint64, copy=False), np.repeat(np.arange(len(lengths)), lengths)
+    values = values.astype(np.uint64, copy=False)
+    owners = np.repeat(np.arange(len(lengths)), lengths)
     inside = owners[:count] == owners[size - 1 :]
     return hash_columns(values[at : at + count] for at in range(size))[inside], owners[:count][inside]
 

@@ -29,7 +29,7 @@ _SPACE_IN_THAI = re.compile(rf"(?<={_THAI_LETTER})[\s\u200b]+(?={_THAI_LETTER})"
 
 @cache
 def _character_tables() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Returns for each code point its lower case, or 0 if it is in no word; and whether it starts or ends one."""
+    """Returns by code point: its lower case (0 outside words), whether it starts a word, and ends one."""
     lower_case = np.zeros(sys.maxunicode + 1, np.uint32)
     characters = list(map(chr, range(_IDEOGRAPHS_AND_KANA[-1][1] + 1)))
     lower_case[: len(characters)] = [
@@ -77,13 +77,15 @@ class ForbiddenRuns:
 
     def __init__(self, runs: np.ndarray, openings: np.ndarray) -> None:
         """`openings` are the hashes of each run's first words, which rule out most places at a glance."""
-        self.runs, self.openings = runs, openings
+        self.runs = runs
+        self.openings = openings
         self._may_open = np.zeros(1 << _FILTER_BITS, bool)
         self._may_open[openings >> (64 - _FILTER_BITS)] = True
 
     @staticmethod
     def of(documents: Iterable[Document]) -> "ForbiddenRuns":
-        runs, openings = [np.zeros(0, np.uint64)], [np.zeros(0, np.uint64)]
+        runs = [np.zeros(0, np.uint64)]
+        openings = [np.zeros(0, np.uint64)]
         for batch in in_batches(documents, _CHARACTERS_AT_ONCE):
             words, lengths = _words(batch)
             openings.append(ngrams(words, lengths, SHORTEST_RUN)[0])
@@ -107,7 +109,8 @@ class ForbiddenRuns:
     def _found_in(self, documents: Sequence[Document]) -> np.ndarray:
         words, lengths = _words(documents)
         openings = ngrams(words, np.array([len(words)]), SHORTEST_RUN)[0]
-        starts, ends = np.flatnonzero(self._may_open[openings >> (64 - _FILTER_BITS)]), np.cumsum(lengths)
+        starts = np.flatnonzero(self._may_open[openings >> (64 - _FILTER_BITS)])
+        ends = np.cumsum(lengths)
         owners = np.searchsorted(ends, starts, "right")
         found = np.zeros(len(documents), bool)
         for size in range(SHORTEST_RUN, RUN + 1):

@@ -16,7 +16,7 @@ _HASH_BITS = 44  # Of a 5-gram, when the number of its document takes the rest o
 
 
 def sketch(tokens: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """(N, BINS) uint64. Two documents agree in a bin with about the chance of their Jaccard index.
+    """(N, BINS) uint64. Two documents agree in a bin with a probability of about their Jaccard index.
 
     Each 5-gram is hashed to one bin, which keeps its least value. A short document leaves bins empty, so its
     5-grams are hashed again, in up to 32 rounds, and a value of an earlier round beats any of a later one.
@@ -30,7 +30,8 @@ def sketch(tokens: np.ndarray, lengths: np.ndarray) -> np.ndarray:
             places = first_bins + (hashes >> (64 - _BIN_BITS)).view(np.int64)
             np.minimum.at(bins.reshape(-1), places, hashes << _BIN_BITS >> 8 | np.uint64(number << 56))
         unfinished = (bins == _EMPTY).any(1)[owners]
-        shingles, owners = shingles[unfinished], owners[unfinished]
+        shingles = shingles[unfinished]
+        owners = owners[unfinished]
     return bins
 
 
@@ -56,6 +57,8 @@ def _shingle_sets(tokens: np.ndarray, lengths: np.ndarray) -> np.ndarray:
 def jaccard(left: tuple[np.ndarray, np.ndarray], right: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
     """(N,) for N pairs, under a million, given as tokens and lengths. It is 0 where there is no 5-gram."""
     both = np.sort(np.concatenate([_shingle_sets(*left), _shingle_sets(*right)]))
-    owners, first, count = (both >> _HASH_BITS).view(np.int64), is_first(both), len(left[1])
+    owners = (both >> _HASH_BITS).view(np.int64)
+    first = is_first(both)
+    count = len(left[1])
     union = np.bincount(owners[first], minlength=count)
     return np.bincount(owners[~first], minlength=count) / np.maximum(union, 1)

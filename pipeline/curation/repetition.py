@@ -9,7 +9,8 @@ from pipeline.curation.arrays import distinct, distinct_pairs, hash_columns, loo
 from pipeline.curation.tokenized import TokenizedBatch
 
 _SIZE = 13
-_MOST_ANCHORS, _FEWEST_ANCHORS = 1 / 32, 1 / 512  # Shares of all places.
+_MOST_ANCHORS = 1 / 32
+_FEWEST_ANCHORS = 1 / 512  # Shares of all places.
 
 
 @dataclass(frozen=True)
@@ -24,16 +25,15 @@ class NgramSample:
     def of(batch: TokenizedBatch, is_validation: np.ndarray, share: float) -> "NgramSample":
         """Takes about that share of the 13-grams. Only those at anchors, the places that a quick hash of
         two tokens picks, are hashed in full."""
-        short, anchors = (
-            batch.tokens.astype(np.uint16, copy=False),
-            min(max(share, _FEWEST_ANCHORS), _MOST_ANCHORS),
-        )
+        short = batch.tokens.astype(np.uint16, copy=False)
+        anchors = min(max(share, _FEWEST_ANCHORS), _MOST_ANCHORS)
         quick = short[:-1] * np.uint16(40503) + short[1:] * np.uint16(25033)
         starts = np.flatnonzero(quick < round(anchors * 2**16))
         ends = np.cumsum(batch.lengths)
         owners = np.searchsorted(ends, starts, "right")
         inside = starts + _SIZE <= ends[owners]
-        starts, owners = starts[inside], owners[inside]
+        starts = starts[inside]
+        owners = owners[inside]
         hashes = hash_columns(batch.tokens[at:].take(starts) for at in range(_SIZE))
         taken = hashes >> 32 < share / anchors * 2**32
         hashes, owners = distinct_pairs(np.column_stack([hashes[taken], owners[taken].view(np.uint64)])).T
@@ -41,7 +41,8 @@ class NgramSample:
 
 
 def repetition_stats(samples: Iterable[NgramSample]) -> dict[str, int]:
-    samples, none = list(samples), np.zeros(0, np.uint64)
+    samples = list(samples)
+    none = np.zeros(0, np.uint64)
     train = np.sort(np.concatenate([none, *(sample.train for sample in samples)]))
     validation = np.concatenate([none, *(sample.validation for sample in samples)])
     total = len(train) + len(validation)

@@ -22,7 +22,8 @@ _CURE_OF_REASON = {
 
 
 def padding_share(manifest: Manifest) -> float:
-    settings, rows = manifest.settings, sum(map(manifest.records, SPLITS))
+    settings = manifest.settings
+    rows = sum(map(manifest.records, SPLITS))
     room = rows * settings.window - manifest.stats.get("inner_separators", 0)
     return (room - manifest.stats.get("tokens_written", room)) / max(1, rows * settings.sequence_length)
 
@@ -67,7 +68,8 @@ def skipped_warnings(stats: dict[str, Any], kept_in: str) -> Iterator[str]:
 
 
 def _document_warnings(manifest: Manifest) -> Iterator[str]:
-    stats, padding = manifest.stats, padding_share(manifest)
+    stats = manifest.stats
+    padding = padding_share(manifest)
     cut_files = stats.get("files_cut_at_line_ends", 0)
     if manifest.sources.get("documents") == "auto" and cut_files:
         each = stats["tokens"] / max(1, stats["documents"])
@@ -89,8 +91,10 @@ def _document_warnings(manifest: Manifest) -> Iterator[str]:
 
 
 def _pair_warnings(manifest: Manifest) -> Iterator[str]:
-    stats, rows = manifest.stats, sum(map(manifest.records, SPLITS))
-    negatives, from_same = stats.get("negatives", rows / 2), stats.get("same_document_negatives", 0)
+    stats = manifest.stats
+    rows = sum(map(manifest.records, SPLITS))
+    negatives = stats.get("negatives", rows / 2)
+    from_same = stats.get("same_document_negatives", 0)
     if stats["documents"] == 1:
         yield (
             "The corpus is a single document, so a false B comes from a distant place in it. If it holds "
@@ -109,7 +113,8 @@ def _pair_warnings(manifest: Manifest) -> Iterator[str]:
 
 
 def _repetition_warnings(manifest: Manifest) -> Iterator[str]:
-    stats, dedup = manifest.stats, manifest.sources.get("dedup")
+    stats = manifest.stats
+    dedup = manifest.sources.get("dedup")
     if (copies := stats.get("duplicate_documents", 0)) > _MANY_DUPLICATES * stats["documents"]:
         yield (
             f"{copies:,} of the {stats['documents']:,} documents are copies of others, and are trained on "

@@ -28,7 +28,8 @@ _MOST_BARS = 65
 def _chart(title: str, counts: np.ndarray) -> str:
     step = ceil_div(len(counts), _MOST_BARS)
     starts = np.arange(0, len(counts), step)
-    totals, width = np.add.reduceat(counts, starts), 300 / len(starts)
+    totals = np.add.reduceat(counts, starts)
+    width = 300 / len(starts)
     bars = []
     for number, (start, total) in enumerate(zip(starts, totals, strict=True)):
         height = max(100 * total / totals.max(), bool(total))
@@ -48,10 +49,10 @@ def _chart(title: str, counts: np.ndarray) -> str:
 
 def _token(token: Token) -> str:
     text = escape(token.original)
-    if token.fate == "random":
+    if token.treatment == "random":
         text += f" → {escape(token.shown)}"
-    if token.fate:
-        text = f'<mark class="{token.fate}">{text}</mark>'
+    if token.treatment:
+        text = f'<mark class="{token.treatment}">{text}</mark>'
     return text if token.joins_previous else f" {text}"
 
 
@@ -62,8 +63,8 @@ def _example(example: ShownRow) -> str:
 
 def _dropped(examples: list[DroppedDocument]) -> str:
     def show(document: DroppedDocument) -> str:
-        twin = "" if document.kept is None else f" of {document.kept}"
-        label = escape(f"{document.id}: {document.reason}{twin}")
+        of_kept = "" if document.kept is None else f" of {document.kept}"
+        label = escape(f"{document.id}: {document.reason}{of_kept}")
         return (
             f'<div class="row"><small>{label}</small><div dir="auto">{escape(document.opening)}</div></div>'
         )

@@ -21,7 +21,8 @@ def corpus_facts(stats: dict[str, Any]) -> Facts:
 
 
 def dataset_facts(manifest: Manifest) -> Facts:
-    stats, facts = manifest.stats, corpus_facts(manifest.stats)
+    stats = manifest.stats
+    facts = corpus_facts(manifest.stats)
     if reasons := stats.get("dropped_documents"):
         listed = ", ".join(f"{count:,} {reason}" for reason, count in reasons.items())
         facts.append(

@@ -23,7 +23,7 @@ _SAMPLED_TOKENS = 8 << 20  # Rows are shuffled, so the first ones are a fair sam
 class Token:
     original: str
     shown: str  # What the model sees in its place.
-    fate: str | None  # masked, random or kept, if it was selected.
+    treatment: str | None  # masked, random or kept, if it was selected.
     joins_previous: bool
 
 
@@ -35,7 +35,7 @@ class ShownRow:
 
     def as_text(self) -> str:
         def spell(token: Token) -> str:
-            text = f"⟦{token.original}→{token.shown}⟧" if token.fate else token.original
+            text = f"⟦{token.original}→{token.shown}⟧" if token.treatment else token.original
             return text if token.joins_previous else f" {text}"
 
         text = "".join(map(spell, self.tokens)).strip()
@@ -86,27 +86,35 @@ class Survey:
 
 
 def _example(rows: Rows, row: int, length: int, tokenizer: Tokenizer) -> ShownRow:
-    prefix, vocabulary, tokens = tokenizer.continuation_prefix, tokenizer.vocabulary, []
+    prefix = tokenizer.continuation_prefix
+    vocabulary = tokenizer.vocabulary
+    tokens = []
     for at in range(length):
-        original, shown = rows.original[row, at], rows.masked[row, at]
+        original = rows.original[row, at]
+        shown = rows.masked[row, at]
         in_text = vocabulary.is_ordinary[rows.original[row, [at - 1, at]]].all()
         joins = bool(in_text and not vocabulary.starts_word[original])
-        fate = {tokenizer.special.mask: "masked", original: "kept"}.get(shown, "random")
+        treatment = {tokenizer.special.mask: "masked", original: "kept"}.get(shown, "random")
         text = tokenizer.text_of(original).removeprefix(prefix if joins else "")
-        tokens.append(Token(text, tokenizer.text_of(shown), fate if rows.selected[row, at] else None, joins))
+        tokens.append(
+            Token(text, tokenizer.text_of(shown), treatment if rows.selected[row, at] else None, joins)
+        )
     return ShownRow(bool(rows.has_next[row]), tokens, rows.original.shape[1] - length)
 
 
 def survey(folder: str, examples: int) -> Survey:
     manifest = read_manifest(folder)
     tokenizer = load_tokenizer(storage.join(folder, TOKENIZER))
-    special, length = manifest.special_tokens, manifest.settings.sequence_length
+    special = manifest.special_tokens
+    length = manifest.settings.sequence_length
     blocks = list(islice(read_rows(folder, manifest, "train", _SAMPLED_TOKENS // length // 32), 32))
     rows = Rows(*(np.concatenate(parts) for parts in zip(*(vars(b).values() for b in blocks), strict=True)))
     lengths = (rows.original != special.pad).sum(1)
     is_text = ~np.isin(rows.original, [special.pad, special.cls, special.sep])
-    seen, original = rows.masked[rows.selected], rows.original[rows.selected]
-    masked, kept = float(np.mean(seen == special.mask)), float(np.mean(seen == original))
+    seen = rows.masked[rows.selected]
+    original = rows.original[rows.selected]
+    masked = float(np.mean(seen == special.mask))
+    kept = float(np.mean(seen == original))
     rates = {
         "has_next_share": float(rows.has_next.mean()),
         "selection_rate": len(seen) / max(1, int(is_text.sum())),

@@ -35,7 +35,7 @@ def _as_flags(name: str, value: Any, actions: Mapping[str, Any]) -> list[str]:
 def parse_beam_options(keywords: Mapping[str, Any], own_names: Sequence[str]) -> Any:
     """The keyword `beam_flags` holds options as a command line has them.
 
-    Beam alone would pass over an option that it doesn't know, a misspelt one of ours included.
+    Beam alone would skip an option that it doesn't know, a misspelt one of ours included.
     """
     if "dask" in str(keywords).lower():
         with suppress(ImportError):

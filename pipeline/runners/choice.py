@@ -36,7 +36,8 @@ def choose_site(
         from pipeline.transforms.connection import bucket_options, connection_of
 
         options = parse_beam_options(beam_keywords, own_names)
-        given, connection = options.get_all_options(drop_default=True), connection_of(bucket_options(options))
+        given = options.get_all_options(drop_default=True)
+        connection = connection_of(bucket_options(options))
         if given.get("dry_run") and "dataflow" not in given.get("runner", "").lower():
             raise InputError("--dry_run checks a Dataflow job. Add --runner DataflowRunner, or leave it out.")
         workers = workers or given.get("direct_num_workers")

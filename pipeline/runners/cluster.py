@@ -23,12 +23,15 @@ class Cluster:
         self, workers: int, options: PipelineOptions, connection: Connection, paths: Sequence[str]
     ) -> None:
         """Checks the options, and that the workers can reach `paths`."""
-        self.workers, self.connection, self._options = workers, connection, options
+        self.workers = workers
+        self.connection = connection
+        self._options = options
         self.is_dry_run = bool(options.view_as(TestOptions).dry_run)
         # Worker images have no S3 client.
         self._needs = ["s3fs"] if any(path.startswith("s3://") for path in paths) else []
         name = options.view_as(StandardOptions).runner
-        self._is_dask, self._is_dataflow = "dask" in name.lower(), "dataflow" in name.lower()
+        self._is_dask = "dask" in name.lower()
+        self._is_dataflow = "dataflow" in name.lower()
         if self._is_dask:
             require("distributed")
             name = f"{_DASK}.DaskRunner"

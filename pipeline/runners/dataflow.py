@@ -33,7 +33,8 @@ def follow(result: Any, options: PipelineOptions) -> None:
     """Wait for a submitted job."""
     from apache_beam.runners.dataflow.dataflow_runner import DataflowRuntimeException
 
-    cloud, job = options.view_as(GoogleCloudOptions), result.job_id()
+    cloud = options.view_as(GoogleCloudOptions)
+    job = result.job_id()
     link = f"https://console.cloud.google.com/dataflow/jobs/{cloud.region}/{job}?project={cloud.project}"
     log.info(f"Dataflow job {job}: {link}")
     try:

@@ -33,7 +33,9 @@ class _FusedSteps:
 
 class LocalRunner(PipelineRunner):
     def __init__(self, map: Map, store: SpillStore, connection: Connection) -> None:
-        self._map, self._store, self._connection = map, store, connection
+        self._map = map
+        self._store = store
+        self._connection = connection
         self._chain: list[_FusedSteps] = []
 
     def apply(self, transform: beam.PTransform, input: Any, options: PipelineOptions) -> Any:

@@ -63,20 +63,22 @@ class WorkerPool:
         # The package's own folder is there in case the program has left the folder that it started in.
         paths = [*map(os.path.abspath, sys.path), str(Path(__file__).parents[2])]
         for _ in range(size):
-            ours, theirs = Pipe()
-            with theirs:
-                self._workers[ours] = subprocess.Popen(
-                    [sys.executable, "-c", _WORKER, str(theirs.fileno()), *paths],
+            parent_end, worker_end = Pipe()
+            with worker_end:
+                self._workers[parent_end] = subprocess.Popen(
+                    [sys.executable, "-c", _WORKER, str(worker_end.fileno()), *paths],
                     stdin=subprocess.PIPE,
-                    pass_fds=[theirs.fileno()],
+                    pass_fds=[worker_end.fileno()],
                     process_group=0,  # Leaves Ctrl-C to this process, which ends the workers.
                     env=_ENVIRONMENT | os.environ,
                 )
-            ours.send(prepare)
+            parent_end.send(prepare)
 
     def map(self, function: Callable[[Any], Any], elements: Sequence[Any]) -> Iterator[Any]:
         """The result for each element, as they are ready. A free worker takes the next element."""
-        waiting, idle, busy = list(reversed(elements)), list(self._workers), 0
+        waiting = list(reversed(elements))
+        idle = list(self._workers)
+        busy = 0
         while waiting or busy:
             try:
                 while waiting and idle:

@@ -33,7 +33,8 @@ class SpillStore:
         return os.path.join(self.folder, f"{zlib.crc32(stage.encode()):08x}")
 
     def write(self, parcels: Iterable[Parcel]) -> list[Spilled]:
-        name, spilled = uuid.uuid4().hex[:16], []
+        name = uuid.uuid4().hex[:16]
+        spilled = []
         files: dict[str, BinaryIO] = {}
         with ExitStack() as stack:
             for parcel in parcels:

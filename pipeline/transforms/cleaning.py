@@ -13,26 +13,30 @@ def DropRepeatedLines(batches: beam.PCollection, search: LineSearch) -> beam.PCo
         batches
         | Step("Hash lines", search.hash_lines)
         | Receive(search.counting, search.find_repeated)
-        | Receive(search.homes, search.remove)
+        | Receive(search.removing, search.remove)
     )
 
 
 @beam.ptransform_fn
 def DropDuplicates(batches: beam.PCollection, search: DuplicateSearch) -> beam.PCollection:
-    exact = batches | Step("Hash documents", search.send_home) | Receive(search.homes, search.drop_exact)
+    exact = (
+        batches
+        | Step("Hash documents", search.partition)
+        | Receive(search.by_content_hash, search.drop_exact)
+    )
     if search.options.dedup == "exact":
         return exact
     return (
         exact
-        | Receive(search.buckets, search.find_candidates)
-        | Receive(search.asking, search.ask)
-        | Receive(search.lending, search.lend)
-        | Receive(search.comparing, search.drop_near)
+        | Receive(search.by_bucket, search.find_candidates)
+        | Receive(search.candidate_pairs, search.request_candidates)
+        | Receive(search.candidate_requests, search.fetch_candidates)
+        | Receive(search.fetched_candidates, search.drop_near)
     )
 
 
 @beam.ptransform_fn
-def NameKeptTwins(parcels: beam.PCollection, search: DuplicateSearch) -> beam.PCollection:
+def ResolveRepresentatives(parcels: beam.PCollection, search: DuplicateSearch) -> beam.PCollection:
     for hop in range(HOPS):
-        parcels |= Receive(search.following(hop), search.follow, hop)
+        parcels |= Receive(search.by_representative(hop), search.resolve_representatives, hop)
     return parcels

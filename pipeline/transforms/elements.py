@@ -25,7 +25,7 @@ def as_document(element: Any) -> Document:
                 return Document(str(id), text)
     except UnicodeEncodeError as error:
         raise InputError(
-            f"MakeRecords got a string that is not valid text ({error}). Mend it first."
+            f"MakeRecords got a string that is not valid text ({error}). Fix it first."
         ) from None
     raise InputError(
         f"MakeRecords takes strings or (id, text) pairs, but got {type(element).__name__}. Map to one first."

@@ -8,7 +8,7 @@ import apache_beam as beam
 from maskmill.base.staging import Staging
 from maskmill.corpus.options import CorpusOptions
 from maskmill.corpus.plan import Task
-from pipeline.transforms.cleaning import DropDuplicates, DropRepeatedLines, NameKeptTwins
+from pipeline.transforms.cleaning import DropDuplicates, DropRepeatedLines, ResolveRepresentatives
 from pipeline.transforms.primitives import GroupStep, Receive, Step
 from pipeline.vocab.options import VocabOptions
 from pipeline.workers import word_counts
@@ -57,7 +57,7 @@ def BuildDataset(batches: beam.PCollection, recipe: Recipe, staging: Staging) ->
     batches |= Step("Cut windows", sharding.cut_windows)
     reports = batches | Receive(sharding.route, sharding.write)
     if curation.dedup == "near":
-        reports |= NameKeptTwins(duplicates)
+        reports |= ResolveRepresentatives(duplicates)
     reports |= Receive(dropped.route, dropped.write, staging)
     return reports | GroupStep(FINAL_STAGE, publish, settings, recipe.sources, staging)
 

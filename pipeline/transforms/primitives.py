@@ -16,7 +16,8 @@ _Shuffled = tuple[str, str, bytes]  # The stage, the topic and the content of a 
 
 class _Run(beam.DoFn):
     def __init__(self, function: StepFunction, buckets: dict[str, Any]) -> None:
-        self._function, self._buckets = function, buckets
+        self._function = function
+        self._buckets = buckets
 
     def setup(self) -> None:
         self._connection = connection_of(self._buckets)
@@ -74,7 +75,8 @@ class GroupStep(beam.PTransform):
 
     def __init__(self, label: str, function: Callable[..., Iterable[Any]], *args: Any) -> None:
         super().__init__(label)
-        self.stage, self.function = label, partial(function, *args)
+        self.stage = label
+        self.function = partial(function, *args)
 
     def expand(self, parcels: beam.PCollection) -> beam.PCollection:
         # The parcels for later stages go around the shuffle. Dask would double its partitions at each such
@@ -99,7 +101,8 @@ class Receive(beam.PTransform):
 
     def __init__(self, route: Route, function: Callable[..., Iterable[Any]], *args: Any) -> None:
         super().__init__(route.stage)
-        self._route, self._function = route, partial(function, *args)
+        self._route = route
+        self._function = partial(function, *args)
 
     def expand(self, parcels: beam.PCollection) -> beam.PCollection:
         for span in self._route.relays:

@@ -44,7 +44,8 @@ def _with_pieces(base: Tokenizer, new: Sequence[str]) -> Tokenizer:
 
 def _normalized(counts: Mapping[str, int], base: Tokenizer) -> Counter[str]:
     settings = bert_settings(base.parsed)
-    lowers, strips = settings["do_lower_case"], settings["strip_accents"]
+    lowers = settings["do_lower_case"]
+    strips = settings["strip_accents"]
     words: Counter[str] = Counter()
     for word, count in sorted(counts.items()):
         if (lowers if strips is None else strips) and not word.isascii():
@@ -66,15 +67,16 @@ class _Word:
 def _joins(words: Counter[str], tokenizer: Tokenizer) -> Iterator[str]:
     """The best first."""
     texts = [word for word, _ in words.most_common()]
-    spelt = zip(texts, tokenizer.encode_each(texts), strict=True)
-    several = ((text, ids) for text, ids in spelt if 1 < len(ids) <= _MOST_PIECES_IN_A_WORD)
+    spelled = zip(texts, tokenizer.encode_each(texts), strict=True)
+    several = ((text, ids) for text, ids in spelled if 1 < len(ids) <= _MOST_PIECES_IN_A_WORD)
     places: dict[str, list[tuple[_Word, int, int]]] = defaultdict(list)
     for text, ids in islice(several, _MOST_WORDS):
         edges = [0, *accumulate(len(tokenizer.pieces[number].removeprefix("##")) for number in ids)]
         word = _Word(words[text], set(edges))
         for first, last in combinations(range(len(edges)), 2):
             if last - first > 1 and edges[-1] == len(text):
-                start, end = edges[first], edges[last]
+                start = edges[first]
+                end = edges[last]
                 places["##" * bool(start) + text[start:end]].append((word, start, end))
 
     def saving(piece: str) -> int:
@@ -96,9 +98,10 @@ def _joins(words: Counter[str], tokenizer: Tokenizer) -> Iterator[str]:
 
 def extend(base: Tokenizer, counts: Mapping[str, int], size: int) -> Tokenizer:
     """`base` with up to `size` more pieces. Characters that it lacks come first, and take half at most."""
-    words, known = _normalized(counts, base), set(base.pieces)
-    spelt = zip(words, base.encode_each(list(words)), strict=True)
-    unknown = {word: words[word] for word, ids in spelt if base.special.unk in ids}
+    words = _normalized(counts, base)
+    known = set(base.pieces)
+    spelled = zip(words, base.encode_each(list(words)), strict=True)
+    unknown = {word: words[word] for word, ids in spelled if base.special.unk in ids}
     characters = [piece for piece in alphabet(unknown) if piece not in known][: size // 2]
     joins = (piece for piece in _joins(words, _with_pieces(base, characters)) if piece not in known)
     return _with_pieces(base, [*characters, *islice(joins, size - len(characters))])

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from maskmill.base.errors import InputError
 from maskmill.base.options import Options, option
 
-_NEW_SIZE, _ADDED_SIZE, _SMALLEST = 30000, 2000, 10
+_NEW_SIZE = 30000
+_ADDED_SIZE = 2000
+_SMALLEST = 10
 
 
 @dataclass(frozen=True)

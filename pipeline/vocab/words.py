@@ -45,7 +45,7 @@ class _Normalizer(dict[int, str]):
 
 
 def count_words(chunks: Mapping[str, int], cased: bool) -> Counter[str]:
-    """From the counts of runs between blanks, so that each distinct run is normalized only once."""
+    """From the counts of runs between whitespace, so that each distinct run is normalized only once."""
     table = _Normalizer(cased)
     words: Counter[str] = Counter()
     for chunk, count in chunks.items():

@@ -27,14 +27,14 @@ FORBIDDEN_RUNS = "forbidden-runs"  # In the staging folder.
 def _as_corpus(path: str, size: int, options: CorpusOptions) -> list[Document]:
     tally = Tally()
     documents = list(read_documents([Range(path, size, 0, size)], options, tally))
-    log.info(f"--decontaminate reads {path} as a corpus, not as a tagged file.")
+    log.info(f"--decontaminate reads {path} as a corpus, not as an annotation file.")
     if skipped := tally.counts["skipped"]:
         log.warning(f"{skipped:,} bad rows of {path} were skipped, so their text may stay in the dataset.")
     return documents
 
 
 def _read_test_file(path: str, size: int, options: CorpusOptions) -> list[Document]:
-    """It is a tagged file, or a part of the corpus, or a corpus that the flags were not meant for."""
+    """It is an annotation file, or a part of the corpus, or a corpus that the flags were not meant for."""
     with suppress(InputError):
         tagged = read_annotations(path, AnnotationOptions(encoding=options.encoding))
         texts = [*(passage.text for passage in tagged.passages), *tagged.unused_texts]
@@ -59,7 +59,7 @@ def read_test_files(paths: Sequence[str], options: CorpusOptions) -> bytes:
     if not len(forbidden.runs):
         raise InputError(
             f"--decontaminate {' '.join(paths)} has no text of {SHORTEST_RUN} words or more, so nothing "
-            "could match. Name the test corpus or the tagged file itself."
+            "could match. Name the test corpus or the annotation file itself."
         )
     return forbidden.to_bytes()
 

@@ -1,10 +1,11 @@
-"""Dropping duplicates, with no process holding more than its part of the corpus.
+"""Dropping duplicates, with no process holding more than its partition of the corpus.
 
-A document's home is the part that the hash of its tokens names, so equal documents meet there, and the one
-with the least id stays. For near duplicates, the hash is also a rank. Only hashes go to the MinHash buckets,
-where each document learns of the bucket's first few: its candidates. Its home borrows their tokens, once for
-all its documents, and drops it if one is in fact similar enough. That twin may have been dropped too, so
-the row for `dropped/` follows the twins to one that was kept.
+1. Documents are partitioned by a hash of their tokens, so exact duplicates meet. The least id stays.
+2. For near duplicates, only hashes go to the MinHash buckets. The few least hashes in a bucket are the
+   candidates of its other documents.
+3. Each partition fetches its candidates' tokens, and drops a document if one is in fact similar enough.
+   The similar candidate with the least hash is that document's representative.
+4. A representative may have been dropped too, so a row of `dropped/` follows the chain to a kept one.
 """
 
 from collections.abc import Iterator
@@ -24,184 +25,218 @@ from pipeline.workers.dropping import DROPPED, OPENING, DroppedList
 from pipeline.workers.parcels import Group, Parcel
 from pipeline.workers.route import Route
 
-HOPS = 6  # How far a row follows twins. As ranks are random, longer chains are very rare.
-_CANDIDATES = 2  # Of each bucket. A fixed number keeps the work on a huge cluster linear.
-_BUCKET_PARTS = 4  # For each home, as the buckets of short documents outweigh their tokens.
+HOPS = 6  # How far a chain of representatives is followed. As hashes are random, longer ones are very rare.
+_CANDIDATES = 2  # Of each bucket. A fixed number keeps the work on a huge cluster of copies linear.
+_BUCKET_PARTITIONS = 4  # For each partition of documents, as the buckets of short ones outweigh their tokens.
 _TOKENS_AT_ONCE = 1 << 16
 _TOKENS_A_BATCH = 2 << 20
-_NO_TWIN = np.iinfo(np.uint64).max
+_NO_REPRESENTATIVE = np.iinfo(np.uint64).max
 _DOCUMENT = np.dtype([("id", "O"), ("opening", "O"), ("tokens", "O"), ("length", "<i8"), ("hash", "<u8")])
 _NO_PAIRS = np.zeros((0, 2), np.uint64)
 
 
 @dataclass(frozen=True)
 class DuplicateSearch:
+    """Each property is the route to a stage. `pipeline.transforms.cleaning` pairs it with a method."""
+
     options: CurationOptions
     parts: int
     token_type: np.dtype
     dropped: DroppedList
 
     @property
-    def homes(self) -> Route:
+    def by_content_hash(self) -> Route:
         return Route("Drop exact duplicates", self.parts)
 
     @property
-    def buckets(self) -> Route:
-        return Route("Find candidates", _BUCKET_PARTS * self.parts)
+    def by_bucket(self) -> Route:
+        return Route("Find candidates", _BUCKET_PARTITIONS * self.parts)
 
     @property
-    def asking(self) -> Route:
-        return Route("Ask for candidates", self.parts)
+    def candidate_pairs(self) -> Route:
+        return Route("Request candidates", self.parts)
 
     @property
-    def lending(self) -> Route:
-        return Route("Lend candidates", self.parts)
+    def candidate_requests(self) -> Route:
+        return Route("Fetch candidates", self.parts)
 
     @property
-    def comparing(self) -> Route:
+    def fetched_candidates(self) -> Route:
         return Route("Drop near duplicates", self.parts)
 
-    def following(self, hop: int) -> Route:
-        return Route(f"Follow twins {hop + 1}", self.parts)
+    def by_representative(self, hop: int) -> Route:
+        return Route(f"Resolve representatives {hop + 1}", self.parts)
 
     def _tokens(self, documents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Returns the documents' tokens end to end, and how many each has."""
         return np.frombuffer(b"".join(documents["tokens"]), self.token_type), documents["length"]
 
     def _batches(self, documents: np.ndarray) -> Iterator[TokenizedBatch]:
-        for part in slices(documents["length"], _TOKENS_A_BATCH):
-            named = list(map(Document, documents["id"][part], documents["opening"][part]))
-            yield TokenizedBatch(named, *self._tokens(documents[part]))
+        for batch in slices(documents["length"], _TOKENS_A_BATCH):
+            named = list(map(Document, documents["id"][batch], documents["opening"][batch]))
+            yield TokenizedBatch(named, *self._tokens(documents[batch]))
 
-    def send_home(self, batch: TokenizedBatch) -> Iterator[Parcel]:
+    def partition(self, batch: TokenizedBatch) -> Iterator[Parcel]:
+        content = batch.tokens.tobytes()
+        byte_bounds = [0, *(np.cumsum(batch.lengths) * batch.tokens.itemsize).tolist()]
         documents = np.empty(len(batch.documents), _DOCUMENT)
         documents["id"] = [document.id for document in batch.documents]
         documents["opening"] = [document.text[:OPENING] for document in batch.documents]
-        content, ends = batch.tokens.tobytes(), np.cumsum(batch.lengths) * batch.tokens.itemsize
-        documents["tokens"] = np.array([content[a:b] for a, b in pairwise([0, *ends.tolist()])], object)
+        documents["tokens"] = np.array([content[start:end] for start, end in pairwise(byte_bounds)], object)
         documents["length"] = batch.lengths
-        # Scrambled, or the twin of least hash, which is kept, would tend to be held out for validation.
+        # Scrambled, or the duplicate with the least hash, which is kept, would tend to go to validation.
         documents["hash"] = scramble(document_hashes(batch.tokens, batch.lengths))
-        return self.homes.send(documents, documents["hash"])
+        return self.by_content_hash.send(documents, documents["hash"])
 
     def drop_exact(self, group: Group) -> Iterator[TokenizedBatch | Parcel]:
-        first: dict[bytes, tuple] = {}
+        kept_by_tokens: dict[bytes, tuple] = {}
         count = 0
-        for documents in self.homes.received(group):
+        for documents in self.by_content_hash.received(group):
             count += len(documents)
-            for document in documents.tolist():
-                first[document[2]] = min(document, first.get(document[2], document))
-        if count > len(first):
-            yield from self._list_copies(group, first)
-        kept = np.array(list(first.values()), _DOCUMENT)
+            for tokens, document in zip(documents["tokens"], documents.tolist(), strict=True):
+                kept_by_tokens[tokens] = min(document, kept_by_tokens.get(tokens, document))
+        if count > len(kept_by_tokens):
+            yield from self._list_exact_duplicates(group, kept_by_tokens)
+
+        kept = np.array(list(kept_by_tokens.values()), _DOCUMENT)
         if self.options.dedup == "exact":
             yield from self._batches(kept)
             return
         kept = kept[np.argsort(kept["hash"])]
         yield from self._send_to_buckets(kept)
-        yield self.lending.hand_on(group, "documents", kept)
-        yield self.comparing.hand_on(group, "documents", kept)
+        yield self.candidate_requests.hand_on(group, "documents", kept)
+        yield self.fetched_candidates.hand_on(group, "documents", kept)
 
-    def _list_copies(self, group: Group, first: dict[bytes, tuple]) -> Iterator[Parcel]:
-        unseen = set(first)  # A copy may even have the same id.
-        for documents in self.homes.received(group):
-            copies = []
+    def _list_exact_duplicates(self, group: Group, kept_by_tokens: dict[bytes, tuple]) -> Iterator[Parcel]:
+        not_met_yet = set(kept_by_tokens)  # A duplicate may even have the kept document's id.
+        first_hop = 0 if self.options.dedup == "near" else HOPS
+        for documents in self.by_content_hash.received(group):
+            duplicates = []
             for id, opening, tokens, _, hash in documents.tolist():
-                if tokens in unseen and (id, opening) == first[tokens][:2]:
-                    unseen.remove(tokens)
+                kept_id, kept_opening, *_ = kept_by_tokens[tokens]
+                if tokens in not_met_yet and (id, opening) == (kept_id, kept_opening):
+                    not_met_yet.remove(tokens)
                 else:
-                    copies.append((id, "exact_duplicate", first[tokens][0], opening, hash))
-            yield from self._follow(0 if self.options.dedup == "near" else HOPS, np.array(copies, DROPPED))
+                    duplicates.append((id, "exact_duplicate", kept_id, opening, hash))
+            yield from self._send_to_representatives(first_hop, np.array(duplicates, DROPPED))
 
     def _send_to_buckets(self, documents: np.ndarray) -> Iterator[Parcel]:
-        width = minhash.band_width(self.options.dedup_threshold)
-        weights = documents["length"] + minhash.BINS
-        for batch in slices(weights, 4 * _TOKENS_A_BATCH):
+        """Sends rows of (bucket, the document's hash)."""
+        band_width = minhash.band_width(self.options.dedup_threshold)
+        costs = documents["length"] + minhash.BINS
+        for batch in slices(costs, 4 * _TOKENS_A_BATCH):
             entries = []
-            for part in (documents[batch][part] for part in slices(weights[batch], _TOKENS_AT_ONCE)):
-                buckets, owners = minhash.buckets(minhash.sketch(*self._tokens(part)), width)
-                entries.append(np.column_stack([buckets, part["hash"][owners]]))
+            for chunk in slices(costs[batch], _TOKENS_AT_ONCE):
+                some = documents[batch][chunk]
+                buckets, owners = minhash.buckets(minhash.sketch(*self._tokens(some)), band_width)
+                entries.append(np.column_stack([buckets, some["hash"][owners]]))
             rows = np.concatenate(entries)
-            yield from self.buckets.send(rows, rows[:, 0] >> 32)
+            yield from self.by_bucket.send(rows, rows[:, 0] >> 32)
+
+    def _least_of_each_bucket(self, group: Group) -> np.ndarray:
+        """Returns sorted rows of (bucket, hash): the first `_CANDIDATES` of each bucket that has several."""
+        least = _NO_PAIRS
+        for entries in self.by_bucket.received(group):
+            least = distinct_pairs(np.concatenate([least, entries]))
+            is_surplus = least[_CANDIDATES:, 0] == least[:-_CANDIDATES, 0]
+            least = np.delete(least, np.flatnonzero(is_surplus) + _CANDIDATES, axis=0)
+        shares_with_next = least[1:, 0] == least[:-1, 0]
+        if not shares_with_next.any():
+            return _NO_PAIRS
+        return least[np.append(shares_with_next, False) | np.append(False, shares_with_next)]
 
     def find_candidates(self, group: Group) -> Iterator[Parcel]:
-        """From rows of (bucket, document) to rows of (candidate, document)."""
-        leaders = _NO_PAIRS
-        for entries in self.buckets.received(group):
-            leaders = distinct_pairs(np.concatenate([leaders, entries]))
-            is_late = leaders[_CANDIDATES:, 0] == leaders[:-_CANDIDATES, 0]
-            leaders = np.delete(leaders, np.flatnonzero(is_late) + _CANDIDATES, axis=0)
-        is_shared = leaders[1:, 0] == leaders[:-1, 0]
-        if not is_shared.any():
+        """Sends rows of (candidate, document), as hashes, to the document's partition."""
+        least = self._least_of_each_bucket(group)
+        if not len(least):
             return
-        leaders = leaders[np.append(is_shared, False) | np.append(False, is_shared)]
-        for entries in self.buckets.received(group):
-            at, found = look_up(leaders[:, 0], entries[:, 0])
-            for place in range(_CANDIDATES):
-                pairs = np.column_stack([leaders[at[found] + place, 1], entries[found, 1]])
+        for entries in self.by_bucket.received(group):
+            bucket_starts, is_shared = look_up(least[:, 0], entries[:, 0])
+            for rank in range(_CANDIDATES):
+                pairs = np.column_stack([least[bucket_starts[is_shared] + rank, 1], entries[is_shared, 1]])
                 pairs = pairs[pairs[:, 0] < pairs[:, 1]]
-                yield from self.asking.send(pairs, pairs[:, 1])
+                yield from self.candidate_pairs.send(pairs, pairs[:, 1])
 
-    def ask(self, group: Group) -> Iterator[Parcel]:
-        """Sends rows of (candidate, the home that wants it)."""
+    def request_candidates(self, group: Group) -> Iterator[Parcel]:
+        """Sends rows of (candidate, the partition that needs it) to the candidate's partition."""
         pairs = _NO_PAIRS
-        for more in self.asking.received(group):
+        for more in self.candidate_pairs.received(group):
             pairs = distinct_pairs(np.concatenate([pairs, more]))
-        yield self.comparing.hand_on(group, "pairs", pairs)
-        wanted = distinct(pairs[:, 0])
-        yield from self.lending.send(np.column_stack([wanted, np.full_like(wanted, group.part)]), wanted)
+        yield self.fetched_candidates.hand_on(group, "pairs", pairs)
+        candidates = distinct(pairs[:, 0])
+        requests = np.column_stack([candidates, np.full_like(candidates, group.part)])
+        yield from self.candidate_requests.send(requests, candidates)
 
-    def lend(self, group: Group) -> Iterator[Parcel]:
-        for requests in self.lending.received(group):
+    def fetch_candidates(self, group: Group) -> Iterator[Parcel]:
+        """Sends each requested document to the partition that asked for it."""
+        for requests in self.candidate_requests.received(group):
             documents = next(group["documents"])
-            yield from self.comparing.send(
-                documents[look_up(documents["hash"], requests[:, 0])[0]], requests[:, 1]
-            )
+            indices, _ = look_up(documents["hash"], requests[:, 0])
+            yield from self.fetched_candidates.send(documents[indices], requests[:, 1])
 
     def drop_near(self, group: Group) -> Iterator[TokenizedBatch | Parcel]:
-        documents, pairs = next(group["documents"]), next(group["pairs"], _NO_PAIRS)
-        rows = np.empty(len(documents), DROPPED)
-        rows["id"], rows["opening"] = documents["id"], documents["opening"]
-        rows["reason"], rows["kept_hash"] = "near_duplicate", _NO_TWIN
-        for lent in self.comparing.received(group):
-            lent = lent[np.argsort(lent["hash"])]
-            at, found = look_up(lent["hash"], pairs[:, 0])
-            self._compare(documents, look_up(documents["hash"], pairs[found, 1])[0], lent, at[found], rows)
-        has_twin = rows["kept_hash"] != _NO_TWIN
-        if has_twin.any():
-            yield self.following(0).hand_on(
-                group, "dropped here", (documents["hash"][has_twin], rows[has_twin])
-            )
-            yield from self._follow(0, rows[has_twin])
-        yield from self._batches(documents[~has_twin])
+        documents = next(group["documents"])
+        pairs = next(group["pairs"], _NO_PAIRS)
+        rows = np.empty(len(documents), DROPPED)  # What `dropped/` would say of each document.
+        rows["id"] = documents["id"]
+        rows["opening"] = documents["opening"]
+        rows["reason"] = "near_duplicate"
+        rows["kept_hash"] = _NO_REPRESENTATIVE
+        for candidates in self.fetched_candidates.received(group):
+            candidates = candidates[np.argsort(candidates["hash"])]
+            candidate_indices, is_here = look_up(candidates["hash"], pairs[:, 0])
+            document_indices, _ = look_up(documents["hash"], pairs[is_here, 1])
+            self._compare(documents, document_indices, candidates, candidate_indices[is_here], rows)
+
+        is_dropped = rows["kept_hash"] != _NO_REPRESENTATIVE
+        if is_dropped.any():
+            dropped_here = documents["hash"][is_dropped], rows[is_dropped]
+            yield self.by_representative(0).hand_on(group, "dropped here", dropped_here)
+            yield from self._send_to_representatives(0, rows[is_dropped])
+        yield from self._batches(documents[~is_dropped])
 
     def _compare(
-        self, documents: np.ndarray, ours: np.ndarray, lent: np.ndarray, theirs: np.ndarray, rows: np.ndarray
+        self,
+        documents: np.ndarray,
+        document_indices: np.ndarray,
+        candidates: np.ndarray,
+        candidate_indices: np.ndarray,
+        rows: np.ndarray,
     ) -> None:
-        """Give each document's row its twin of least hash. `ours` and `theirs` index the pairs' two sides."""
-        for part in slices(documents["length"][ours] + lent["length"][theirs], 2 * _TOKENS_AT_ONCE):
-            is_open = lent["hash"][theirs[part]] < rows["kept_hash"][ours[part]]
-            at, candidates = ours[part][is_open], lent[theirs[part][is_open]]
-            similarity = minhash.jaccard(self._tokens(documents[at]), self._tokens(candidates))
+        """Compare pairs, which are sorted by candidate, and note in `rows` each document's best so far."""
+        costs = documents["length"][document_indices] + candidates["length"][candidate_indices]
+        for chunk in slices(costs, 2 * _TOKENS_AT_ONCE):
+            indices = document_indices[chunk]
+            others = candidates[candidate_indices[chunk]]
+            could_improve = others["hash"] < rows["kept_hash"][indices]
+            indices = indices[could_improve]
+            others = others[could_improve]
+
+            similarity = minhash.jaccard(self._tokens(documents[indices]), self._tokens(others))
             similar = np.flatnonzero(similarity >= self.options.dedup_threshold)
-            best = similar[np.unique(at[similar], return_index=True)[1]]  # Pairs are sorted by candidate.
-            rows["kept"][at[best]], rows["kept_hash"][at[best]] = (
-                candidates["id"][best],
-                candidates["hash"][best],
+            _, first_of_each_document = np.unique(indices[similar], return_index=True)
+            best = similar[first_of_each_document]
+            rows["kept"][indices[best]] = others["id"][best]
+            rows["kept_hash"][indices[best]] = others["hash"][best]
+
+    def _send_to_representatives(self, hop: int, rows: np.ndarray) -> Iterator[Parcel]:
+        if hop == HOPS:
+            return self.dropped.add_rows(rows)
+        return self.by_representative(hop).send(rows, rows["kept_hash"])
+
+    def resolve_representatives(self, hop: int, group: Group) -> Iterator[Parcel]:
+        """Runs in the partition of each row's representative, which knows whether that was dropped too."""
+        nothing = np.zeros(0, np.uint64), np.zeros(0, DROPPED)
+        dropped_hashes, dropped_rows = next(group["dropped here"], nothing)
+        if len(dropped_hashes) and hop + 1 < HOPS:
+            yield self.by_representative(hop + 1).hand_on(
+                group, "dropped here", (dropped_hashes, dropped_rows)
             )
-
-    def _follow(self, hop: int, rows: np.ndarray) -> Iterator[Parcel]:
-        return (
-            self.dropped.add_rows(rows) if hop == HOPS else self.following(hop).send(rows, rows["kept_hash"])
-        )
-
-    def follow(self, hop: int, group: Group) -> Iterator[Parcel]:
-        """At the home of each row's twin, which knows whether that was dropped too."""
-        hashes, twins = next(group["dropped here"], (np.zeros(0, np.uint64), np.zeros(0, DROPPED)))
-        if len(hashes) and hop + 1 < HOPS:
-            yield self.following(hop + 1).hand_on(group, "dropped here", (hashes, twins))
-        for rows in self.following(hop).received(group):
-            at, goes_on = look_up(hashes, rows["kept_hash"])
-            yield from self.dropped.add_rows(rows[~goes_on])
-            rows, further = rows[goes_on], twins[at[goes_on]]
-            rows["kept"], rows["kept_hash"] = further["kept"], further["kept_hash"]
-            yield from self._follow(hop + 1, rows)
+        for rows in self.by_representative(hop).received(group):
+            indices, was_dropped = look_up(dropped_hashes, rows["kept_hash"])
+            yield from self.dropped.add_rows(rows[~was_dropped])
+            rows = rows[was_dropped]
+            next_links = dropped_rows[indices[was_dropped]]
+            rows["kept"] = next_links["kept"]
+            rows["kept_hash"] = next_links["kept_hash"]
+            yield from self._send_to_representatives(hop + 1, rows)

@@ -2,7 +2,7 @@
 
 A job is one chain, with no side inputs, tagged outputs or metrics, because Beam's Dask runner gets those
 wrong. So whatever has to skip ahead, such as a count for the manifest, is addressed to the stage that wants
-it, and the steps in between never see it.
+it, and the steps in between never see it. A stage's data is partitioned, and `part` numbers the partitions.
 """
 
 import pickle
@@ -44,13 +44,15 @@ class Group:
 
     def portions(self, topic: str) -> Iterator[list[Any]]:
         """A few megabytes at a time."""
-        held, size = [], 0
+        held = []
+        size = 0
         for packed in self.packed(topic):
             held.append(pickle.loads(packed))
             size += len(packed)
             if size >= _PORTION_BYTES:
                 yield held
-                held, size = [], 0
+                held = []
+                size = 0
         if held:
             yield held
 

@@ -1,4 +1,4 @@
-"""A job whose tasks don't depend on each other: each writes one part, which is kept until all are published."""
+"""A job of independent tasks. Each writes one part, which is kept until all are published."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""Removing the lines that many documents have. A batch waits at its home while its lines are counted."""
+"""Removing the lines that many documents have. A batch waits in a partition while its lines are counted."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,8 +14,8 @@ from pipeline.workers.dropping import DroppedList
 from pipeline.workers.parcels import Group, Parcel, report
 from pipeline.workers.route import Route
 
-_CHARACTERS_A_PARCEL = 1 << 20  # Small enough to fill the homes evenly.
-_LINE, _DOCUMENTS, _HOME = range(3)  # The columns of a count.
+_CHARACTERS_A_PARCEL = 1 << 20  # Small enough to fill the partitions evenly.
+_LINE, _DOCUMENTS, _PARTITION = range(3)  # The columns of a count.
 
 
 @dataclass(frozen=True)
@@ -29,34 +29,39 @@ class LineSearch:
         return Route("Count lines", self.parts)
 
     @property
-    def homes(self) -> Route:
+    def removing(self) -> Route:
         return Route("Remove lines", self.parts)
 
     def hash_lines(self, batch: list[Document]) -> Iterator[Parcel]:
         counts = []
         for documents in in_batches(batch, _CHARACTERS_A_PARCEL):
-            home = id_hash(documents[0].id) % self.parts
-            yield Parcel(self.homes.stage, home, "documents", documents)
-            lines, having = count_lines(documents)
-            counts.append(np.column_stack([lines, having.astype(np.uint64), np.full_like(lines, home)]))
+            partition = id_hash(documents[0].id) % self.parts
+            yield Parcel(self.removing.stage, partition, "documents", documents)
+            lines, document_counts = count_lines(documents)
+            counts.append(
+                np.column_stack([lines, document_counts.astype(np.uint64), np.full_like(lines, partition)])
+            )
         rows = np.concatenate(counts)
         yield from self.counting.send(rows, rows[:, _LINE])
 
     def find_repeated(self, group: Group) -> Iterator[Parcel]:
         totals = np.zeros((0, 2), np.uint64)
         for rows in self.counting.received(group):
-            totals = np.concatenate([totals, rows[:, :_HOME]])
+            totals = np.concatenate([totals, rows[:, :_PARTITION]])
             totals = totals[np.argsort(totals[:, _LINE])]
-            firsts = np.flatnonzero(is_first(totals[:, _LINE]))
-            totals = np.column_stack([totals[firsts, _LINE], np.add.reduceat(totals[:, _DOCUMENTS], firsts)])
+            line_starts = np.flatnonzero(is_first(totals[:, _LINE]))
+            totals = np.column_stack(
+                [totals[line_starts, _LINE], np.add.reduceat(totals[:, _DOCUMENTS], line_starts)]
+            )
         repeated = totals[totals[:, _DOCUMENTS] >= self.least_documents, _LINE]
         for rows in self.counting.received(group):
             rows = rows[look_up(repeated, rows[:, _LINE])[1]]
-            yield from self.homes.send(rows[:, _LINE], rows[:, _HOME])
+            yield from self.removing.send(rows[:, _LINE], rows[:, _PARTITION])
 
     def remove(self, group: Group) -> Iterator[list[Document] | Parcel]:
-        repeated = distinct(np.concatenate([np.zeros(0, np.uint64), *self.homes.received(group)]))
-        waiting, tally = (document for documents in group["documents"] for document in documents), Tally()
+        repeated = distinct(np.concatenate([np.zeros(0, np.uint64), *self.removing.received(group)]))
+        waiting = (document for documents in group["documents"] for document in documents)
+        tally = Tally()
         for before in in_batches(waiting, BATCH_CHARACTERS):
             after, removed = without_lines(before, repeated)
             tally.counts["dropped_lines"] += removed

@@ -52,7 +52,8 @@ class Route:
         if not len(rows):
             return
         order = np.argsort(parts // span, kind="stable")
-        rows, parts = rows[order], parts[order]
+        rows = rows[order]
+        parts = parts[order]
         for start, end in pairwise([0, *(np.flatnonzero(np.diff(parts // span)) + 1).tolist(), len(parts)]):
             if span == 1:
                 yield Parcel(self.stage, int(parts[start]), _ROWS, rows[start:end])

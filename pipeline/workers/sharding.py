@@ -58,7 +58,8 @@ class Sharding:
         return windows.index["document"] < np.uint64(int(self.settings.validation_fraction * 2**64))
 
     def cut_windows(self, batch: TokenizedBatch) -> Iterator[Parcel]:
-        settings, tally = self.settings, Tally()
+        settings = self.settings
+        tally = Tally()
         windows = cut(batch.tokens, batch.lengths, settings.window, settings.shortest_window)
         held_out = self._is_validation(windows)[windows.index["position"] == 0]
         share = _SAMPLED_SHARDS * settings.passes / self._train_shards
@@ -75,7 +76,8 @@ class Sharding:
         yield report("tally", tally)
         yield from self._send(windows.keyed(settings.seed, 0))
         if settings.passes > 1:
-            train, later = windows[~self._is_validation(windows)], range(1, settings.passes)
+            train = windows[~self._is_validation(windows)]
+            later = range(1, settings.passes)
             together = ceil_div(_TOKENS_PER_SEND, len(batch.tokens))
             for at in range(0, len(later), together):
                 passes = [train.keyed(settings.seed, number) for number in later[at : at + together]]
@@ -90,27 +92,27 @@ class Sharding:
 
     def _count_duplicates(self, windows: Windows) -> int:
         """Equal documents have equal keys, so their first windows of the first pass meet in one shard."""
-        firsts = Windows(windows.tokens[:0], windows.index[windows.index["position"] == 0])
-        keys = firsts.index["key"][firsts.index["key"] == firsts.keyed(self.settings.seed, 0).index["key"]]
+        first_windows = Windows(windows.tokens[:0], windows.index[windows.index["position"] == 0])
+        keys = first_windows.index["key"][
+            first_windows.index["key"] == first_windows.keyed(self.settings.seed, 0).index["key"]
+        ]
         return len(keys) - len(distinct(keys))
 
     def write(self, group: Group) -> Iterator[Parcel]:
-        settings, tally = self.settings, Tally()
-        if group.part < self._train_shards:
-            split, number, count, passes = "train", group.part, self._train_shards, settings.passes
-        else:
-            split, number, count, passes = (
-                "validation",
-                group.part - self._train_shards,
-                self._validation_shards,
-                1,
-            )
+        settings = self.settings
+        tally = Tally()
+        is_train = group.part < self._train_shards
+        split = "train" if is_train else "validation"
+        number = group.part if is_train else group.part - self._train_shards
+        count = self._train_shards if is_train else self._validation_shards
+        passes = settings.passes if is_train else 1
         windows = Windows.concatenate(list(self.route.received(group)))
         stream = RandomStream(settings.seed, SPLITS.index(split), number)
         vocabulary = staged_tokenizer(self.staging).vocabulary
         examples = make_examples(windows, settings, vocabulary, stream, tally.counts)
         if (first := next(examples, None)) is not None:  # A shard with no row is not written.
-            folder, name = self.staging.of_window(group.window).folder, shard_name(split, number, count)
+            folder = self.staging.of_window(group.window).folder
+            name = shard_name(split, number, count)
             yield report(
                 split, (number, write_shard(folder, name, chain([first], examples), settings.compression))
             )

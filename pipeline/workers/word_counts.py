@@ -26,7 +26,8 @@ _MOST_CHUNKS_HELD = 1_000_000
 
 
 def count(options: VocabOptions, reading: CorpusOptions, task: Task) -> Iterator[Parcel]:
-    tally, cased = Tally(), options.cased or bool(options.extend)  # An extension takes its base's case later.
+    tally = Tally()
+    cased = options.cased or bool(options.extend)  # An extension takes its base's case later.
     chunks: Counter[str] = Counter()
     for batch in in_batches(read_documents(task, reading, tally), 1 << 19):
         tally.counts["documents"] += len(batch)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def load_keras(wanted: str | None = None) -> str:
-    """Keras fixes its backend when it is imported, so this comes first. Gives the backend's name."""
+    """Keras fixes its backend when it is imported, so this comes first. Returns the backend's name."""
     if "keras" not in sys.modules:
         os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # It announces itself whatever the level.

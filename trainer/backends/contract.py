@@ -75,8 +75,11 @@ class Devices(ABC):
     def __init__(
         self, options: HardwareOptions, kind: str, precision: str, replicas: int, hosts: int, is_chief: bool
     ) -> None:
-        self.options, self.kind = options, kind
-        self.replicas, self.hosts, self.is_chief = replicas, hosts, is_chief
+        self.options = options
+        self.kind = kind
+        self.replicas = replicas
+        self.hosts = hosts
+        self.is_chief = is_chief
         self.precision = precision if options.precision == "auto" else options.precision
 
     def describe(self) -> str:

@@ -10,8 +10,10 @@ from onnx import helper, numpy_helper
 
 from maskmill.ner.export import GRAPH, WEIGHTS
 
-FLOAT, INT64 = onnx.TensorProto.FLOAT, onnx.TensorProto.INT64
-_OPSET, _IR_VERSION = 20, 9
+FLOAT = onnx.TensorProto.FLOAT
+INT64 = onnx.TensorProto.INT64
+_OPSET = 20
+_IR_VERSION = 9
 _LARGEST_FILE = 2_000_000_000  # A protocol buffer holds no more.
 
 Value = str
@@ -28,7 +30,8 @@ class Graph:
             opset_imports=[helper.make_opsetid("", _OPSET)],
             producer_name="maskmill",
         )
-        self._graph, self._bytes = self._model.graph, 0
+        self._graph = self._model.graph
+        self._bytes = 0
 
     def __getattr__(self, operator: str) -> Callable[..., Any]:
         def add(*inputs: Any, outputs: int = 1, **attributes: Any) -> Value | list[Value]:
@@ -43,7 +46,8 @@ class Graph:
     def _value(self, given: Any) -> Value:
         if isinstance(given, Value):
             return given
-        array, name = np.asarray(given), f"constant_{len(self._graph.initializer)}"
+        array = np.asarray(given)
+        name = f"constant_{len(self._graph.initializer)}"
         array = array.astype(np.float32) if array.dtype == float else array
         self._graph.initializer.append(numpy_helper.from_array(array, name))
         self._bytes += array.nbytes

@@ -69,8 +69,8 @@ def _check_agreement(found: Agreement, source: str, is_int8: bool) -> None:
     if not found.relative_error <= (_LARGEST_INT8_ERROR if is_int8 else _LARGEST_ERROR):
         cure = "Export it without --int8." if is_int8 else "Check that its weights are finite."
         raise RunError(
-            f"The export's outputs differ from those of {source} by {found.relative_error:.2%}, so nothing was "
-            f"written. {cure}"
+            f"The export's outputs differ from those of {source} by {found.relative_error:.2%}, so "
+            f"nothing was written. {cure}"
         )
     if is_int8 and found.agreement < _GOOD_AGREEMENT:
         log.warning(f"The agreement is only {found.agreement:.1%}. Score the export before you rely on it.")

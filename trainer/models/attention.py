@@ -93,7 +93,8 @@ def rotary_speeds(head_size: int, theta: float) -> np.ndarray:
 def _rotate(values: Tensor, positions: Tensor, theta: float) -> Tensor:
     """Turn each head's first half against its second, by angles that grow with the position."""
     angles = ops.cast(positions, "float32")[:, :, None, None] * rotary_speeds(values.shape[-1], theta)
-    cos, sin = ops.cos(angles), ops.sin(angles)
+    cos = ops.cos(angles)
+    sin = ops.sin(angles)
     first, second = ops.split(ops.cast(values, "float32"), 2, -1)
     turned = ops.concatenate([first * cos - second * sin, second * cos + first * sin], -1)
     return ops.cast(turned, values.dtype)

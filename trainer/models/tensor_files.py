@@ -12,7 +12,8 @@ from maskmill.base.errors import InputError
 from maskmill.base.imports import require
 from maskmill.base.stored_json import as_schema, parse_json
 
-SAFETENSORS, PICKLED = "model.safetensors", "pytorch_model.bin"
+SAFETENSORS = "model.safetensors"
+PICKLED = "pytorch_model.bin"
 _FLOATS = {"F64": np.float64, "F32": np.float32, "F16": np.float16}
 
 
@@ -57,7 +58,8 @@ def read_tensors(read: Callable[[str], bytes | None], source: str) -> dict[str, 
             return dict(parse(content, f"{name} of {source}"))
         if (index := read(f"{name}.index.json")) is None:
             continue
-        where, tensors = f"{name}.index.json of {source}", dict[str, np.ndarray]()
+        where = f"{name}.index.json of {source}"
+        tensors = dict[str, np.ndarray]()
         for part in sorted(set(as_schema(parse_json(index, where), _Index, where).weight_map.values())):
             if (content := read(part)) is None:
                 raise InputError(f"{where} lists {part}, which is missing. Fetch the model again.")

@@ -19,7 +19,8 @@ _JSON_OBJECT = re.compile(r'\s*\{\s*"[^"]*"\s*:.*\}\s*')
 
 def _arriving_lines(source: io.BufferedIOBase, encoding: str | None) -> Iterator[list[str]]:
     """A file gives large batches, and a pipe or a keyboard is answered at once."""
-    first, rest = source.read1(_CHUNK), ""
+    first = source.read1(_CHUNK)
+    rest = ""
     decoder = incremental_decoder(find_encoding(first, encoding))
     for chunk in chain([first], iter(lambda: source.read1(_CHUNK), b""), [b""]):
         *lines, rest = (rest + decoder.decode(chunk, final=not chunk)).split("\n")
@@ -30,7 +31,7 @@ def _field(row: Any, name: str, flag: str, number: int) -> Any:
     """A dotted name reaches into objects, as in `meta.id`."""
     for key in [name] if isinstance(row, dict) and name in row else name.split("."):
         if not isinstance(row, dict) or key not in row:
-            raise BadRow(number, f"the row has no field {name!r}. Mend it, or name another {flag}")
+            raise BadRow(number, f"the row has no field {name!r}. Fix it, or name another {flag}")
         row = row[key]
     return row
 
@@ -39,9 +40,9 @@ def _from_json(number: int, line: str, text_field: str, id_field: str | None) ->
     try:
         row = DECODER.decode(line.lstrip("\ufeff"))
     except (ValueError, RecursionError) as error:
-        raise BadRow(number, f"{invalid(error)}. Mend the row, or leave out --text-field", line) from None
+        raise BadRow(number, f"{invalid(error)}. Fix the row, or leave out --text-field", line) from None
     if not isinstance(text := _field(row, text_field, "--text-field", number), str | None):
-        raise BadRow(number, f"{text_field!r} is not a string. Mend the row, or name another --text-field")
+        raise BadRow(number, f"{text_field!r} is not a string. Fix the row, or name another --text-field")
     return ({"id": _field(row, id_field, "--id-field", number)} if id_field else {}) | {"text": text or ""}
 
 

@@ -193,7 +193,7 @@ class Batcher:
         return arrays
 
     def batches(self, start: int, first_row: int, row_count: int) -> Iterator[dict[str, np.ndarray]]:
-        """Yields a host's share of each batch after `start` steps, for ever. Arrays are (row_count, piece)."""
+        """Yields a host's share of every batch after `start` steps. Arrays are (row_count, piece)."""
         own = slice(first_row // self.sentences, (first_row + row_count) // self.sentences)
         first_block, steps_to_skip = divmod(start, self.steps_in_block)
         for number, block in enumerate(self._data.blocks(first_block), first_block):

@@ -73,8 +73,8 @@ def _check_head(head: HeadKind, types: list[str], data: TrainingData, terms: Ter
         )
     if head == "softmax" and terms:
         raise InputError(
-            "A plain token classifier (--no-crf) can't take --terms, which transformers would ignore. Train a "
-            "CRF, or teach it the terms through `maskmill-data label --terms`."
+            "A plain token classifier (--no-crf) can't take --terms, which transformers would ignore. "
+            "Train a CRF, or teach it the terms through `maskmill-data label --terms`."
         )
     if head == "span" and data.corpora:
         raise InputError(
@@ -111,7 +111,7 @@ def design_tagger(
     training: TrainingOptions,
     resumed: Mapping[str, Any] | None,
 ) -> Design:
-    """A setting that is not given is that of the `resumed` run, else that of the old tagger, else the default."""
+    """A setting that is not given is the `resumed` run's, else the old tagger's, else the default."""
     resumed = resumed and _UNRECORDED | dict(resumed)
     # A switch that is left out has not been given.
     switches = {"no_shapes": options.no_shapes or None, "fresh_head": options.fresh_head or None}

@@ -72,7 +72,7 @@ def _most_tokens(supervision: Supervision, settings: TaggerSettings) -> int:
 
 
 def _example_bounds(supervision: Supervision, most_tokens: int) -> np.ndarray:
-    """Returns the sentence bounds, without those inside a span, and with more where a sentence is too long."""
+    """Returns the sentence bounds, less those inside a span, plus cuts where a sentence is too long."""
     first_token = supervision.text.first_token
     sentence_bounds = supervision.text.sentence_bounds
     continues_span = supervision.continues_span()

@@ -30,7 +30,7 @@ def _count_inside_words(passages: Sequence[Passage], text: TokenizedText) -> int
 
 
 def choose_splitting(passages: Sequence[Passage], tokenizer: Tokenizer) -> Splitting:
-    """Returns `words`, unless entities often end inside words, as before a Korean particle, but not in tokens."""
+    """Returns `words`, or `tokens` if entities often end inside words, as before a Korean particle."""
     few = _FEW_INSIDE_WORDS * sum(len(passage.spans) for passage in passages)
     between_letters = sum(
         0 < offset < len(passage.text) and passage.text[offset - 1 : offset + 1].isalnum()
@@ -70,7 +70,7 @@ def span_lengths(passages: Sequence[Passage], text: TokenizedText | None = None)
 
 
 def choose_longest_span(lengths: np.ndarray) -> int:
-    """Returns the span head's limit, in words, given the lengths of the entities. Its cost grows with this."""
+    """Returns the span head's limit, in words, given the entities' lengths. Its cost grows with this."""
     usual = np.quantile(lengths, _SHARE_WITHIN_LONGEST_SPAN, method="higher") if len(lengths) else 0
     return int(np.clip(usual, _SHORTEST_LIMIT, _LONGEST_LIMIT))
 

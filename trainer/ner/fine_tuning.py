@@ -110,7 +110,7 @@ def _validation(data: TrainingData, design: Design) -> Validation:
 
 
 def _fingerprints(data: TrainingData, terms: TermList | None) -> dict[str, Any]:
-    """Returns the settings that tell whether a resumed run was given the same data, even if that has moved."""
+    """Returns the settings that tell whether a resumed run has the same data, even if it has moved."""
     return {
         "train": " and ".join(each.content.fingerprint() for each in data.inputs),
         "partial": [f"source {number}" for number, each in enumerate(data.inputs, 1) if each.is_partial],

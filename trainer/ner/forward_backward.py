@@ -35,7 +35,7 @@ def product_step(scores: Tensor, exponentiated_transitions: Tensor) -> Tensor:
 
 
 def scan(step: Callable[[Tensor, Tensor], Tensor], first_state: Tensor, inputs: Tensor) -> Tensor:
-    """Returns the state before each position of `inputs` (B, T, ...), where `step(state, input)` is the next."""
+    """Returns the state before each position of `inputs` (B, T, ...). `step` returns the next state."""
     inputs = ops.swapaxes(inputs, 0, 1)
     if keras.backend.backend() == "tensorflow":  # There, XLA can't differentiate through `ops.scan`.
         import tensorflow as tf

@@ -95,8 +95,8 @@ class TrainingData:
                 if type not in known_types:
                     paths = " and ".join(each.path for each in self.inputs)
                     raise InputError(
-                        f"{data.path}, {data.first_uses[type]} is of a type that is not in {paths}. Fix it, or "
-                        "add examples of it to the training data."
+                        f"{data.path}, {data.first_uses[type]} is of a type that is not in {paths}. "
+                        "Fix it, or add examples of it to the training data."
                     )
 
 

@@ -86,7 +86,7 @@ class GoldValidation(Validation):
 
 
 class Agreement(Validation):
-    """The F1 against model-labelled text. It shows how well a student imitates, and not how often it is right."""
+    """The F1 against model-labelled text. It shows how well a student imitates, not whether it is right."""
 
     curves = ("agreement",)
 

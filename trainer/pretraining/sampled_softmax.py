@@ -26,7 +26,8 @@ def _inclusion_counts(frequencies: np.ndarray, set_count: int, candidates: int) 
         return np.clip(np.floor(scale * smoothed * set_count), 1, set_count).astype(int)
 
     # Bisect for the smallest scale that fills every set.
-    low, high = 0.0, 1.0 / frequencies.min()
+    low = 0.0
+    high = 1.0 / frequencies.min()
     for _ in range(100):
         middle = (low + high) / 2
         if counts_at(middle).sum() >= set_count * candidates:

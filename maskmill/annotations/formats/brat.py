@@ -32,7 +32,7 @@ def _marks(file: InputFile) -> Iterator[Mark]:
             quote, dropped = (None, "discontinuous") if span["gaps"] else (span["quote"], None)
             yield Mark(span["type"], int(span["start"]), int(span["end"]), quote, dropped)
         elif re.match(r"T\d", line):
-            raise BadRow(number, "a span needs an id, a type, a start and an end. Mend the row", line)
+            raise BadRow(number, "a span needs an id, a type, a start and an end. Fix the row", line)
 
 
 def _document(path: str, encoding: str | None) -> MarkedText:
@@ -52,6 +52,6 @@ def read(path: str, options: AnnotationOptions) -> AnnotatedFile:
     names = [name for name in names if name.endswith(".ann") and not os.path.basename(name).startswith(".")]
     if not names:
         raise InputError(
-            f"{path} is a folder with no .ann files, as BRAT would have, and no WebAnno TSV. Name a file in it."
+            f"{path} is a folder with no .ann files of BRAT, and no WebAnno TSV. Name a file in it."
         )
     return from_offsets(path, "BRAT", (_document(name, options.encoding) for name in names), options)

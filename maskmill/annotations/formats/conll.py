@@ -45,7 +45,10 @@ def _sentences(
         is_odd = line.startswith(("#", "-"))
         if not cells or line.isspace() or (is_odd and NEW_DOCUMENT.match(line)):
             yield TaggedWords(words, tags, numbers, document)
-            words, tags, numbers, document = [], [], [], document + is_odd
+            words = []
+            tags = []
+            numbers = []
+            document = document + is_odd
         elif is_odd and line[0] == "#" and _is_comment(line, cells, width, known_tags, bool(words)):
             continue
         elif len(cells) == width:
@@ -53,9 +56,7 @@ def _sentences(
             tags.append(cells[tag])
             numbers.append(number)
         else:
-            yield BadRow(
-                number, f"{len(cells)} columns where the other rows have {width}. Mend the row", line
-            )
+            yield BadRow(number, f"{len(cells)} columns where the other rows have {width}. Fix the row", line)
 
 
 def read(file: InputFile, options: AnnotationOptions) -> AnnotatedFile:

@@ -20,10 +20,12 @@ def recognizes(file: InputFile, options: AnnotationOptions) -> bool:
 
 def _sentences(file: InputFile, key: str, word: int) -> Iterator[TaggedWords | BadRow]:
     for document, rows in blocks(file):
-        words, tags, lines = [], [], []
+        words = []
+        tags = []
+        lines = []
         for number, cells in rows:
             if len(cells) != _WIDTH:
-                yield BadRow(number, f"{len(cells)} columns where CoNLL-U has {_WIDTH}. Mend the row")
+                yield BadRow(number, f"{len(cells)} columns where CoNLL-U has {_WIDTH}. Fix the row")
             elif cells[0].isdigit():  # The others are ranges such as 1-2, and empty nodes such as 1.1.
                 words.append(cells[word])
                 tags.append(dict(item.partition("=")[::2] for item in cells[-1].split("|")).get(key, "O"))

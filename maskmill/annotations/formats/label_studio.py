@@ -137,7 +137,8 @@ def _find_field(path: str, tasks: Sequence[_Task], name: str) -> str:
     field = max(sorted({field for task in tasks for field in task.fields}), key=evidence, default="")
     if all(_LINK.fullmatch(_text_of(task, field)) for task in tasks):
         raise InputError(
-            f"{path} is from a Label Studio project whose tasks link to their texts, as {_text_of(tasks[0], field)}, "
+            f"{path} is from a Label Studio project whose tasks link to their texts, "
+            f"as {_text_of(tasks[0], field)}, "
             f"and don't hold them. Put each file's content in place of its link, under {field!r}."
         )
     return field

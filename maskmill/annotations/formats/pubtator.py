@@ -21,7 +21,7 @@ def _marks(article: Article) -> Iterator[Mark]:
             continue
         if len(cells) < 5 or not cells[2].isdecimal():
             raise BadRow(
-                line, "an annotation needs an id, a start, an end, a mention and a type. Mend the row"
+                line, "an annotation needs an id, a start, an end, a mention and a type. Fix the row"
             )
         yield Mark(cells[4].strip(), int(cells[1]), int(cells[2]), cells[3])
 

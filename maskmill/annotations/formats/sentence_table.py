@@ -16,7 +16,7 @@ from maskmill.corpus.problems import BadRow
 
 
 def _items(cell: str) -> list[str]:
-    """Parted by spaces, or written as a Python list, as pandas saves one."""
+    """Separated by spaces, or written as a Python list, as pandas saves one."""
     if cell.startswith(("['", '["')):
         with suppress(ValueError, SyntaxError):
             return list(map(str, ast.literal_eval(cell)))
@@ -54,7 +54,7 @@ def _sentences(file: InputFile, word: int, tag: int) -> Iterator[TaggedWords | B
             words = _items(cells[word])
             yield TaggedWords(words, _items(cells[tag]), [number] * max(1, len(words)))
         elif cells:
-            yield BadRow(number, f"{len(cells)} columns, too few for words and tags. Mend the row")
+            yield BadRow(number, f"{len(cells)} columns, too few for words and tags. Fix the row")
 
 
 def read(file: InputFile, options: AnnotationOptions) -> AnnotatedFile:

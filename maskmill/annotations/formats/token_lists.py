@@ -14,7 +14,8 @@ from maskmill.corpus.input_file import InputFile
 from maskmill.corpus.problems import BadRow
 from maskmill.corpus.readers.parquet import open_parquet
 
-_WORD_KEYS, _TAG_KEYS = ("tokens", "words"), ("ner_tags", "ner", "tags", "labels")
+_WORD_KEYS = ("tokens", "words")
+_TAG_KEYS = ("ner_tags", "ner", "tags", "labels")
 _DOCUMENT_KEY = re.compile(r"doc(ument)?([-_]?id)?", re.IGNORECASE)
 
 
@@ -34,11 +35,12 @@ def recognizes(row: Any) -> bool:
 
 def _sentences(rows: Iterable[tuple[int, Any]]) -> Iterator[TaggedWords | BadRow]:
     for line, row in rows:
-        words, tags = _first(row, _WORD_KEYS), _tags(row)
+        words = _first(row, _WORD_KEYS)
+        tags = _tags(row)
         if not isinstance(words, list) or not isinstance(tags, list):
-            yield BadRow(line, "the row needs the lists `tokens` and `ner_tags` or `tags`. Mend it")
+            yield BadRow(line, "the row needs the lists `tokens` and `ner_tags` or `tags`. Fix it")
         elif {*map(type, words)} - {str} or {*map(type, tags)} - {str, int}:
-            yield BadRow(line, "tokens and tags must be strings. Mend the row")
+            yield BadRow(line, "tokens and tags must be strings. Fix the row")
         else:
             document = next((value for key, value in row.items() if _DOCUMENT_KEY.fullmatch(key)), None)
             yield TaggedWords(words, list(map(str, tags)), [line] * max(1, len(words)), document)

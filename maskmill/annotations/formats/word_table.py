@@ -14,8 +14,10 @@ from maskmill.annotations.options import AnnotationOptions
 from maskmill.corpus.input_file import InputFile
 from maskmill.corpus.problems import BadRow
 
-_WORD, _TAG = r"(word|token|form|text)s?", r"((ner?|bio|iob2?)[ _]?)?(tag|label)s?|ner?|entity"
-_SENTENCE, _DOCUMENT = r"sent(?!iment).*", r"(doc|article).*"
+_WORD = r"(word|token|form|text)s?"
+_TAG = r"((ner?|bio|iob2?)[ _]?)?(tag|label)s?|ner?|entity"
+_SENTENCE = r"sent(?!iment).*"
+_DOCUMENT = r"(doc|article).*"
 _ENDS_IN_TAG = re.compile(r'[,;] ?"?(O|[BIESLU]-[^\s,;]+)$')
 
 
@@ -46,7 +48,7 @@ def recognizes(file: InputFile, options: AnnotationOptions) -> bool:
 def _sentences(
     rows: Iterator[tuple[int, list[str]]], header: list[str], width: int, word: int, tag: int
 ) -> Iterator[TaggedWords | BadRow]:
-    """A sentence ends where its id changes, which only its first row needs; or with no ids, at an empty row."""
+    """A sentence ends where its id changes or, with no ids, at an empty row. Later rows may omit the id."""
     sentence_column = _id_column(header, _SENTENCE)
     id_columns = _id_column(header, _DOCUMENT), sentence_column
     if sentence_column is not None:
@@ -58,14 +60,17 @@ def _sentences(
     for number, cells in chain(rows, [(0, [])]):
         cells = [] if "-DOCSTART-" in cells else cells
         if cells and len(cells) != width:
-            yield BadRow(number, f"{len(cells)} columns where the other rows have {width}. Mend the row")
+            yield BadRow(number, f"{len(cells)} columns where the other rows have {width}. Fix the row")
             continue
         new_ids = [
             (cells and i is not None and cells[i]) or old for i, old in zip(id_columns, ids, strict=True)
         ]
         if not cells or new_ids != ids:
             yield TaggedWords(words, tags, lines, ids[0])
-            words, tags, lines, ids = [], [], [], new_ids
+            words = []
+            tags = []
+            lines = []
+            ids = new_ids
         if cells:
             words.append(cells[word])
             tags.append(cells[tag])

@@ -1,4 +1,4 @@
-"""Made-up tagged files, in the words of the toy vocabulary."""
+"""Made-up annotation files, in the words of the toy vocabulary."""
 
 import random
 

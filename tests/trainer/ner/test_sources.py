@@ -1,4 +1,4 @@
-"""Training from several files, partial labels, term lists, labelled corpora, an old tagger and nested spans."""
+"""Training from several files, partial labels, terms, labelled corpora, an old tagger and nested spans."""
 
 import json
 import random

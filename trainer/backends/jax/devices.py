@@ -35,7 +35,8 @@ class JaxDevices(Devices):
     counter_dtype = "int32"
 
     def __init__(self, options: HardwareOptions, devices: Sequence[Any]) -> None:
-        self._platform, self._mesh = devices[0].platform, Mesh(np.array(devices), (AXIS,))
+        self._platform = devices[0].platform
+        self._mesh = Mesh(np.array(devices), (AXIS,))
         versions = (str(getattr(device, "compute_capability", "0.0")).partition(".") for device in devices)
         capabilities = [(int(major), int(minor)) for major, _, minor in versions if major.isdecimal()]
         kind = "CPU" if self._platform == "cpu" else devices[0].device_kind
@@ -56,7 +57,8 @@ class JaxDevices(Devices):
 
     def on_devices(self, batches: Iterator[Batch]) -> Iterator[Batch]:
         """This host's rows of each batch, sent ahead of the step that needs them."""
-        sharding, sent = NamedSharding(self._mesh, PartitionSpec(AXIS)), deque[Batch]()
+        sharding = NamedSharding(self._mesh, PartitionSpec(AXIS))
+        sent = deque[Batch]()
         for batch in batches:
             sent.append(jax.make_array_from_process_local_data(sharding, batch))
             if len(sent) > _BATCHES_AHEAD:

@@ -24,7 +24,8 @@ def splash(
     from jax.experimental.pallas.ops.tpu import splash_attention as tpu
 
     _, length, heads, size = query.shape
-    shape, block = (length, length), next(block for block in (512, 256, _TILE) if length % block == 0)
+    shape = (length, length)
+    block = next(block for block in (512, 256, _TILE) if length % block == 0)
     mask = tpu.FullMask(shape) if window is None else tpu.LocalMask(shape, (window, window), 0)
     sizes = ("block_q", "block_kv", "block_kv_compute", "block_q_dkv", "block_kv_dkv", "block_kv_dkv_compute")
     with jax.ensure_compile_time_eval():  # The kernel caches tables made from the mask.
@@ -100,7 +101,8 @@ def choose_kernel(platform: str, precision: str, config: EncoderConfig) -> tuple
         return plain_attention, "plain, as a CPU has no fused kernel"
     if precision == "float32":
         return plain_attention, "plain, as cuDNN's kernel needs a 16-bit --precision"
-    kernel, size = as_kernel(cudnn), config.hidden_size // config.num_attention_heads
+    kernel = as_kernel(cudnn)
+    size = config.hidden_size // config.num_attention_heads
     try:  # What cuDNN takes depends on its version and on the card, so it is tried.
         worst = np.max([disagreement(kernel, size, precision, *case) for case in ((None, False), (16, True))])
     except Exception as error:

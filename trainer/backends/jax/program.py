@@ -19,10 +19,13 @@ class JaxProgram:
     """Between two calls of `settle` the values live here, and each step's are donated to the next."""
 
     def __init__(self, mesh: Mesh, function: Callable[..., Sums], variables: Weights, updates: bool) -> None:
-        self._variables, self._updates = list(variables.values()), updates
+        self._variables = list(variables.values())
+        self._updates = updates
         self._values: list[Tensor] | None = None
-        whole, shared = PartitionSpec(), PartitionSpec(AXIS)
-        self._everywhere, self._by_rows = NamedSharding(mesh, whole), NamedSharding(mesh, shared)
+        whole = PartitionSpec()
+        shared = PartitionSpec(AXIS)
+        self._everywhere = NamedSharding(mesh, whole)
+        self._by_rows = NamedSharding(mesh, shared)
 
         def pure(values: list[Tensor], batch: Batch, numbers: Tensor) -> tuple[list[Tensor], Sums]:
             with keras.StatelessScope(list(zip(self._variables, values, strict=True))) as scope:

@@ -43,8 +43,8 @@ def _opinion_of(predictor: Predictor, data: AnnotatedFile) -> "Opinion":
 
     if unknown := sorted(data.types.keys() - set(predictor.settings.types)):
         raise InputError(
-            f"The tagger doesn't know {', '.join(unknown)}, so it can't judge {data.path}. Give an encoder as "
-            "--model, or add --fresh-head, and the file is cross-validated."
+            f"The tagger doesn't know {', '.join(unknown)}, so it can't judge {data.path}. Give an "
+            "encoder as --model, or add --fresh-head, and the file is cross-validated."
         )
     text = predictor.tokenize(data.documents)
     decoded = predictor.decode(text)
@@ -52,7 +52,7 @@ def _opinion_of(predictor: Predictor, data: AnnotatedFile) -> "Opinion":
 
 
 def _original_encoder(tagger: "StoredModel") -> "StoredModel":
-    """Returns the model that a tagger's run started from, as the tagger's own encoder has learnt the labels."""
+    """Returns the model that a tagger's run started from, as its own encoder has learnt the labels."""
     from trainer.models.folder import new_or_stored_model
     from trainer.training.run_folders import started_from
 
@@ -75,8 +75,8 @@ def _find_opinion(model: str, data: AnnotatedFile, settings: list[Any]) -> "Opin
     has_seen_file = digest is not None and digest.sentences_seen(data) > _SEEN_SHARE
     if is_export(model) and (has_seen_file or options.fresh_head):
         raise InputError(
-            f"{model} is an export, which can't be cross-validated, and a tagger can't judge the labels that it "
-            "learnt. Give the run or the encoder that it was made from."
+            f"{model} is an export, which can't be cross-validated, and a tagger can't judge the "
+            "labels that it learnt. Give the run or the encoder that it was made from."
         )
     devices = find_devices(hardware)
     from trainer.models.folder import read_model

@@ -40,7 +40,7 @@ class CrfHead(SoftmaxHead):
         )
 
     def _expected_transitions(self, previous: Tensor, current: Tensor) -> Tensor:
-        """Returns (B,): the summed transition scores, given the marginals (B, T - 1, K) of neighbouring words.
+        """Returns (B,): the summed transition scores, given neighbours' marginals (B, T - 1, K).
 
         Marginals don't say how often each pair of tags occurs. So neighbours are taken to be independent,
         except that an I- tag always continues its own type. That is exact for gold tags.

@@ -30,11 +30,11 @@ class SoftmaxHead(Head):
         return ops.sum(ops.where(is_word, ops.logsumexp(emissions, -1), 0.0), 1)
 
     def expected_score(self, emissions: Tensor, probabilities: Tensor, is_word: Tensor) -> Tensor:
-        """Returns (B,): the mean score of tag sequences with these marginals (B, T, K), which are 0 on padding."""
+        """Returns (B,): the mean score of tag sequences with marginals (B, T, K), 0 on padding."""
         return ops.sum(emissions * probabilities, (1, 2))
 
     def losses(self, scores: Tensor, targets: Batch, is_word: Tensor) -> Tensor:
-        """The cross-entropy with `tag_probabilities`, or minus the log marginal likelihood of `tag_weights`."""
+        """Cross-entropy for `tag_probabilities`, and minus the marginal log-likelihood for `tag_weights`."""
         if "tag_weights" in targets:
             weights = targets["tag_weights"]
             has_weights = is_word & (ops.max(weights, -1) > 0)

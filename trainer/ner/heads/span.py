@@ -61,7 +61,7 @@ class SpanHead(Head):
         return ops.stack(products, 2) * QUERY_SIZE**-0.5 + PRIOR_LOGIT
 
     def losses(self, scores: Tensor, targets: Batch, is_word: Tensor) -> Tensor:
-        """The binary cross-entropy of every span. An unmarked one is no entity, or else one that was missed."""
+        """The binary cross-entropy of every span. An unmarked one is no entity, or was missed."""
         longest_span = self.settings.longest_span
         logits = self.logits(scores)
         at_last_word = ops.stack(_last_words(targets["miss_rates"], longest_span), 2)

@@ -38,7 +38,7 @@ def _span_tags(supervision: Supervision) -> np.ndarray:
 
 
 def _blend(teacher: np.ndarray, span_tags: np.ndarray, sentence_bounds: np.ndarray) -> np.ndarray:
-    """Returns the teacher's probabilities, with most of the O moved to the spans' tags wherever there are any."""
+    """Returns the teacher's probabilities, in which most of a span's O has moved to the span's tags."""
     tag_counts = span_tags.sum(1, keepdims=True)
     moved = _TRUST_IN_TERMS * teacher[:, :1] * (tag_counts > 0)
     blended = teacher + moved * span_tags / np.maximum(tag_counts, 1)

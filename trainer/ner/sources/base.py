@@ -33,7 +33,7 @@ class Student:
 
 
 class Source(ABC):
-    """An endless series of examples. It passes through its data again and again, in an order fixed by a seed."""
+    """An endless series of examples. It repeats its data, in an order that a seed fixes."""
 
     size: int  # The number of examples in one pass.
     longest_window: int  # In tokens, the special ones included.

@@ -5,7 +5,10 @@ from collections.abc import Sequence
 
 from trainer.ner.evaluation.threshold import OperatingPoint
 
-_LEFT, _RIGHT, _TOP, _BOTTOM = 46, 348, 10, 190  # The edges of the plot, within a view of 360 by 230.
+_LEFT = 46
+_RIGHT = 348
+_TOP = 10
+_BOTTOM = 190  # The edges of the plot, within a view of 360 by 230.
 
 
 def precision_recall_chart(curve: Sequence[OperatingPoint], marked: OperatingPoint) -> str:
