@@ -1,20 +1,26 @@
 """Every format version opens, a newer one is refused, and no damage to a JSON file gives a traceback."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 from safetensors.numpy import load_file, save_file
 
+import maskmill
 import pipeline
 import trainer
+from maskmill.ner.labelled_corpus import LabelledCorpus
+from maskmill.ner.labelled_records import decode_passages
+from pipeline.workers.tagged_corpus import Summary
 from tests import toy
 from tests.damage import each_damage
 
-FORMAT_1, FORMAT_2, EXPORT_1 = (
-    Path(__file__).with_name(name) for name in ("format_1", "format_2", "export_1")
-)
+FORMAT_1 = Path(__file__).with_name("format_1")
+FORMAT_2 = Path(__file__).with_name("format_2")
+FORMAT_3 = Path(__file__).with_name("format_3")
+EXPORT_1 = Path(__file__).with_name("export_1")
 RESUME = {"steps": 4, "batch_size": 4}
 
 
@@ -22,6 +28,7 @@ RESUME = {"steps": 4, "batch_size": 4}
 def stored(tmp_path):
     shutil.copytree(EXPORT_1, tmp_path / "stored")
     shutil.copytree(FORMAT_2, tmp_path / "stored/2")
+    shutil.copytree(FORMAT_3, tmp_path / "stored/3")
     return shutil.copytree(FORMAT_1, tmp_path / "stored", dirs_exist_ok=True)
 
 
@@ -59,6 +66,27 @@ def test_the_first_exports_and_tagged_corpus_open_whole(corpus, stored):
         pipeline.tag_corpus(corpus, stored / "tagged", EXPORT_1 / "int8")
 
 
+@pytest.mark.parametrize(("name", "export"), [("tagger", "export"), ("nested", "nested-export")])
+def test_taggers_of_format_3_and_their_exports_open_whole(name, export):
+    expected = json.loads((FORMAT_3 / "expected.json").read_text())
+    for tagger, tolerance in (trainer.Tagger(FORMAT_3 / name), 1e-3), (maskmill.Tagger(FORMAT_3 / export), 0.02):
+        found = [entity.to_dict() for entity in tagger.tag(expected["text"])]
+        assert found == [pytest.approx(entity, abs=tolerance) for entity in expected[name]]
+
+
+def test_the_first_labelled_corpus_and_appended_corpus_open_whole(data_command):
+    expected = json.loads((FORMAT_3 / "expected.json").read_text())
+    assert "is whole" in data_command("verify", FORMAT_3 / "labelled").out
+    corpus = LabelledCorpus.open(str(FORMAT_3 / "labelled"))
+    passages = decode_passages(list(corpus.records("train")), corpus.manifest)
+    spans = {passage.text: passage.spans for passage in passages}[expected["text"]]
+    assert spans == [(entity["type"], entity["start"], entity["end"]) for entity in expected["tagger"]]
+
+    summary = Summary.from_json((FORMAT_3 / "tagged/summary.json").read_bytes(), "the sample")
+    assert sorted(summary.files()) == sorted(path.name for path in FORMAT_3.glob("tagged/*.jsonl"))
+    assert summary.documents == len(toy.tagged(FORMAT_3 / "tagged")) == 3
+
+
 def test_the_same_text_still_gives_the_same_shards(build):
     again = build(toy.documents(8, lengths=(5, 30)), sequence_length=16, shards=1, validation_fraction=0.3)
     assert toy.checksums(again) == toy.checksums(FORMAT_1 / "data")
@@ -84,9 +112,15 @@ def tag_again(stored):
     pipeline.tag_corpus(stored / "2/dev.conll", stored / "tagged", stored / "int8", overwrite=True)
 
 
+def distil(stored):
+    trainer.train_tagger(stored / "3/labelled", stored / "3/tagger", stored / "student")
+
+
 @pytest.mark.parametrize(
     ("name", "use"),
     [
+        ("3/labelled/manifest.json", distil),
+        ("3/tagger/terms.json", load("3/tagger")),
         ("data/manifest.json", resume),
         ("model/config.json", resume),
         ("run/checkpoints/step-000000002.safetensors", resume),
@@ -97,7 +131,7 @@ def tag_again(stored):
 def test_a_newer_format_is_refused(stored, name, use):
     path = stored / name
     if name.endswith("json"):
-        path.write_text(path.read_text().replace('format_version": 1', 'format_version": 9'))
+        path.write_text(re.sub(r'format_version": ?1', 'format_version": 9', path.read_text()))
     else:
         save_file(load_file(path), path, {"format_version": "9"})
     with pytest.raises(pipeline.InputError, match=r"format version 9.*Upgrade maskmill"):
@@ -115,6 +149,8 @@ def test_a_newer_format_is_refused(stored, name, use):
         ("2/tagger/tokenizer.json", load("2/tagger")),
         ("2/tagger/training_digest.json", score("2/tagger")),
         ("int8/export.json", score("int8")),
+        ("3/tagger/config.json", load("3/tagger")),
+        ("3/labelled/manifest.json", distil),
         ("tagged/summary.json", tag_again),
     ],
 )

@@ -30,7 +30,7 @@ def split_tag(tag: str) -> tuple[str, str]:
 
 
 def spans_of(tags: Sequence[str]) -> list[Span]:
-    """Returns the spans that tags spell, by the conlleval rule: an I- that continues nothing starts an entity."""
+    """Returns the spans that tags spell. As in conlleval, an I- that continues nothing starts an entity."""
     spans: list[Span] = []
     is_open = False
     for at, tag in enumerate(tags):

@@ -6,9 +6,10 @@ from itertools import pairwise
 
 import numpy as np
 
+# Field numbers in `tf.train.Feature`.
 BYTES_LIST = 1
 FLOAT_LIST = 2
-INT64_LIST = 3  # Field numbers in `tf.train.Feature`.
+INT64_LIST = 3
 
 # A varint has seven bits in each byte, lowest first. The high bit says that another byte follows.
 _VALUE_BITS = 0x7F

@@ -55,7 +55,7 @@ def read_spans(tags: np.ndarray, sentence_bounds: np.ndarray, labels: Sequence[s
 
 
 class TagDecoder:
-    """Returns each word a tag: by Viterbi with a `crf`, else the likeliest, read by the conlleval rule."""
+    """Tags each word, by Viterbi if there is a `crf` and else by its best score, and reads the spans."""
 
     def __init__(self, settings: TaggerSettings, crf: CrfScores | None) -> None:
         self.settings = settings

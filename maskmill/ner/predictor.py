@@ -68,9 +68,8 @@ class Predictor:
     terms: TermList | None = None
     batch_tokens: int = 4096
     threads: int = 2  # Batches that are scored at once.
-    may_pad: bool = (
-        True  # Padding is faster for a few texts, but lets a score's last digit depend on its batch.
-    )
+    # Padding is faster for a few texts, but lets a score's last digit depend on its batch.
+    may_pad: bool = True
     min_score: float = 0  # Entities with a lower score are left out.
 
     @cached_property

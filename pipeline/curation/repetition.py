@@ -9,8 +9,9 @@ from pipeline.curation.arrays import distinct, distinct_pairs, hash_columns, loo
 from pipeline.curation.tokenized import TokenizedBatch
 
 _SIZE = 13
+# Shares of all positions.
 _MOST_ANCHORS = 1 / 32
-_FEWEST_ANCHORS = 1 / 512  # Shares of all places.
+_FEWEST_ANCHORS = 1 / 512
 
 
 @dataclass(frozen=True)

@@ -79,10 +79,8 @@ def _marked(sentence: _Sentence, has_inclusive_ends: bool) -> MarkedText:
         last_word = span.end if has_inclusive_ends else span.end - 1
         if 0 <= span.start <= last_word < len(ends):
             marks.append(Mark(span.label, starts[span.start], ends[last_word], span.text))
-        else:
-            marks.append(
-                Mark(span.label, len(text), len(text) + 1)
-            )  # It is then counted as outside the text.
+        else:  # It is then counted as outside the text.
+            marks.append(Mark(span.label, len(text), len(text) + 1))
     return MarkedText(sentence.place, text, marks, words=sentence.words, document=sentence.document)
 
 

@@ -1,6 +1,6 @@
 """95% confidence intervals, from a jackknife that leaves out one cluster at a time.
 
-A jackknife needs no seed, and takes one skip the clusters where a bootstrap takes a thousand.
+A jackknife needs no seed, and takes one pass over the clusters where a bootstrap takes a thousand.
 """
 
 import math

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 from trainer.ner.evaluation.threshold import OperatingPoint
 
+# The edges of the plot, within a view of 360 by 230.
 _LEFT = 46
 _RIGHT = 348
 _TOP = 10
-_BOTTOM = 190  # The edges of the plot, within a view of 360 by 230.
+_BOTTOM = 190
 
 
 def precision_recall_chart(curve: Sequence[OperatingPoint], marked: OperatingPoint) -> str:
