@@ -15,6 +15,7 @@ import trainer
 from benchmarks.bc5cdr import TINY, Bc5cdr, write_conll, write_text
 
 TEACHER = "distilbert/distilbert-base-uncased"
+_TEACHER_DEV = 300  # Sentences. Scoring more after each epoch would take longer than the training.
 
 
 class Experiments:
@@ -34,7 +35,8 @@ class Experiments:
     def _teacher(self) -> Path:
         export = self._folder / "teacher-export"
         if not export.exists():
-            trainer.train_tagger(self._tenth, TEACHER, self._folder / "teacher", dev=self._dev)
+            dev = write_conll(self._folder / "teacher-dev.tsv", self._bc5cdr.small_dev[:_TEACHER_DEV])
+            trainer.train_tagger(self._tenth, TEACHER, self._folder / "teacher", dev=dev)
             trainer.export(self._folder / "teacher", export, int8=True)
         return export
 

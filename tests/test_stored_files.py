@@ -69,7 +69,10 @@ def test_the_first_exports_and_tagged_corpus_open_whole(corpus, stored):
 @pytest.mark.parametrize(("name", "export"), [("tagger", "export"), ("nested", "nested-export")])
 def test_taggers_of_format_3_and_their_exports_open_whole(name, export):
     expected = json.loads((FORMAT_3 / "expected.json").read_text())
-    for tagger, tolerance in (trainer.Tagger(FORMAT_3 / name), 1e-3), (maskmill.Tagger(FORMAT_3 / export), 0.02):
+    for tagger, tolerance in (
+        (trainer.Tagger(FORMAT_3 / name), 1e-3),
+        (maskmill.Tagger(FORMAT_3 / export), 0.02),
+    ):
         found = [entity.to_dict() for entity in tagger.tag(expected["text"])]
         assert found == [pytest.approx(entity, abs=tolerance) for entity in expected[name]]
 

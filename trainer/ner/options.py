@@ -25,7 +25,9 @@ class LineOptions(Options):
 class NerOptions(Options):
     """The settings that a run records, so that it can't be resumed with others."""
 
-    epochs: int | None = option(None, "passes over the training data (default: depends on the model)", at_least=1)
+    epochs: int | None = option(
+        None, "passes over the training data (default: depends on the model)", at_least=1
+    )
     weights: tuple[float, ...] = option(
         (), "each source's share of the examples (default: the square root of its size)", above=0
     )
