@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs a training command on this machine's devices, or as one host among several.
 #
-# GPU hosts, after pip install '.[jax]' 'jax[cuda13]':
+# GPU hosts, after pip install '.[jax-cuda]':
 #   launch.sh pretrain --backend jax --data DATA --output RUN --model modern-base
 #   HOSTS=a:2222,b:2222 INDEX=0 launch.sh pretrain ...    # on a, and with INDEX=1 on b
 #
