@@ -143,7 +143,7 @@ def test_a_skipped_line_moves_no_offset(file):
 
 
 def test_each_empty_file_is_a_document_for_tagging_but_not_for_building(file, tmp_path):
-    contents = {"a": "", "b": " \r\n", "c": "\ufeff", "d": gzip.compress(b""), "e": "text"}
+    contents = {"a": "", "b": " \r\n", "c": "\ufeff", "d": gzip.compress(b""), "e": "Words."}
     for name, content in contents.items():
         file(content, name)
     documents = whole_documents(tmp_path, documents="file")
