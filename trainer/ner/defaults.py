@@ -9,7 +9,7 @@ _NARROW = 256  # The widest model that needs help to use a word's context and it
 _LEARNING_RATES = {128: 5e-4, 256: 2e-4, 512: 1e-4, 768: 8e-5}  # Up to each width.
 _WIDE_LEARNING_RATE = 3e-5
 _FEWEST_STEPS = 200
-_STEPS_ON_A_CORPUS = 8000
+_STEPS_ON_A_CORPUS = 1400
 _MOST_EPOCHS = 50
 
 
