@@ -23,6 +23,7 @@ def main() -> None:
         "--megabytes", type=float, default=100, help="copies of the corpus make up about this"
     )
     parser.add_argument("--repeats", type=int, default=3, help="medians are shown")
+    parser.add_argument("--workers", type=int, default=1)
     args = parser.parse_args()
 
     texts = read_texts(args.corpus)
@@ -38,11 +39,10 @@ def main() -> None:
         write_copies(texts, copies, text)
         write_copies([document[:200] for document in texts[:20]], 1, lines)
 
-        # One worker against one thread, as two busy cores each get less done in a CPU second.
         def build(source: Path) -> float:
             shutil.rmtree(out, ignore_errors=True)
             flags = "build", "--input", source, "--output", out, "--tokenizer", definition
-            return measure(contender(sys.executable, "build_maskmill", *flags, "--workers", 1)).cpu
+            return measure(contender(sys.executable, "build_maskmill", *flags, "--workers", args.workers)).cpu
 
         for tokenizer in args.tokenizers:
             definition.write_bytes(load_tokenizer(tokenizer).definition)

@@ -11,7 +11,6 @@ from keras import ops
 from trainer.types import Tensor
 
 _TINY = 1e-30
-_UNROLL = 1
 
 Step = Callable[[Tensor, Tensor], Tensor]
 """Takes the scores (B, 2, K) of the paths that end in each tag, and the transitions (2, K, K). Returns the
@@ -42,9 +41,7 @@ def scan(step: Callable[[Tensor, Tensor], Tensor], first_state: Tensor, inputs: 
 
         states = ops.concatenate([first_state[None], tf.scan(step, inputs, first_state)[:-1]])
     else:
-        _, states = ops.scan(
-            lambda state, value: (step(state, value), state), first_state, inputs, unroll=_UNROLL
-        )
+        _, states = ops.scan(lambda state, value: (step(state, value), state), first_state, inputs)
     return ops.swapaxes(states, 0, 1)
 
 
