@@ -1,7 +1,7 @@
 """Viterbi and forward-backward for a linear-chain CRF, in NumPy, on many sentences end to end.
 
 Shapes: N words, K labels. The words are cut into blocks that advance together, one position at a time, so
-that NumPy is called as often for a long text as for a short one.
+that the Python loop runs over the positions of a block, and not over all the words.
 """
 
 from collections.abc import Callable, Sequence
@@ -14,8 +14,8 @@ from maskmill.base.arithmetic import ceil_div
 _FORBIDDEN = -1e30
 _TINY = 1e-100  # No label's weight is less, so that no sentence is left without a path.
 _MIN_BLOCK_WORDS = 64
-_MAX_BLOCKS_TIMES_LABELS = 1 << 15
-_FEW_LABELS = 32
+_MAX_BLOCKS_TIMES_LABELS = 1 << 15  # Caps the size of the arrays of one step.
+_FEW_LABELS = 32  # Up to this many, trying every pair of labels is faster than pruning.
 
 Step = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """Takes the messages to a position and its scores, both (..., K, blocks). Returns the next messages."""
@@ -48,8 +48,8 @@ def _messages(scores: np.ndarray, continues: np.ndarray, step: Step, neutral: fl
     """Runs `step` along scores (N, ..., K). Returns the message that reaches each word, in that shape.
 
     After a word where `continues` (N, ...) is false, the message is `neutral`. A block that begins inside a
-    sentence starts from that too, and then from what the block before it found, until nothing changes. A
-    chain forgets its past quickly, so two rounds are usual.
+    sentence doesn't know its first message. The first round guesses `neutral`, and later ones take the last
+    message of the block before, until those converge. A chain forgets quickly, so two rounds are usual.
     """
     word_count = len(scores)
     blocks = max(1, min(word_count // _MIN_BLOCK_WORDS, _MAX_BLOCKS_TIMES_LABELS // scores.shape[-1]))
@@ -86,7 +86,7 @@ class Crf:
         self._both_directions = np.stack([self.weights.T, self.weights])
 
         self._to_starting = self.transitions[:, self._may_start].T.copy()  # (O and the B- labels, from)
-        self._spread = np.ptp(self._to_starting)
+        self._largest_gap = np.ptp(self._to_starting)
         # The I- label that may follow each label. For O, which has none, its score is forbidden.
         to_inside = np.where(self._may_start, _FORBIDDEN, self.transitions)
         self._continuation = to_inside.argmax(1)
@@ -111,10 +111,10 @@ class Crf:
     def _best_new_start(self, totals: np.ndarray) -> np.ndarray:
         """Returns (K, blocks): the best path that goes on with O or a B- label, without trying every pair.
 
-        A label that trails the best by more than transitions can make up is on no best path.
+        A label is skipped if it trails the best by more than the largest gap between two transition scores.
         """
         starting = totals[self._may_start].T  # (blocks, O and the B- labels)
-        blocks, labels = np.nonzero(starting >= starting.max(1, keepdims=True) - self._spread)
+        blocks, labels = np.nonzero(starting >= starting.max(1, keepdims=True) - self._largest_gap)
         candidates = self._to_starting[labels] + starting[blocks, labels, None]
         first_of_block = np.searchsorted(blocks, np.arange(len(starting)))
         return np.maximum.reduceat(candidates, first_of_block).T
@@ -136,8 +136,8 @@ class Lattice:
         both_directions = np.stack([weights, weights[::-1]], 1)
         continues = ~np.stack([self._is_last, self._is_first[::-1]], 1)
         messages = _messages(both_directions, continues, crf.sum_step, neutral=1)
-        self._alpha = messages[:, 0]  # The weight of the paths that lead to each label.
-        self._beta = weights * messages[::-1, 1]  # That of the label and the paths that go on from it.
+        self._alpha = messages[:, 0]  # The weight of the paths that lead to each label, without its own.
+        self._beta = weights * messages[::-1, 1]  # That of the label itself and the paths that go on from it.
 
     def viterbi(self) -> np.ndarray:
         """Returns the tags (N,) of each sentence's best path, which is legal even where scores are tied.

@@ -17,6 +17,10 @@ class RandomStream:
     def words(self, *shape: int) -> np.ndarray:
         return self._bits.random_raw(shape)
 
+    def uniform(self, count: int) -> np.ndarray:
+        """Returns floats from 0 to 1."""
+        return self.words(count) / 2.0**64
+
     def shorts(self, rows: int, columns: int) -> np.ndarray:
         return self.words(rows, ceil_div(columns, 4)).view("<u2")[:, :columns]
 

@@ -13,14 +13,14 @@ UNSPACED = regex.compile(_UNSPACED)
 # Zero-width spaces, the word joiner and direction marks. Inside a word, they don't split it.
 _INVISIBLE = regex.compile(r"[\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\u061c\ufeff]")
 
-# `\X` alone would count back through a whole run of flags at each one, which takes quadratic time.
+# `\X` alone would count back through a whole run of flag emoji at each one, in quadratic time.
 GRAPHEME = regex.compile(r"\p{Regional_Indicator}{1,2}[\p{M}\u200d]*|\X")
 
 
 def _word_pattern(excluded: str, *other_words: str) -> regex.Pattern[str]:
     """Returns a pattern for a run of letters and digits with their marks, or any other visible grapheme.
 
-    The characters of the class `excluded` are in no run. The patterns `other_words` may match them.
+    Characters of the class `excluded` never join a run. `other_words` are extra patterns for those.
     """
     letter = rf"[[\p{{L}}\p{{N}}]--{excluded}]"
     run = rf"{letter}[[\p{{L}}\p{{N}}\p{{M}}\u00ad\u200c\u200d]--{excluded}]*"
@@ -29,6 +29,7 @@ def _word_pattern(excluded: str, *other_words: str) -> regex.Pattern[str]:
     return regex.compile("|".join([word, *other_words, other_grapheme]), regex.V1)
 
 
+# BERT's own splitting, for public taggers. Each Han character is a word.
 BERT_WORD = _word_pattern(r"\p{Han}")
 # A change of script ends a word. A long run is cut, as WordPiece would read it as one unknown token.
 WORD = _word_pattern(_UNSPACED, *(rf"(?:(?=[{script}])\X){{1,50}}" for script in _UNSPACED_SCRIPTS))
@@ -36,10 +37,11 @@ WORD = _word_pattern(_UNSPACED, *(rf"(?:(?=[{script}])\X){{1,50}}" for script in
 # A missed end costs little and a false one may cut an entity, so what could be U.N., vs. or Prof. is no end.
 SENTENCE_END = regex.compile(
     r"""
+      # A stop, unless it follows a short word, and then a capital or a letter with no case:
       [.!?] (?<! \b (?: \p{L}{1,2} | \p{Lu}\p{Ll}{2,3} ) [ ]? . ) ["'”’)\]]*
             (?= \s+ (?: ["“(\[] [ ]? )? [\p{Lu}\p{Lo}] )
-    | [。।] [」』）”]*
-    | \n [ \t\r]* \n
+    | [。।] [」』）”]*  # A Chinese, Japanese or Devanagari stop.
+    | \n [ \t\r]* \n  # An empty line.
     """,
     regex.VERBOSE,
 )
@@ -69,7 +71,7 @@ def _is_wrapped(line: str, next_line: str, width: int) -> bool:
 
 
 def _line_starts(text: str) -> Iterator[int]:
-    """Yields the start of each line that its author began, as in a list, but not of a hard-wrapped one."""
+    """Yields the offset after each deliberate line break, as in a list, but not after a hard wrap."""
     start = 0
     for is_blank, group in groupby(text.split("\n"), lambda line: not line.strip()):
         paragraph = list(group)
@@ -96,9 +98,9 @@ def join_words(words: Sequence[str]) -> tuple[str, list[int], list[int]]:
     """Returns the words as a text that splits as their source would, and where each starts and ends in it."""
     words = [word or " " for word in words]
     spaced = " ".join(words)
-    follows_space = [word != "n't" for word in words[1:]]
+    follows_space = [word != "n't" for word in words[1:]]  # Treebanks split "don't" into "do" and "n't".
     if not spaced.isascii() and UNSPACED.search(spaced):
-        is_by_character = len(spaced) == 2 * len(words) - 1
+        is_by_character = len(spaced) == 2 * len(words) - 1  # The file tags single characters.
         follows_space = [
             not (is_by_character or UNSPACED.match(before[-1]) or UNSPACED.match(word))
             for before, word in pairwise(words)

@@ -1,11 +1,11 @@
 """Dropping duplicates, with no process holding more than its partition of the corpus.
 
-1. Documents are partitioned by a hash of their tokens, so exact duplicates meet. The least id stays.
-2. For near duplicates, only hashes go to the MinHash buckets. The few least hashes in a bucket are the
-   candidates of its other documents.
+1. Documents are partitioned by a hash of their tokens, so exact duplicates meet. The smallest id stays.
+2. For near duplicates, only hashes go to the MinHash buckets. A document's candidates are the two
+   with the smallest hashes in each of its buckets.
 3. Each partition fetches its candidates' tokens, and drops a document if one is in fact similar enough.
-   The similar candidate with the least hash is that document's representative.
-4. A representative may have been dropped too, so a row of `dropped/` follows the chain to a kept one.
+   The similar candidate with the smallest hash is that document's representative.
+4. A representative may have been dropped too, so the report of drops follows the chain to a kept one.
 """
 
 from collections.abc import Iterator
@@ -27,9 +27,9 @@ from pipeline.workers.route import Route
 
 HOPS = 6  # How far a chain of representatives is followed. As hashes are random, longer ones are very rare.
 _CANDIDATES = 2  # Of each bucket. A fixed number keeps the work on a huge cluster of copies linear.
-_BUCKET_PARTITIONS = 4  # For each partition of documents, as the buckets of short ones outweigh their tokens.
-_TOKENS_AT_ONCE = 1 << 16
-_TOKENS_A_BATCH = 2 << 20
+_BUCKET_PARTITIONS = 4  # For each one of documents. A short one's bucket entries outweigh its tokens.
+_TOKENS_PER_CHUNK = 1 << 16
+_TOKENS_PER_BATCH = 2 << 20
 _NO_REPRESENTATIVE = np.iinfo(np.uint64).max
 _DOCUMENT = np.dtype([("id", "O"), ("opening", "O"), ("tokens", "O"), ("length", "<i8"), ("hash", "<u8")])
 _NO_PAIRS = np.zeros((0, 2), np.uint64)
@@ -72,7 +72,7 @@ class DuplicateSearch:
         return np.frombuffer(b"".join(documents["tokens"]), self.token_type), documents["length"]
 
     def _batches(self, documents: np.ndarray) -> Iterator[TokenizedBatch]:
-        for batch in slices(documents["length"], _TOKENS_A_BATCH):
+        for batch in slices(documents["length"], _TOKENS_PER_BATCH):
             named = list(map(Document, documents["id"][batch], documents["opening"][batch]))
             yield TokenizedBatch(named, *self._tokens(documents[batch]))
 
@@ -84,7 +84,7 @@ class DuplicateSearch:
         documents["opening"] = [document.text[:OPENING] for document in batch.documents]
         documents["tokens"] = np.array([content[start:end] for start, end in pairwise(byte_bounds)], object)
         documents["length"] = batch.lengths
-        # Scrambled, or the duplicate with the least hash, which is kept, would tend to go to validation.
+        # Small hashes go to validation. Unscrambled, the duplicate that is kept would tend to go there.
         documents["hash"] = scramble(document_hashes(batch.tokens, batch.lengths))
         return self.by_content_hash.send(documents, documents["hash"])
 
@@ -109,7 +109,7 @@ class DuplicateSearch:
 
     def _list_exact_duplicates(self, group: Group, kept_by_tokens: dict[bytes, tuple]) -> Iterator[Parcel]:
         not_met_yet = set(kept_by_tokens)  # A duplicate may even have the kept document's id.
-        first_hop = 0 if self.options.dedup == "near" else HOPS
+        first_hop = 0 if self.options.dedup == "near" else HOPS  # Otherwise the kept copy is final.
         for documents in self.by_content_hash.received(group):
             duplicates = []
             for id, opening, tokens, _, hash in documents.tolist():
@@ -124,9 +124,9 @@ class DuplicateSearch:
         """Sends rows of (bucket, the document's hash)."""
         band_width = minhash.band_width(self.options.dedup_threshold)
         costs = documents["length"] + minhash.BINS
-        for batch in slices(costs, 4 * _TOKENS_A_BATCH):
+        for batch in slices(costs, 4 * _TOKENS_PER_BATCH):
             entries = []
-            for chunk in slices(costs[batch], _TOKENS_AT_ONCE):
+            for chunk in slices(costs[batch], _TOKENS_PER_CHUNK):
                 some = documents[batch][chunk]
                 buckets, owners = minhash.buckets(minhash.sketch(*self._tokens(some)), band_width)
                 entries.append(np.column_stack([buckets, some["hash"][owners]]))
@@ -205,7 +205,7 @@ class DuplicateSearch:
     ) -> None:
         """Compare pairs, which are sorted by candidate, and note in `rows` each document's best so far."""
         costs = documents["length"][document_indices] + candidates["length"][candidate_indices]
-        for chunk in slices(costs, 2 * _TOKENS_AT_ONCE):
+        for chunk in slices(costs, 2 * _TOKENS_PER_CHUNK):
             indices = document_indices[chunk]
             others = candidates[candidate_indices[chunk]]
             could_improve = others["hash"] < rows["kept_hash"][indices]

@@ -23,8 +23,9 @@ from trainer.training.options import TrainingOptions
 _SHORTEST_ROW = 64  # Tokens.
 _NO_EXAMPLE = -1  # Fills up the batches of a block that doesn't divide evenly.
 _NOISE_STREAM = 1  # Tells the random stream of a block's noise from that of its order.
-_STEPS_TO_MEASURE = 256  # Shapes are chosen to hold this many of the first batches,
-_SPARE_ROOM = 1.02  # and a little more. A sentence that still doesn't fit waits for the next epoch.
+_STEPS_TO_MEASURE = 256  # Shapes are chosen to hold this many of the first batches.
+_SPARE_ROOM = 1.02  # Over the measured sizes. A sentence that still doesn't fit is skipped in that epoch.
+_LENGTH_JITTER = 1 / 8
 
 
 class Blocks(Protocol):
@@ -66,7 +67,7 @@ def plan_batches(lengths: np.ndarray, steps: int, batch_size: int, stream: Rando
     Returns (steps, batch_size): the examples of each batch, the longest first.
     """
     # Sorting by a jittered length gives each example other neighbours in each epoch.
-    jittered = lengths * (1 + stream.words(len(lengths)) / 2.0**64 / 8)
+    jittered = lengths * (1 + _LENGTH_JITTER * stream.uniform(len(lengths)))
     longest_first = np.full(steps * batch_size, _NO_EXAMPLE)
     longest_first[: len(lengths)] = np.argsort(-jittered, kind="stable")[: steps * batch_size]
     lengths = np.append(lengths, 0)  # The last is that of `_NO_EXAMPLE`.
@@ -82,7 +83,10 @@ def plan_batches(lengths: np.ndarray, steps: int, batch_size: int, stream: Rando
 
 
 def split_evenly(batches: np.ndarray, micro_batches: int) -> np.ndarray:
-    """From (steps, batch_size) to (steps, micro-batches, size). They take turns to pick, there and back."""
+    """From (steps, batch_size) to (steps, micro-batches, size).
+
+    Examples are dealt in snake order (1, 2, 3, 3, 2, 1), so that micro-batches get similar total lengths.
+    """
     rounds = batches.reshape(len(batches), -1, micro_batches).copy()
     rounds[:, 1::2] = rounds[:, 1::2, ::-1]
     return rounds.swapaxes(1, 2)
@@ -95,8 +99,8 @@ class Batcher:
     - `token_positions`, the tokens whose scores are needed, and `word_index`, the word that each belongs to;
     - the head's targets, (sentences, words, ...), which `word_index` indexes once flattened.
 
-    The loop divides a batch along its first axis, as if that counted sentences. So each array travels
-    flattened and cut into a piece for each sentence, and `specs` says how to restore it.
+    The training loop splits each array along its first axis, and expects `batch_size` entries there. Packed
+    arrays have fewer rows, so each is flattened and cut into that many pieces. `specs` has the real shapes.
     """
 
     def __init__(
@@ -156,7 +160,7 @@ class Batcher:
         specs = {name: ArraySpec((rows, row_length)) for name in [*block.inputs, "sequence_ids"]}
         specs["input_ids"] = ArraySpec((rows, row_length), padding=self._special.pad)
         specs["token_positions"] = ArraySpec(scored_shape)
-        specs["word_index"] = ArraySpec(scored_shape, padding=self.word_slots)
+        specs["word_index"] = ArraySpec(scored_shape, padding=self.word_slots)  # Past the last word.
         for name, values in block.targets.items():
             specs[name] = ArraySpec((self.sentences, self._data.most_words, *values.shape[1:]), np.float32)
         return specs
@@ -192,16 +196,18 @@ class Batcher:
             arrays[name].reshape(self.word_slots, *values.shape[1:])[word_index] = values[words]
         return arrays
 
-    def batches(self, start: int, first_row: int, row_count: int) -> Iterator[dict[str, np.ndarray]]:
-        """Yields a host's share of every batch after `start` steps. Arrays are (row_count, piece)."""
-        own = slice(first_row // self.sentences, (first_row + row_count) // self.sentences)
+    def batches(
+        self, start: int, first_sentence: int, sentence_count: int
+    ) -> Iterator[dict[str, np.ndarray]]:
+        """Yields a host's share of every batch after `start` steps. Arrays are (sentence_count, piece)."""
+        own = slice(first_sentence // self.sentences, (first_sentence + sentence_count) // self.sentences)
         first_block, steps_to_skip = divmod(start, self.steps_in_block)
         for number, block in enumerate(self._data.blocks(first_block), first_block):
             block = self._noise.apply(block, RandomStream(self._options.seed, number, _NOISE_STREAM))
             for batch in self._plan(block, number)[steps_to_skip:]:
                 micro_batches = [self._micro_batch(block, chosen) for chosen in batch[own]]
                 yield {
-                    name: np.stack([arrays[name] for arrays in micro_batches]).reshape(row_count, -1)
+                    name: np.stack([arrays[name] for arrays in micro_batches]).reshape(sentence_count, -1)
                     for name in self.specs
                 }
             steps_to_skip = 0

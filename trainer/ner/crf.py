@@ -123,6 +123,7 @@ class CRF(keras.Layer):
         log_alpha, _ = forward_backward(
             chain.scores, chain.is_real, self._constrained("transitions"), sum_step
         )
+        # Each step normalizes its message, so log Z is the sum of the normalizers.
         return _masked_sum(ops.logsumexp(chain.scores + log_alpha, -1), chain.is_real)
 
     def log_partition(self, emissions: Tensor, mask: Tensor | None = None) -> Tensor:
@@ -138,8 +139,9 @@ class CRF(keras.Layer):
     def training_log_partition(self, emissions: Tensor, real: Tensor) -> Tensor:
         """Returns `log_partition` at a fraction of its cost, for rows whose padding comes last.
 
-        A step is a matrix product, so no (B, K, K) is held. No gradient runs back through the steps either,
-        as it is known to be the marginals. A transition stays forbidden while emissions differ by under 60.
+        A step is a matrix product, so no (B, K, K) is held. The gradient of log Z is the marginals, so
+        the steps are not differentiated. A forbidden transition has a weight of about e^-69, not 0, which
+        matters only if two emissions differ by over 60.
         """
         scores = self._add_start_and_end(emissions, real)
         weights = ops.exp(self._constrained("transitions"))
@@ -148,12 +150,12 @@ class CRF(keras.Layer):
         )
         log_partition = _masked_sum(ops.logsumexp(scores + log_alpha, -1), real)
 
-        # The surrogate has another value, but the same gradient: the marginals of tags and of their pairs.
+        # The surrogate's gradient is the marginals of tags and of their pairs. Its value is replaced below.
         before = ops.stop_gradient(ops.softmax(scores + log_alpha))[:, :-1]
         after = ops.stop_gradient(ops.softmax(scores + log_beta))[:, 1:]
-        of_tags = ops.logsumexp(scores + log_alpha + log_beta, -1)  # (B, T)
-        of_pairs = ops.log(ops.sum(ops.matmul(before, weights) * after, -1) + _TINY)  # (B, T - 1)
-        surrogate = _masked_sum(of_tags, real) + _masked_sum(of_pairs, real[:, 1:])
+        tag_term = ops.logsumexp(scores + log_alpha + log_beta, -1)  # (B, T)
+        pair_term = ops.log(ops.sum(ops.matmul(before, weights) * after, -1) + _TINY)  # (B, T - 1)
+        surrogate = _masked_sum(tag_term, real) + _masked_sum(pair_term, real[:, 1:])
         return surrogate + ops.stop_gradient(log_partition - surrogate)
 
     def training_losses(self, emissions: Tensor, tags: Tensor, real: Tensor) -> Tensor:
@@ -175,6 +177,7 @@ class CRF(keras.Layer):
         def next_tag(tag: Tensor, next_suffix_scores: Tensor) -> Tensor:
             return best(ops.take(transitions, tag, axis=0) + next_suffix_scores)
 
+        # The tag at t + 1 is chosen by the scores at t + 1. What rolls round to the end is unused.
         tags = scan(next_tag, best(suffix_scores[:, 0]), ops.roll(suffix_scores, -1, axis=1))
         return chain.restore(tags), self._path_score(chain.scores, chain.is_real, tags)
 

@@ -18,7 +18,7 @@ class Noise:
 
     def apply(self, examples: Examples, stream: RandomStream) -> Examples:
         def choose(count: int, share: float) -> np.ndarray:
-            return stream.words(count) / 2.0**64 < share
+            return stream.uniform(count) < share
 
         inputs = dict(examples.inputs)
         ids = inputs["input_ids"]
