@@ -10,6 +10,7 @@ from statistics import mean
 
 import trainer
 from benchmarks.bc5cdr import Bc5cdr, write_conll
+from trainer.process import keep_freed_memory
 
 TASKS = ["tenth", "bc5cdr", "ncbi-disease"]
 
@@ -35,6 +36,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--only", nargs="+", default=TASKS, choices=TASKS)
     args = parser.parse_args()
+    keep_freed_memory()
     for model in args.models:
         for task in args.only:
             scores = [f1(args.data, model, task, args.split, seed) for seed in range(args.seeds)]

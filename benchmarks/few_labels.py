@@ -13,6 +13,7 @@ from typing import Any
 import pipeline
 import trainer
 from benchmarks.bc5cdr import TINY, Bc5cdr, write_conll, write_text
+from trainer.process import keep_freed_memory
 
 TEACHER = "distilbert/distilbert-base-uncased"
 _TEACHER_DEV = 300  # Sentences. Scoring more after each epoch would take longer than the training.
@@ -109,6 +110,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--only", nargs="+", default=NAMES, choices=NAMES)
     args = parser.parse_args()
+    keep_freed_memory()
     args.folder.mkdir(exist_ok=True)
     experiments = Experiments(args.data, args.folder, args.model)
     for name in args.only:

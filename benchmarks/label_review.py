@@ -13,6 +13,7 @@ from statistics import mean
 import trainer
 from benchmarks.bc5cdr import TINY, Bc5cdr, Sentence, write_conll, write_text
 from maskmill.annotations.tags import Span
+from trainer.process import keep_freed_memory
 
 PLANTED_SHARE = 0.05
 SUGGESTED = 456  # Sentences: as many as the tenth has.
@@ -87,6 +88,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--seeds", type=int, default=3)
     args = parser.parse_args()
+    keep_freed_memory()
     data = Bc5cdr(args.data)
     gains = []
     for seed in range(args.seeds):

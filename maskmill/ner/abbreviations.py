@@ -27,8 +27,12 @@ class Definition(NamedTuple):
 
 def _is_short_form(candidate: str) -> bool:
     """Return whether this could be an abbreviation. It needs a capital, which "(see)" and "(10)" lack."""
+    is_name = (
+        len(candidate) > 4 and candidate.isalpha() and candidate.istitle()
+    )  # "(France)", but not "(Dox)".
     return (
-        2 <= len(candidate) <= _LONGEST_SHORT_FORM
+        not is_name
+        and 2 <= len(candidate) <= _LONGEST_SHORT_FORM
         and candidate[0].isalnum()
         and candidate != candidate.lower()
         and len(_WORD.findall(candidate)) <= 3
@@ -99,8 +103,10 @@ def _long_form_entities(text: str, entities: list[Entity]) -> dict[str, Entity |
     ending_at = {entity.end: entity for entity in sorted(entities, key=lambda entity: -entity.start)}
     meanings: dict[str, Entity | None] = {}
     for short_form, start, end in find_definitions(text):
-        if meanings.get(short_form) is None:
-            entity = ending_at.get(end)
+        entity = ending_at.get(end)
+        # An entity that is only the tail, as the town in a university's name, says nothing of the whole.
+        is_only_tail = entity is not None and 3 * len(entity.text) < end - start
+        if meanings.get(short_form) is None and not is_only_tail:
             meanings[short_form] = entity and Abbreviation(**vars(entity), long_form=text[start:end])
     return meanings
 

@@ -52,6 +52,6 @@ def drop_everyday_matches(matches: np.ndarray, text: TokenizedText, everyday: se
     starts_sentence = np.isin(first, text.sentence_bounds).tolist()
     is_kept = []
     for spelling, is_first in zip(spellings, starts_sentence, strict=True):
-        telling = spelling[1:] if is_first else spelling
-        is_kept.append(spelling.casefold() not in everyday or telling != telling.lower())
+        case_evidence = spelling[1:] if is_first else spelling
+        is_kept.append(spelling.casefold() not in everyday or case_evidence != case_evidence.lower())
     return matches[np.array(is_kept, bool)]

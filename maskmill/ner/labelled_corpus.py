@@ -1,6 +1,7 @@
 """The folder that `maskmill-data label` writes: a manifest, a tokenizer, and shards of labelled sentences."""
 
 import os
+import re
 import zlib
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
@@ -111,7 +112,7 @@ def is_labelled_corpus(path: str | os.PathLike[str]) -> bool:
     """Return whether `path` is a folder that `label` has finished."""
     content = storage.read_in(os.fspath(path), MANIFEST)
     # A search, unlike parsing, also knows a damaged manifest, and skips a user's own of any form.
-    return content is not None and f'"{LABELLED_KIND}"'.encode() in content
+    return content is not None and bool(re.search(rf'"kind":\s*"{LABELLED_KIND}"'.encode(), content))
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import numpy as np
 from maskmill.annotations.passage import Passage
 from maskmill.annotations.tags import Span
 from maskmill.dataset import protobuf
+from maskmill.ner.arrays import overlaps_none
 from maskmill.ner.decoding import read_spans
 from maskmill.ner.labelled_corpus import LabelledManifest
 from maskmill.ner.tokenization import TokenizedText
@@ -99,16 +100,17 @@ def teacher_spans(labelled: LabelledText, labels: Sequence[str]) -> list[Span]:
 
 
 def decode_passages(records: Sequence[bytes], manifest: LabelledManifest) -> list[Passage]:
-    """Return each record's sentence with the teacher's entities or, with no teacher, the term matches."""
+    """Return each record's sentence with the teacher's entities, and the term matches that overlap none."""
     if not records:
         return []
     labelled = decode_records(records, manifest)
     text = labelled.text
-    if manifest.teacher_types:
-        spans = teacher_spans(labelled, manifest.labels)
-    else:
-        typed_matches = labelled.term_matches[labelled.term_matches[:, 2] < len(manifest.types)]
-        spans = [Span(manifest.types[index], first, end) for first, end, index in typed_matches.tolist()]
+    spans = teacher_spans(labelled, manifest.labels) if manifest.teacher_types else []
+    taken = np.array([(span.start, span.end) for span in spans], np.int64).reshape(-1, 2)
+    matches = labelled.term_matches[labelled.term_matches[:, 2] < len(manifest.types)]  # Those of one type.
+    matches = matches[overlaps_none(matches, taken, text.word_count)]
+    spans += [Span(manifest.types[index], first, end) for first, end, index in matches.tolist()]
+    spans.sort(key=lambda span: span.start)
 
     spans_by_sentence: list[list[Span]] = [[] for _ in records]
     for type, first, end in spans:

@@ -36,7 +36,10 @@ def read_terms(paths: Iterable[str], encoding: str | None = None) -> TermList:
     check_encoding(encoding)
     terms_by_type = defaultdict[str, list[str]](list)
     for path in paths:
-        for type, terms in _read_file(path, encoding).items():
+        in_file = _read_file(path, encoding)
+        count = sum(map(len, in_file.values()))
+        log.info(f"{path}: {count:,} terms of {len(in_file):,} types, such as {min(in_file)}.")
+        for type, terms in in_file.items():
             terms_by_type[clean_type(type)] += terms
     return TermList.from_terms(terms_by_type)
 
@@ -136,8 +139,10 @@ def _read_table(lines: Iterable[str], delimiter: str, path: str) -> Iterator[tup
     """Yield the type and the term of each row."""
     rows = _read_rows(lines, delimiter)
     first_rows = list(islice(rows, 1000))
-    for position, (_, header) in enumerate(first_rows[:10]):  # A title may stand above the header.
-        if columns := _named_columns(header):
+    for position, (_, header) in enumerate(first_rows[:10]):
+        # A title may stand above the header. Below rows of its own width, "Class, Pattern" is an entry.
+        follows_entries = sum(len(cells) == len(header) for _, cells in first_rows[:position]) > 1
+        if (columns := _named_columns(header)) and not follows_entries:
             del first_rows[: position + 1]
             width = len(header)
             break
@@ -161,6 +166,9 @@ def _named_columns(cells: list[str]) -> tuple[int, int] | None:
     """Return the columns of the type and of the term, if this row is a header that names them."""
     type_columns = [column for column, cell in enumerate(cells) if _TYPE_HEADER.fullmatch(cell)]
     term_columns = [column for column, cell in enumerate(cells) if _TERM_HEADER.fullmatch(cell)]
+    if not type_columns and len(term_columns) > 1:  # As in "word, entity".
+        type_columns = [column for column in term_columns if cells[column].lower() == "entity"]
+        term_columns = [column for column in term_columns if column not in type_columns]
     return (type_columns[0], term_columns[0]) if type_columns and term_columns else None
 
 
@@ -183,6 +191,6 @@ def _guess_columns(rows: list[list[str]], path: str) -> tuple[int, int]:
 def _type_evidence(column: tuple[str, ...]) -> tuple[int, bool, int, bool]:
     """Return signs that a column holds types, the strongest first."""
     distinct = set(column)
-    repetition = len(column) // len(distinct) if len(column) > 4 else 1
+    repetition = round(len(column) / len(distinct)) if len(column) > 4 else 1
     looks_like_types = all(cell[:1].isupper() and " " not in cell for cell in distinct)
     return repetition, looks_like_types, -len(distinct), all(map(str.isupper, distinct))

@@ -20,7 +20,7 @@ from maskmill.ner.tokenization import TokenizedText
 
 FORMAT_VERSION = 1
 _LAST_CHARACTER = "\U0010ffff"  # Every key that starts with a prefix sorts before the prefix plus this.
-_NO_KEY = "\n"  # Stands for an invisible word. No key holds it, so it ends a match.
+_INVISIBLE_WORD = "\n"  # No key holds it, so it ends a match.
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class TermList:
 
     @cached_property
     def _sorted_keys(self) -> list[str]:
-        """All keys, case-folded. A last one that follows any text saves checks for the end of the list."""
+        """All keys, case-folded. A sentinel sorts last, so that a search always lands on a key."""
         keys = chain.from_iterable(self._keys_by_type.values())
         return [*sorted(key.casefold() if is_acronym(key) else key for key in keys), _LAST_CHARACTER * 2]
 
@@ -90,7 +90,7 @@ class TermList:
         is `len(types)` for a term that has several types.
         """
         keys = self._sorted_keys
-        spellings = [key or _NO_KEY for key in normalize(text.vocabulary)]
+        spellings = [key or _INVISIBLE_WORD for key in normalize(text.vocabulary)]
         folded = [spelling.casefold() for spelling in spellings]
         # For each distinct word, `keys[low:high]` are those that start with it.
         lows = [bisect_left(keys, word) for word in folded]

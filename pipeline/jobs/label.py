@@ -4,7 +4,7 @@ import hashlib
 import os
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from datetime import timedelta
 from typing import Any
 
@@ -36,7 +36,7 @@ from pipeline.runners.choice import RunOptions
 from pipeline.workers.decontaminating import FORBIDDEN_RUNS, read_test_files
 from pipeline.workers.labelling import Labelling
 from pipeline.workers.models import WorkerModel, files_to_stage, needs_copy
-from pipeline.workers.part_job import name_parts
+from pipeline.workers.part_job import flags_that_shape_parts, name_parts
 
 _TIMED_CHARACTERS = 4000
 
@@ -117,8 +117,9 @@ def label_corpus(input: Paths, output: Path, tokenizer: Path, **flags: Any) -> d
 
         listing, checksums = list_input(inputs, reading, output)
         digests = {name: hashlib.sha256(content).hexdigest() for name, content in worker_files.items()}
-        reading_flags = asdict(replace(reading, exclude=()))
-        settings_key = key_of(__version__, teacher and teacher.checksum, digests, reading_flags)
+        settings_key = key_of(
+            __version__, teacher and teacher.checksum, digests, flags_that_shape_parts(reading)
+        )
         job_key = key_of(settings_key, checksums)
         staging = Staging(LABELLED_CORPUS, output, running.overwrite)
         if finish_killed_job(staging, job_key):

@@ -21,7 +21,7 @@ from pipeline.jobs.resuming import finish_killed_job, list_input, plan_parts, ru
 from pipeline.report import advice
 from pipeline.runners.choice import RunOptions
 from pipeline.workers.models import WorkerModel, files_to_stage, needs_copy
-from pipeline.workers.part_job import name_parts
+from pipeline.workers.part_job import flags_that_shape_parts, name_parts
 from pipeline.workers.tagged_corpus import SUMMARY, TAGGED_CORPUS, Summary
 from pipeline.workers.tagging import Tagging
 
@@ -62,7 +62,7 @@ def tag_corpus(input: Paths, output: Path, model: Path, **flags: Any) -> dict[st
         export = Export.load(model, threads=1)
         export.predictor()  # Refuses an export that can't tag, before the workers would.
         listing, checksums = list_input(inputs, reading, output)
-        settings_key = key_of(export.checksum, options.min_score, asdict(replace(reading, exclude=())))
+        settings_key = key_of(export.checksum, options.min_score, flags_that_shape_parts(reading))
         job_key = key_of(__version__, settings_key, checksums)
         staging = Staging(TAGGED_CORPUS, output, running.overwrite, options.append)
         if finish_killed_job(staging, job_key):

@@ -83,5 +83,7 @@ def LearnVocabulary(
 def RunParts(pipeline: beam.Pipeline, parts: Sequence[Part], job: PartJob, job_key: str) -> beam.PCollection:
     """Tags or labels a corpus. Returns the path of the published folder."""
     return (
-        _plan(pipeline, parts) | Step(job.label, job.run_part) | GroupStep(FINAL_STAGE, job.publish, job_key)
+        _plan(pipeline, parts)
+        | Step(job.step_name, job.run_part)
+        | GroupStep(FINAL_STAGE, job.publish, job_key)
     )

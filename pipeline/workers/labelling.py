@@ -43,7 +43,7 @@ class Labelling(PartJob):
     decontaminates: bool
     settings: dict[str, Any]  # The command's flags, for the manifest.
 
-    label = "Label"
+    step_name = "Label"
 
     def warm_up(self) -> Labeller:
         return _labeller(self.staging, bool(self.term_types), self.teacher)

@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, NamedTuple
 
 from maskmill.base import storage
 from maskmill.base.finished_parts import FinishedParts, key_of
 from maskmill.base.staging import Index, Staging
+from maskmill.corpus.options import CorpusOptions
 from maskmill.corpus.plan import Task
 from pipeline.workers.parcels import Group, Parcel, report
 
@@ -21,11 +22,16 @@ class Part(NamedTuple):
     task: Task
 
 
-def name_parts(tasks: Sequence[Task], job_key: str, file_checksums: Mapping[str, str]) -> list[Part]:
+def flags_that_shape_parts(reading: CorpusOptions) -> dict[str, Any]:
+    """Leaves out `on_error`, so that a job that a bad row stopped goes on when it is told to skip those."""
+    return {name: value for name, value in asdict(reading).items() if name not in ("exclude", "on_error")}
+
+
+def name_parts(tasks: Sequence[Task], settings_key: str, file_checksums: Mapping[str, str]) -> list[Part]:
     parts = []
     for number, task in enumerate(tasks):
         ranges = [(each.path, file_checksums[each.path], each.start, each.end) for each in task]
-        parts.append(Part(number, key_of(job_key, ranges), task))
+        parts.append(Part(number, key_of(settings_key, ranges), task))
     return parts
 
 
@@ -33,7 +39,7 @@ def name_parts(tasks: Sequence[Task], job_key: str, file_checksums: Mapping[str,
 class PartJob(ABC):
     staging: Staging
 
-    label: ClassVar[str]  # Of the step, and of its progress bar.
+    step_name: ClassVar[str]  # It also names the progress bar.
 
     @property
     def finished(self) -> FinishedParts:

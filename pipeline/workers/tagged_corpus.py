@@ -34,7 +34,7 @@ class Summary:
         return Summary(0, 0, {}, 0, {}, Tally().as_stats())
 
     def files(self) -> list[str]:
-        """Returns the parts' names. Each has the number of parts that there were once it was written."""
+        """Returns the parts' names. Each holds the total of parts at the end of the run that wrote it."""
         totals = pairwise([0, *self.parts_before_appends, self.parts])
         return [
             f"entities-{part:05d}-of-{end:05d}.jsonl" for start, end in totals for part in range(start, end)

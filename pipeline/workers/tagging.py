@@ -34,7 +34,7 @@ class Tagging(PartJob):
     min_score: float
     summary: Summary  # As it is before this job's parts are added.
 
-    label = "Tag"
+    step_name = "Tag"
 
     def warm_up(self) -> Predictor:
         return replace(self.model.predictor(), min_score=self.min_score)

@@ -17,7 +17,14 @@ def _check_output(output: str, overwrite: bool) -> None:
     names = set(storage.names_in(output))
     if INDEX in names and not overwrite:
         raise InputError(f"{output} already holds an export. Choose another --output, or add --overwrite.")
-    if others := names - ({INDEX, *read_index(output).checksums} if INDEX in names else set()):
+    try:
+        own_names = {INDEX, *read_index(output).checksums} if INDEX in names else set()
+    except InputError:
+        raise InputError(
+            f"{storage.join(output, INDEX)} can't be read, so the export's files can't be told from others. "
+            "Delete the folder, or choose another --output."
+        ) from None
+    if others := names - own_names:
         raise InputError(f"{storage.join(output, min(others))} is in the way. Give a new or empty --output.")
 
 

@@ -26,7 +26,7 @@ rose overnight, and by morning the road to the north was closed. Nobody was hurt
 """.replace("\n", " ")
 
 
-class Agreement(NamedTuple):
+class Comparison(NamedTuple):
     agreement: float  # The share of tokens with the same best tag, or an encoder's mean cosine similarity.
     relative_error: float
     checked_tokens: int
@@ -67,7 +67,7 @@ def compare(
     batches: list[dict[str, np.ndarray]],
     pad: int,
     returns_tags: bool,
-) -> Agreement:
+) -> Comparison:
     """Run both on every token of the batches, and return how closely they agree."""
 
     def outputs(run: TokenScorer) -> np.ndarray:
@@ -83,4 +83,4 @@ def compare(
         cosines = (expected * found).sum(1) / (norm(expected, axis=1) * norm(found, axis=1) + 1e-30)
         agreement = cosines.clip(0, 1)
     relative_error = norm(expected - found) / (norm(expected) + 1e-30)
-    return Agreement(round(float(agreement.mean()), 6), float(relative_error), len(expected))
+    return Comparison(round(float(agreement.mean()), 6), float(relative_error), len(expected))

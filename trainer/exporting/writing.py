@@ -10,7 +10,7 @@ from maskmill.ner.export import TERMS, Export, write_index
 from maskmill.ner.predictor import Predictor, TokenScorer
 from maskmill.tokenizer.saving import tokenizer_files
 from trainer.backends import exact_arithmetic, inference_function
-from trainer.exporting.checking import Agreement, compare, sample_batches
+from trainer.exporting.checking import Comparison, compare, sample_batches
 from trainer.exporting.graph import Graph
 from trainer.exporting.onnx_encoder import EncoderGraph
 from trainer.exporting.onnx_layers import FloatLayers, Int8Layers
@@ -65,7 +65,7 @@ def _add_encoder(stored: StoredModel, layers: FloatLayers) -> TokenScorer:
     return inference_function(hidden_states, named_weights(model), pad)
 
 
-def _check_agreement(found: Agreement, source: str, is_int8: bool) -> None:
+def _check_agreement(found: Comparison, source: str, is_int8: bool) -> None:
     if not found.relative_error <= (_LARGEST_INT8_ERROR if is_int8 else _LARGEST_ERROR):
         cure = "Export it without --int8." if is_int8 else "Check that its weights are finite."
         raise RunError(

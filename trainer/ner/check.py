@@ -9,7 +9,7 @@ from maskmill.annotations.reading import read_annotations
 from maskmill.base import command
 from maskmill.base.terminal import log, printable
 from trainer.common_flags import add_json_flag, print_values
-from trainer.ner.findability import choose_longest_span, count_unfindable, span_lengths
+from trainer.ner.findability import choose_longest_span, count_unfindable, estimate_lengths
 
 
 def _ner_check(args: argparse.Namespace) -> None:
@@ -17,7 +17,7 @@ def _ner_check(args: argparse.Namespace) -> None:
     flat = data.flat()
     counts: dict[str, Any] = data.counts() | {"unfindable": count_unfindable(flat.passages)}
     if flat is not data:
-        lengths = span_lengths(data.passages)
+        lengths = estimate_lengths(data.passages)
         longest_span = choose_longest_span(lengths)
         counts |= {"longest_span": longest_span, "over_longest_span": int((lengths > longest_span).sum())}
     if advice := nesting_advice(flat):

@@ -26,12 +26,14 @@ def default_settings(width: int, head: HeadKind) -> dict[str, Any]:
     }
 
 
-def default_epochs(width: int, steps_in_epoch: int, has_corpus: bool) -> int:
+def default_epochs(width: int, steps_in_epoch: int, steps_in_files: int) -> int:
     """A small file is trained for more epochs, enough for 200 steps, but at most 50.
 
-    A narrow student of a labelled corpus goes on improving for much longer. It gets at least one epoch.
+    An epoch has more steps than the annotation files fill if there is a labelled corpus too. A narrow student
+    of one goes on improving for much longer, and never gets fewer steps than the files alone would.
     """
-    if has_corpus and width <= _NARROW:
-        return min(_MOST_EPOCHS, ceil_div(_STEPS_ON_A_CORPUS, steps_in_epoch))
     usual = 10 if width <= _NARROW else 5 if width < 768 else 3
+    if steps_in_epoch > steps_in_files and width <= _NARROW:
+        steps = max(_STEPS_ON_A_CORPUS, usual * steps_in_files)
+        return min(_MOST_EPOCHS, ceil_div(steps, steps_in_epoch))
     return max(usual, min(_MOST_EPOCHS, ceil_div(_FEWEST_STEPS, steps_in_epoch)))

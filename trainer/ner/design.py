@@ -1,9 +1,11 @@
 """Deciding what tagger a run trains: from the flags, the data, the run being resumed and an old tagger."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from itertools import groupby
 from typing import Any
 
+from maskmill.annotations.passage import Passage
 from maskmill.annotations.tags import iob2_labels
 from maskmill.base.errors import InputError
 from maskmill.base.terminal import log
@@ -14,7 +16,12 @@ from maskmill.ner.tokenization import tokenize
 from trainer.models.folder import StoredModel
 from trainer.ner.defaults import default_settings
 from trainer.ner.evaluation.calibration import UNCALIBRATED
-from trainer.ner.findability import choose_longest_span, choose_splitting, find_non_final_words, span_lengths
+from trainer.ner.findability import (
+    choose_longest_span,
+    choose_splitting,
+    find_non_final_words,
+    lengths_in_words,
+)
 from trainer.ner.options import NerOptions
 from trainer.ner.stored_tagger import is_tagger, read_settings, read_term_list
 from trainer.ner.training_data import TrainingData
@@ -32,7 +39,7 @@ _UNRECORDED: dict[str, Any] = {
     "pooling": "first",
     "no_shapes": True,
     "fresh_head": True,
-    "tunes_on_dev": False,
+    "tunes_on_dev": False,  # Also says whether sentence ends are learnt from the training entities.
 }
 
 
@@ -74,13 +81,33 @@ def _check_head(head: HeadKind, types: list[str], data: TrainingData, terms: Ter
     if head == "softmax" and terms:
         raise InputError(
             "A plain token classifier (--no-crf) can't take --terms, which transformers would ignore. "
-            "Train a CRF, or teach it the terms through `maskmill-data label --terms`."
+            "Train a CRF (with --fresh-head, if --model is such a classifier), or teach it the terms "
+            "through `maskmill-data label --terms`."
         )
     if head == "span" and data.corpora:
         raise InputError(
             f"--nested can't learn from {data.corpora[0].folder}, as a labelled corpus has one tag for each "
-            "word. Leave out the corpus, or --nested."
+            "word. Leave out the corpus, or --nested (and add --fresh-head, if --model is a nested tagger)."
         )
+
+
+def _choose_units(passages: Sequence[Passage], data: TrainingData, stored: StoredModel) -> str:
+    units = choose_splitting(passages, stored.tokenizer)
+    if data.corpora and units != "words":
+        log.warning(
+            f"Many entities end inside words, but {data.corpora[0].folder} is labelled by whole words. "
+            "With it, the tagger can't find those entities. Compare with a run that leaves it out."
+        )
+        return "words"
+    return units
+
+
+def _warn_of_look_alike_types(types: Iterable[str]) -> None:
+    for _, group in groupby(sorted(set(types), key=lambda type: (type.casefold(), type)), str.casefold):
+        if len(spellings := list(group)) > 1:
+            log.warning(
+                f"{' and '.join(spellings)} are taken for different types. If they are one, rename one."
+            )
 
 
 def _features(
@@ -96,7 +123,7 @@ def _features(
 
 def _longest_span(data: TrainingData, stored: StoredModel, units: Any, old: TaggerSettings | None) -> int:
     passages = [passage for file in data.files for passage in file.passages]
-    lengths = span_lengths(passages, tokenize([passages], stored.tokenizer, units))
+    lengths = lengths_in_words(passages, tokenize([passages], stored.tokenizer, units))
     longest = max(choose_longest_span(lengths), old.longest_span if old else 0)
     too_long = int((lengths > longest).sum())
     log.info(f"Spans of up to {longest} words can be found. {too_long:,} of the {len(lengths):,} are longer.")
@@ -127,6 +154,7 @@ def design_tagger(
         terms = old_terms.merged(terms) if terms else old_terms
     types = sorted(data.types.union(old.types if old else ()))
     _check_head(head, types, data, terms)
+    _warn_of_look_alike_types([*types, *(terms.types if terms else ())])
 
     defaults = default_settings(stored.config.hidden_size, head) | {"units": None}
     if old:
@@ -135,8 +163,7 @@ def design_tagger(
     chosen = resolve_settings(given, resumed, defaults) | chosen
 
     passages = [passage for file in data.files for passage in file.passages]
-    if not chosen["units"]:  # A labelled corpus has been split into words already.
-        chosen["units"] = "words" if data.corpora else choose_splitting(passages, stored.tokenizer)
+    chosen["units"] = chosen["units"] or _choose_units(passages, data, stored)
     non_final_words = set(old.non_final_words if old else ())
     if chosen["tunes_on_dev"] and chosen["units"] != "given":
         non_final_words |= find_non_final_words(passages)
@@ -150,6 +177,9 @@ def design_tagger(
         longest_span=_longest_span(data, stored, chosen["units"], old) if head == "span" else 0,
         features=tuple(_features(head, chosen["no_shapes"], old, terms)),
         non_final_words=tuple(sorted(non_final_words)),
+        abbreviations=bool(old and old.abbreviations),
         calibration=UNCALIBRATED if chosen["tunes_on_dev"] else None,
     )
+    if head == "softmax" and (settings.pooling != "first" or settings.context):
+        log.warning("transformers ignores --pooling mean and --context, so it will score this tagger lower.")
     return Design(settings, terms, old, data, chosen)

@@ -56,11 +56,14 @@ def find_non_final_words(passages: Sequence[Passage]) -> set[str]:
     return {word for word in words if word}
 
 
-def span_lengths(passages: Sequence[Passage], text: TokenizedText | None = None) -> np.ndarray:
-    """Returns each entity's length in the words of `text`, or else in those that need no tokenizer."""
-    if text is None:
-        mentions = (passage.text[span.start : span.end] for passage in passages for span in passage.spans)
-        return np.array([len(WORD.findall(mention)) for mention in mentions], int)
+def estimate_lengths(passages: Sequence[Passage]) -> np.ndarray:
+    """Returns each entity's length in words, with no tokenizer. In unspaced scripts that is too low."""
+    mentions = (passage.text[span.start : span.end] for passage in passages for span in passage.spans)
+    return np.array([len(WORD.findall(mention)) for mention in mentions], int)
+
+
+def lengths_in_words(passages: Sequence[Passage], text: TokenizedText) -> np.ndarray:
+    """Returns each entity's length in the words of `text`."""
     lengths = []
     for passage, offset in zip(passages, text.passage_starts.tolist(), strict=False):
         for span in passage.spans:

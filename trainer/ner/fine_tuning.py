@@ -68,7 +68,9 @@ def new_student(stored: StoredModel, design: Design, options: TrainingOptions, d
 def used_token_ids(model: TaggingModel, sources: Sequence[Source], noise: Noise) -> np.ndarray:
     """Returns the token ids that training will see."""
     special = model.tokenizer.special
-    ids = np.array([special.pad, special.cls, special.sep] + [special.mask] * (noise.token_dropout > 0))
+    ids = np.array([special.pad, special.cls, special.sep])
+    if noise.token_dropout:
+        ids = np.append(ids, special.mask)
     for source in sources:
         ids = np.union1d(ids, source.token_ids)
     return ids
@@ -147,7 +149,7 @@ def fine_tune(
     )
 
     width = stored.config.hidden_size
-    epochs = chosen["epochs"] or default_epochs(width, mixture.steps_in_epoch, mixture.is_streamed)
+    epochs = chosen["epochs"] or default_epochs(width, mixture.steps_in_epoch, mixture.steps_in_files)
     steps = epochs * mixture.steps_in_epoch
     validate_every = (
         ceil_div(steps, _VALIDATIONS_ON_A_CORPUS) if mixture.is_streamed else mixture.steps_in_epoch

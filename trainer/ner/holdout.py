@@ -17,7 +17,7 @@ _RUNS = 50  # A file that marks no documents is cut into this many runs of sente
 def hold_out(data: AnnotatedFile) -> tuple[AnnotatedFile, AnnotatedFile] | None:
     """Returns train and dev, which gets whole documents with a tenth of the entities, or None if none can go.
 
-    The split is by a hash of the text, so it is repeatable and duplicates never straddle train and dev.
+    The split is by a hash of the text, so it is repeatable and copies of a document stay together.
     Train keeps every type, and at least half of the entities.
     """
     documents = data.documents

@@ -30,7 +30,7 @@ class Noise:
             inputs["case_ids"][concat_ranges(hidden.token_start, hidden.token_end - hidden.token_start)] = 0
 
         if "term_ids" in inputs:
-            starts_match = inputs["term_ids"][examples.first_token[:-1]] % 2 == 1  # (words,)
+            starts_match = inputs["term_ids"][examples.first_token[:-1]] % 2 == 1  # B- ids are odd.
             match_of_token = np.repeat(np.cumsum(starts_match), np.diff(examples.first_token))
             is_hidden = choose(starts_match.sum() + 1, self.term_dropout)
             inputs["term_ids"] = np.where(is_hidden[match_of_token], 0, inputs["term_ids"])

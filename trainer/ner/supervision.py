@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from maskmill.annotations.passage import Passage
-from maskmill.ner.arrays import concat_ranges
+from maskmill.ner.arrays import concat_ranges, overlaps_none
 from maskmill.ner.predictor import Predictor
 from maskmill.ner.tokenization import TokenizedText
 
@@ -32,14 +32,11 @@ class Supervision:
         continues[concat_ranges(starts + 1, ends - starts - 1)] = True
         return continues
 
-    def with_spans(self, others: np.ndarray) -> "Supervision":
-        """Returns this with those of `others` added that overlap none of its own spans."""
-        starts, ends, _ = self.spans.T
-        is_taken = np.zeros(self.text.word_count, bool)
-        is_taken[concat_ranges(starts, ends - starts)] = True
-        taken_before = np.append(0, np.cumsum(is_taken))
-        is_free = taken_before[others[:, 0]] == taken_before[others[:, 1]]
-        spans = np.concatenate([self.spans, others[is_free]])
+    def with_spans(self, others: np.ndarray, may_overlap: bool = False) -> "Supervision":
+        """Returns this with `others` added, but for those that overlap its own spans and may not."""
+        if not may_overlap:
+            others = others[overlaps_none(others, self.spans, self.text.word_count)]
+        spans = np.concatenate([self.spans, others])
         return replace(self, spans=spans[np.lexsort((-spans[:, 1], spans[:, 0]))])
 
 
@@ -93,4 +90,5 @@ def with_old_types(supervision: Supervision, old_tagger: Predictor, types: Seque
     spans = span_array((start, end, unlabelled[type]) for type, start, end in found if type in unlabelled)
     miss_rates = supervision.miss_rates.copy()
     miss_rates[:, list(unlabelled.values())] = 0
-    return replace(supervision.with_spans(spans), miss_rates=miss_rates)
+    may_overlap = old_tagger.settings.head == "span"
+    return replace(supervision.with_spans(spans, may_overlap), miss_rates=miss_rates)

@@ -1,7 +1,7 @@
 """Scoring a tagger as it trains, and choosing what its dev set can choose: calibration and abbreviations."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -63,13 +63,16 @@ class GoldValidation(Validation):
         ]
 
     def score(self, predictor: Predictor, digest: TrainingDigest | None) -> Scores:
-        predictions = list(predictor.predict(self._documents))
+        without_rule = replace(predictor, settings=replace(predictor.settings, abbreviations=False))
+        predictions = list(without_rule.predict(self._documents))
         verdicts = self._judge(predictions)
         chosen: Scores = {}
         if self._tries_abbreviations:
             expanded = self._with_abbreviations(predictions)
             expanded_verdicts = self._judge(expanded)
-            chosen["abbreviations"] = measure(expanded_verdicts)["f1"] > measure(verdicts)["f1"]
+            gain = measure(expanded_verdicts)["f1"] - measure(verdicts)["f1"]
+            # If dev can't tell, a tagger that is continued keeps its setting.
+            chosen["abbreviations"] = gain > 0 if gain else predictor.settings.abbreviations
             if chosen["abbreviations"]:
                 predictions = expanded
                 verdicts = expanded_verdicts

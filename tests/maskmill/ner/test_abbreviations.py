@@ -31,3 +31,13 @@ def test_a_longer_entity_and_a_plain_parenthesis_stay():
         "Marsh fever (MF), or late MF rash (see below)", Illness="Marsh fever", Sign="late MF rash"
     )
     assert [entity.text for entity in found] == ["Marsh fever", "MF", "late MF rash"]
+
+
+def test_a_name_in_parentheses_is_no_abbreviation():
+    found = tagged("Sales fell for a second consecutive year (France).", LOC="France")
+    assert [entity.text for entity in found] == ["France"]
+
+
+def test_the_tail_of_a_long_form_does_not_give_its_type():
+    found = tagged("University of California, Los Angeles (UCLA)", LOC="Los Angeles", ORG="UCLA")
+    assert [entity.type for entity in found] == ["LOC", "ORG"]

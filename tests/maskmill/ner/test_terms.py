@@ -31,12 +31,29 @@ def matches(terms, text, everyday=frozenset()):
         "".join(f"{type}\t{term}\n" for type, term in ROWS),
         "".join(f"{term},{type}\r\n" for type, term in ROWS),
         "\ufeffMy list\nterm;type\n" + "".join(f'"{term}";{type}\n\n' for type, term in ROWS),
+        "word,entity\n" + "".join(f"{term},{type}\n" for type, term in ROWS),
         "".join(f'{{"label": "{type}", "pattern": "{term}"}}\n' for type, term in ROWS),
     ],
 )
 def test_every_form_gives_the_same_list(tmp_path, content):
     (tmp_path / "list").write_bytes(content.encode())
     assert read_terms([str(tmp_path / "list")]).to_bytes() == TermList.from_terms(TERMS).to_bytes()
+
+
+@pytest.mark.parametrize(
+    ("content", "types"),
+    [
+        (
+            "Module,os\nModule,json\nClass,Counter\nClass,Pattern\nFunction,len",
+            ["Class", "Function", "Module"],
+        ),
+        ("Velmex,drug\nOrbicin,drug\nGout,illness\nAgue,illness\nBRC1,gene", ["drug", "gene", "illness"]),
+    ],
+)
+def test_a_short_list_keeps_all_its_rows_and_its_types(tmp_path, content, types):
+    (tmp_path / "list").write_text(content)
+    terms = read_terms([str(tmp_path / "list")])
+    assert (terms.types, len(terms)) == (types, 5)
 
 
 @pytest.mark.parametrize(("content", "message"), [("", "no terms"), ("A\tx\nA\ty\nz\n", "line 3")])

@@ -143,6 +143,16 @@ def test_work_is_reused_only_if_nothing_behind_it_changed(
     assert len(written) == redone
 
 
+def test_told_to_skip_a_bad_row_a_job_keeps_the_parts_that_it_had_finished(job, texts, written, tmp_path):
+    with (texts / "2").open("a") as file:
+        file.write("{broken\n")
+    with pytest.raises(pipeline.InputError, match="--on-error skip"):
+        job(tmp_path / "out")
+    finished = list(written)
+    job(tmp_path / "out", on_error="skip")
+    assert finished and len(written) == 3
+
+
 def rows(folder):
     return sorted(toy.tagged(folder), key=lambda row: row["id"])
 

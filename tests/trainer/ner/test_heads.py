@@ -13,7 +13,7 @@ from maskmill.ner.span_decoding import PRIOR_LOGIT, QUERY_SIZE, ROTARY_SPEEDS, S
 from maskmill.ner.viterbi import allowed_transitions
 from tests import toy
 from trainer.ner.heads import HEADS
-from trainer.ner.supervision import Supervision, span_array
+from trainer.ner.supervision import Supervision, span_array, with_old_types
 
 TYPES = ["A", "B"]
 LABELS = iob2_labels(TYPES)
@@ -87,7 +87,7 @@ def path_probabilities(arrays):
 def random_head(kind, seed):
     rng = np.random.default_rng(seed)
     shapes = [(WORDS, 5), (5, 5), (5,), (5,)] if kind == "crf" else [(WORDS, 5)]
-    return HEADS[kind](TaggerSettings(LABELS, 16), 4), [rng.normal(size=shape) for shape in shapes]
+    return HEADS[kind](TaggerSettings(LABELS, 16, head=kind), 4), [rng.normal(size=shape) for shape in shapes]
 
 
 KNOWN = [
@@ -126,6 +126,21 @@ def test_the_softmax_loss_is_the_marginal_likelihood_of_the_allowed_tags(spans, 
     (weights,) = head.targets(known).values()
     chances = weights[np.arange(WORDS), PATHS].prod(1)
     assert_matches(head, known, arrays, lambda a: -np.log(path_probabilities(a) @ chances))
+
+
+def test_with_partial_labels_a_softmax_pays_for_every_word_that_it_tags():
+    head, _ = random_head("softmax", 0)
+    weights = head.targets(supervision([], [0.5, 0.5]))["tag_weights"]
+    assert (weights == [1, 0.5, 0.5, 0.5, 0.5]).all()
+
+
+@pytest.mark.parametrize(("head", "expected"), [("span", [[0, 3, 0], [2, 3, 1]]), ("crf", [[0, 3, 0]])])
+def test_an_old_taggers_span_inside_a_new_one_is_kept_if_the_head_can_learn_it(head, expected):
+    old_tagger = SimpleNamespace(
+        settings=SimpleNamespace(types=["B"], head=head),
+        decode=lambda text: SimpleNamespace(spans=[("B", 2, 3)]),
+    )
+    assert with_old_types(supervision([(0, 3, 0)], [0, 1]), old_tagger, TYPES).spans.tolist() == expected
 
 
 def test_with_full_labels_the_loss_is_the_plain_likelihood():

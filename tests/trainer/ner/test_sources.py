@@ -12,6 +12,7 @@ import trainer
 from tests import toy
 from tests.trainer import runs
 from tests.trainer.ner.tagged_files import write_tagged
+from trainer.ner.defaults import default_epochs
 
 QUICK = {"learning_rate": 0.01, "batch_size": 16, "dropout": 0, "token_dropout": 0}
 USUAL_F1 = 0.615  # Of BERT-tiny on the first tenth of BC5CDR, over seeds.
@@ -39,7 +40,7 @@ def test_one_file_for_each_type_partial_labels_and_a_term_list(train_command, mi
     rng = random.Random(0)
     people = keeping(tmp_path / "people", 1, lambda type: type == "PER")
     some_places = keeping(tmp_path / "places", 2, lambda type: type == "LOC" and rng.random() < 0.4)
-    (tmp_path / "terms").write_text("type,term\nLOC,w2\nPER,w2\nPER,w0x w1\nLOC,w5\n")
+    (tmp_path / "terms").write_text("type,term\nLOC,w2\nPER,w2\nPER,w0x w1\nLOC,w5\nLoc,w2 w2\n")
     sources = "--train", people, "--partial", some_places, "--weights", 1, 1, "--terms", tmp_path / "terms"
     settings = (
         "--epochs",
@@ -67,6 +68,7 @@ def test_one_file_for_each_type_partial_labels_and_a_term_list(train_command, mi
     )
     assert json.loads(result.out)["f1"] > 0.85
     assert "labels for PER. It gives 50%" in result.err and "partial labels for LOC" in result.err
+    assert "LOC and Loc are taken for different types" in result.err
 
     (tmp_path / "terms").unlink()  # The list travels with the model and its export.
     trainer.export(tmp_path / "run", tmp_path / "export")
@@ -96,6 +98,10 @@ def test_one_tiny_step_keeps_a_taggers_f1_unless_the_head_is_fresh(run, dev, tmp
     step = {"dev": dev, "epochs": 1, "learning_rate": 1e-7}
     assert trainer.train_tagger(dev, run, tmp_path / "kept", **step)["f1"] == 1
     assert trainer.train_tagger(dev, run, tmp_path / "fresh", fresh_head=True, **step)["f1"] < 0.9
+
+
+def test_a_small_labelled_corpus_takes_no_steps_away_from_a_large_file():
+    assert default_epochs(256, 470, steps_in_files=440) * 470 >= default_epochs(256, 440, 440) * 440
 
 
 @pytest.fixture(scope="module")

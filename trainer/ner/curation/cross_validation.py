@@ -60,7 +60,8 @@ class _Folds:
         self.block_size = max(map(len, self._training_sets))
         self.longest_window = source.longest_window
         self.most_words = source.most_words
-        self.epochs = epochs or default_epochs(width, ceil_div(self.block_size, batch_size), has_corpus=False)
+        steps = ceil_div(self.block_size, batch_size)
+        self.epochs = epochs or default_epochs(width, steps, steps_in_files=steps)
 
     def blocks(self, first_block: int) -> Iterator[Examples]:
         for block in itertools.count(first_block):

@@ -69,8 +69,14 @@ def _original_encoder(tagger: "StoredModel") -> "StoredModel":
     return tagger
 
 
-def _find_opinion(model: str, data: AnnotatedFile, settings: list[Any]) -> "Opinion":
-    review, _, options, training, hardware = settings
+def _find_opinion(
+    model: str,
+    data: AnnotatedFile,
+    folds: int,
+    options: NerOptions,
+    training: TrainingOptions,
+    hardware: HardwareOptions,
+) -> "Opinion":
     digest = TrainingDigest.load(model)
     has_seen_file = digest is not None and digest.sentences_seen(data) > _SEEN_SHARE
     if is_export(model) and (has_seen_file or options.fresh_head):
@@ -89,7 +95,7 @@ def _find_opinion(model: str, data: AnnotatedFile, settings: list[Any]) -> "Opin
     if is_tagger(stored) and not has_seen_file and not options.fresh_head:
         return _opinion_of(load_predictor(model), data)
     encoder = _original_encoder(stored) if has_seen_file else stored
-    return cross_validate(encoder, data, review.folds, options, training, devices)
+    return cross_validate(encoder, data, folds, options, training, devices)
 
 
 @naming_extras()
@@ -101,8 +107,7 @@ def review_labels(data: Path, model: Path, output: Path, **flags: Any) -> dict[s
         for suspect in review_labels("train.conll", "ner", "review.json")["suspects"]:
             print(suspect["place"], suspect["text"])
     """
-    settings = from_keywords(flags, *REVIEW_OPTIONS)
-    review, reading, *_ = settings
+    review, reading, options, training, hardware = from_keywords(flags, *REVIEW_OPTIONS)
     model = os.fspath(model)
     output = os.fspath(output)
     check_task_file(output, [os.fspath(data), model])
@@ -110,7 +115,7 @@ def review_labels(data: Path, model: Path, output: Path, **flags: Any) -> dict[s
     if not annotations.types:
         raise InputError(f"{annotations.path} has no entities. Check it with `maskmill-train ner-check`.")
 
-    opinion = _find_opinion(model, annotations, settings)
+    opinion = _find_opinion(model, annotations, review.folds, options, training, hardware)
     from trainer.ner.curation.suspects import find_suspects
 
     judged = annotations if opinion.settings.head == "span" else annotations.flat()

@@ -24,7 +24,7 @@ from maskmill.ner.predictor import CHARACTERS_AT_ONCE, Predictor
 from maskmill.text.splitting import sentence_starts
 from trainer.backends.options import InferenceOptions
 from trainer.ner.curation.selection import Candidate, choose_from_stream
-from trainer.ner.digest import TrainingDigest, sentence_hashes
+from trainer.ner.digest import TrainingDigest, sentence_hashes, text_hash
 from trainer.ner.tagger import load_predictor
 
 _LONGEST_TEXT = 3000  # Characters. A longer document is offered in pieces.
@@ -61,7 +61,7 @@ def _cut(document: Document, start: int, end: int) -> Iterator[Document]:
 
 def _is_labelled(text: str, labelled_sentences: Set[str]) -> bool:
     is_known = [sentence in labelled_sentences for sentence in sentence_hashes(text)]
-    return 2 * sum(is_known) > len(is_known)
+    return text_hash(text) in labelled_sentences or 2 * sum(is_known) > len(is_known)
 
 
 def _candidate(document: Document, prediction: Prediction) -> Candidate:
@@ -101,6 +101,7 @@ def suggest_texts(input: Paths, model: Path, output: Path, **flags: Any) -> dict
         read_annotations(path, AnnotationOptions(reading.encoding)) for path in options.exclude_labelled
     ]
     labelled_sentences = TrainingDigest.of(*labelled).sentences
+    labelled_sentences |= {text_hash(passage.text) for file in labelled for passage in file.passages}
     if digest := TrainingDigest.load(model):
         labelled_sentences |= digest.sentences
     tasks = plan_corpus(inputs, reading, 1, output).tasks

@@ -4,13 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import chain
 
-from maskmill.annotations.passage import Passage
-from maskmill.ner.entity import Prediction
 from trainer.ner.digest import TrainingDigest
 from trainer.ner.evaluation.calibration import calibration_error
 from trainer.ner.evaluation.intervals import difference_margin, f1_interval
 from trainer.ner.evaluation.mistakes import KINDS, find_mistakes
-from trainer.ner.evaluation.outcomes import Outcome, ScoredTypes, find_outcomes
+from trainer.ner.evaluation.outcomes import Outcome
 from trainer.ner.evaluation.verdicts import Clusters, Verdict, judge
 from trainer.types import Scores
 
@@ -79,13 +77,3 @@ def score_outcomes(outcomes: Sequence[Outcome], clusters: Clusters, digest: Trai
         "calibration_error": calibration_error(verdicts),
         **_by_familiarity(verdicts, digest),
     }
-
-
-def score_predictions(
-    passages: Sequence[Passage],
-    predictions: Sequence[Prediction],
-    digest: TrainingDigest | None,
-    types: ScoredTypes = None,
-) -> Scores:
-    """Returns the scores of one prediction for each passage. Offsets are compared in characters."""
-    return score_outcomes(find_outcomes(passages, predictions, types), Clusters(passages), digest)

@@ -23,7 +23,7 @@ class SoftmaxHead(Head):
         return settings.labels
 
     def targets(self, supervision: Supervision) -> dict[str, np.ndarray]:
-        return tag_targets(supervision)
+        return tag_targets(supervision, is_chain=self.settings.head == "crf")
 
     def log_partition(self, emissions: Tensor, is_word: Tensor) -> Tensor:
         """Returns (B,): the log of the summed exponentials of all tag sequences' scores."""

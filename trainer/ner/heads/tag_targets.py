@@ -46,11 +46,12 @@ def _blend(teacher: np.ndarray, span_tags: np.ndarray, sentence_bounds: np.ndarr
     return open_entities_with_begin(blended, sentence_bounds)
 
 
-def tag_targets(supervision: Supervision) -> dict[str, np.ndarray]:
+def tag_targets(supervision: Supervision, is_chain: bool = True) -> dict[str, np.ndarray]:
     """Returns `tag_probabilities` if every word's tag is known or has a teacher, and else `tag_weights`.
 
     A tag's weight is how likely the given labels are if that tag is the true one. So it is 0 or 1 in a
-    span, and elsewhere it is 1 for O and the miss rate for the start of an entity.
+    span, and elsewhere it is 1 for O and the miss rate for the start of an entity. In a CRF's chain an
+    entity can't go on without a start, so it pays only there. A softmax pays at every word.
     """
     tags = _span_tags(supervision)
     if supervision.teacher is not None:
@@ -62,5 +63,6 @@ def tag_targets(supervision: Supervision) -> dict[str, np.ndarray]:
 
     tags[is_outside, BEGIN] = supervision.miss_rates[is_outside]
     may_continue = is_outside & np.roll(is_outside, 1)  # A known span ends where it is marked to.
-    tags[may_continue, INSIDE] = supervision.miss_rates[may_continue] > 0
+    miss_rates = supervision.miss_rates[may_continue]
+    tags[may_continue, INSIDE] = miss_rates > 0 if is_chain else miss_rates
     return {"tag_weights": tags}

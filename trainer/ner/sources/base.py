@@ -57,6 +57,8 @@ class Mixture:
         self.is_streamed = any(source.is_streamed for source in sources)
         epoch_size = sum(source.size for source in sources)
         self.steps_in_epoch = ceil_div(epoch_size, batch_size)
+        size_of_files = sum(source.size for source in sources if not source.is_streamed)
+        self.steps_in_files = ceil_div(size_of_files, batch_size)
         block_size = min(epoch_size, _MOST_STREAMED_STEPS * batch_size) if self.is_streamed else epoch_size
         # Every block has the same counts, with at least one from each source.
         self.counts = np.maximum(np.rint(shares * block_size), 1).astype(int).tolist()

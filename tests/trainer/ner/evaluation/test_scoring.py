@@ -9,15 +9,16 @@ from maskmill.annotations.passage import Passage
 from maskmill.annotations.tags import spans_of
 from tests.trainer.ner.evaluation.made_up import outcome, prediction, random_spans
 from trainer.ner.evaluation.mistakes import find_mistakes
-from trainer.ner.evaluation.outcomes import find_inner, find_overlaps
-from trainer.ner.evaluation.scoring import by_depth, score_predictions
+from trainer.ner.evaluation.outcomes import find_inner, find_outcomes, find_overlaps
+from trainer.ner.evaluation.scoring import by_depth, score_outcomes
 from trainer.ner.evaluation.summary import as_table, format_f1
 from trainer.ner.evaluation.verdicts import Clusters, judge
 
 
 def score_tags(gold, predicted):
     passages = [Passage("x" * len(tags), spans_of(tags)) for tags in gold]
-    return score_predictions(passages, [prediction("", spans_of(tags)) for tags in predicted], None)
+    outcomes = find_outcomes(passages, [prediction("", spans_of(tags)) for tags in predicted], None)
+    return score_outcomes(outcomes, Clusters(passages), None)
 
 
 @pytest.mark.parametrize("seed", range(20))
