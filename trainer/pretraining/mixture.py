@@ -66,7 +66,10 @@ class Mixture:
         choices = tf.data.Dataset.from_generator(
             blocks_of_choices, output_signature=tf.TensorSpec([None], tf.int64)
         ).unbatch()
-        return tf.data.Dataset.choose_from_datasets(streams, choices)
+        mixed = tf.data.Dataset.choose_from_datasets(streams, choices)
+        # TensorFlow keeps no reference to `choices`, and forgets its generator once that is garbage.
+        mixed.choices_kept_alive = choices
+        return mixed
 
     def _draw_masks(
         self, original: np.ndarray, rates: Sequence[float], seed: int, step: int, size: int, first_row: int

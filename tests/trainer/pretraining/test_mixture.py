@@ -1,5 +1,6 @@
 """The order of training batches, from one dataset or several."""
 
+import gc
 from collections import Counter
 
 import numpy as np
@@ -54,6 +55,12 @@ def test_remask_draws_afresh_by_the_datasets_rule(build, corpus):
     assert selected.sum() / (original > toy.MASK).sum() == pytest.approx(0.3, abs=0.01)
     inside = (original[:, 1:] >= toy.ID["##a"]) & (original[:, :-1] > toy.MASK)
     assert (selected[:, 1:] == selected[:, :-1])[inside].all() and (masked == original)[selected == 0].all()
+
+
+def test_a_mixture_outlives_a_garbage_collection(dataset, other):
+    batches = mixture(dataset, other).batches(8, 0, None, 0, 0, 8)
+    gc.collect()
+    assert len(taken(batches, 3)) == 24
 
 
 def test_a_dataset_with_a_tiny_weight_gives_its_share_and_no_more(dataset, other):
