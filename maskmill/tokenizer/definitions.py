@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from maskmill.base.errors import InputError
-from maskmill.base.imports import require
 from maskmill.base.stored_json import parse_json
 
 Definition = dict[str, Any]
@@ -107,20 +106,20 @@ def from_merges(vocab: bytes, merges: bytes, name: str) -> bytes:
 
 def from_sentencepiece(content: bytes, name: str) -> bytes:
     """From DeBERTa's spm.model. Its tokenizer class adds the rest."""
-    from google.protobuf.message import DecodeError
+    from maskmill.tokenizer.sentencepiece_model import parse_model  # Its libraries are slow to import.
 
     try:
-        model = require("sentencepiece.sentencepiece_model_pb2").ModelProto.FromString(content)
-    except DecodeError:
+        model = parse_model(content)
+    except RuntimeError:
         raise InputError(f"spm.model of {name} is not a SentencePiece model. Restore it.") from None
-    ids = {piece.piece: number for number, piece in enumerate(model.pieces)}
+    ids = {piece.text: number for number, piece in enumerate(model.pieces)}
     definition = _start(ids, BERT_SPECIAL_TOKENS)
     definition["added_tokens"] += [
-        added_token(number, piece.piece, special=False) | {"normalized": False}
+        added_token(number, piece.text, special=True) | {"normalized": False}
         for number, piece in enumerate(model.pieces)
-        if piece.type == piece.USER_DEFINED and piece.piece not in BERT_SPECIAL_TOKENS
+        if piece.is_control and piece.text not in BERT_SPECIAL_TOKENS
     ]
-    character_map = base64.b64encode(model.normalizer_spec.precompiled_charsmap).decode()
+    character_map = base64.b64encode(model.character_map).decode()
     parts = {
         "normalizer": {"type": "Precompiled", "precompiled_charsmap": character_map}
         if character_map
@@ -134,8 +133,8 @@ def from_sentencepiece(content: bytes, name: str) -> bytes:
         "decoder": {"type": "Metaspace", "replacement": "▁", "prepend_scheme": "always", "split": True},
         "model": {
             "type": "Unigram",
-            "unk_id": model.trainer_spec.unk_id,
-            "vocab": [[piece.piece, piece.score] for piece in model.pieces],
+            "unk_id": model.unknown_id,
+            "vocab": [[piece.text, piece.score] for piece in model.pieces],
         },
     }
     return as_bytes(definition | parts)

@@ -4,20 +4,30 @@ from typing import Any
 
 from maskmill.base.arithmetic import ceil_div
 from maskmill.ner.settings import HeadKind
+from trainer.models.config import EncoderConfig
 
 _NARROW = 256  # The widest model that needs help to use a word's context and its later tokens.
 _LEARNING_RATES = {128: 5e-4, 256: 2e-4, 512: 1e-4, 768: 8e-5}  # Up to each width.
 _WIDE_LEARNING_RATE = 3e-5
+_SMALL_MODERN_FACTOR = 3  # Those models have larger weights than BERT, so need larger steps.
 _FEWEST_STEPS = 200
 _STEPS_ON_A_CORPUS = 1400
 _MOST_EPOCHS = 50
 
 
-def default_settings(width: int, head: HeadKind) -> dict[str, Any]:
-    is_narrow = width <= _NARROW
+def _learning_rate(config: EncoderConfig) -> float:
+    width = config.hidden_size
     rates = (rate for widest, rate in _LEARNING_RATES.items() if width <= widest)
+    rate = next(rates, _WIDE_LEARNING_RATE)
+    if config.model_type == "modernbert" and width <= _NARROW:
+        return _SMALL_MODERN_FACTOR * rate
+    return rate
+
+
+def default_settings(config: EncoderConfig, head: HeadKind) -> dict[str, Any]:
+    is_narrow = config.hidden_size <= _NARROW
     return {
-        "learning_rate": next(rates, _WIDE_LEARNING_RATE),
+        "learning_rate": _learning_rate(config),
         "token_dropout": 0.1 if is_narrow else 0.0,
         # transformers reads a word's tag at its first token, so a plain token classifier must too.
         "pooling": "mean" if is_narrow and head != "softmax" else "first",

@@ -88,7 +88,7 @@ def die_in_time(event, _):
     if event in ("os.rename", "os.remove", "os.rmdir") and next(calls) == int(fatal):
         os.kill(os.getpid(), signal.SIGKILL)
 sys.addaudithook(die_in_time)
-Staging(DATASET, output, True, build_id).publish(read_manifest(source))
+Staging(DATASET, output, True, build_id=build_id).publish(read_manifest(source))
 """
 
 

@@ -180,6 +180,7 @@ def test_a_sentencepiece_model_laid_out_as_debertas(real_data, peer_python, tmp_
             model_writer=file,
             vocab_size=4000,
             byte_fallback=True,
+            user_defined_symbols=["ung"],
             minloglevel=2,
             **layout,
         )
