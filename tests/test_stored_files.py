@@ -164,6 +164,7 @@ def test_no_damage_to_any_key_gives_a_traceback(stored, monkeypatch, name, use):
 
     monkeypatch.setattr("trainer.training.loop._Loop.train", stop)
     monkeypatch.setattr("maskmill.base.staging.Staging.claim", stop)
+    monkeypatch.setattr("trainer.ner.batching._STEPS_TO_MEASURE", 1)  # For speed.
     refused, crashes = 0, []
     for damage in each_damage(stored / name, tries=2):
         try:
