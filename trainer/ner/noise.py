@@ -13,7 +13,7 @@ from trainer.ner.examples import Examples
 class Noise:
     mask_id: int
     token_dropout: float = 0  # The share of tokens that are masked. New words must be told by their context.
-    case_dropout: float = 0.15  # The share of sentences whose case is hidden, as in lower-case text.
+    case_dropout: float = 0.4  # The share of sentences whose case is hidden, as in lower-case text.
     term_dropout: float = 0.5  # The share of term matches that are hidden, as if the list lacked them.
 
     def apply(self, examples: Examples, stream: RandomStream) -> Examples:
