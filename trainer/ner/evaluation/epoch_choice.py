@@ -2,7 +2,7 @@
 
 from maskmill.base.terminal import log
 
-# With fewer, the F1 of late epochs differs more by chance than in truth. See docs/benchmarks/scores.md.
+# With fewer, the standard error of F1 is over two points, which is more than late epochs differ by.
 _FEWEST_ENTITIES = 400
 
 
