@@ -77,6 +77,7 @@ def f1(found: list[list[Any]], documents: Sequence[Passage]) -> float:
 
 def draw(points: dict[str, tuple[float, float]], path: str) -> None:
     from matplotlib.figure import Figure
+    from matplotlib.ticker import LogLocator
 
     figure = Figure(figsize=(6.4, 3.6), layout="constrained")
     axes = figure.add_subplot(xscale="log", xlabel="Words a CPU second", ylabel="F1 on BC5CDR")
@@ -89,7 +90,9 @@ def draw(points: dict[str, tuple[float, float]], path: str) -> None:
             name, point, offset, textcoords="offset points", va="center", ha="right" if is_fast else "left"
         )
     axes.margins(0.1)
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.minorticks_off()
     axes.grid(alpha=0.3)
     figure.savefig(path, dpi=110)
 
