@@ -152,4 +152,5 @@ def test_each_empty_file_is_a_document_for_tagging_but_not_for_building(file, tm
 
     options, tally = CorpusOptions(documents="file"), Tally()
     (task,) = plan_corpus([str(tmp_path)], options, 1).tasks
-    assert len(list(read_documents(task, options, tally))) == 1 and not tally.counts["empty_documents"]
+    assert len(list(read_documents(task, options, tally))) == 1
+    assert tally.counts["empty_documents"] == 1  # The file of whitespace. The others hold no document.
