@@ -27,9 +27,8 @@ class Definition(NamedTuple):
 
 def _is_short_form(candidate: str) -> bool:
     """Return whether this could be an abbreviation. It needs a capital, which "(see)" and "(10)" lack."""
-    is_name = (
-        len(candidate) > 4 and candidate.isalpha() and candidate.istitle()
-    )  # "(France)", but not "(Dox)".
+    # "(France)" is a name, but "(Dox)" may be a short form.
+    is_name = len(candidate) > 4 and candidate.isalpha() and candidate.istitle()
     return (
         not is_name
         and 2 <= len(candidate) <= _LONGEST_SHORT_FORM

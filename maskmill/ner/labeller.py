@@ -9,6 +9,7 @@ import numpy as np
 
 from maskmill.annotations.passage import Passage
 from maskmill.corpus.document import Document
+from maskmill.ner.arrays import has_no_taken_word
 from maskmill.ner.everyday_terms import drop_everyday_matches, find_everyday_terms
 from maskmill.ner.labelled_corpus import LabelCounts
 from maskmill.ner.labelled_records import LabelledText, encode_records, sentence_texts
@@ -136,7 +137,6 @@ def _cut_long_sentences(text: TokenizedText, continues_entity: np.ndarray) -> To
 
 def _count_entities(best_labels: np.ndarray, term_matches: np.ndarray) -> int:
     """Count the teacher's entities, and the term matches that overlap none of them."""
-    entity_words_before = np.append(0, np.cumsum(best_labels > 0))
-    is_new = entity_words_before[term_matches[:, 0]] == entity_words_before[term_matches[:, 1]]
+    is_new = has_no_taken_word(term_matches, best_labels > 0)
     begins_entity = best_labels % 2 == 1
     return int(begins_entity.sum() + is_new.sum())
