@@ -1,6 +1,6 @@
 """How tagging's cost grows: with the size of a term list, the number of types, and a sentence's length.
 
-python -m benchmarks.scaling DATA CRF_EXPORT SPAN_EXPORT
+OPENBLAS_NUM_THREADS=1 python -m benchmarks.scaling DATA CRF_EXPORT SPAN_EXPORT
 """
 
 import argparse
@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 
@@ -36,8 +37,13 @@ def seconds(function: Callable[[], object], turns: int = 3) -> float:
     return min(times)
 
 
-def tagging_seconds(predictor: Predictor, texts: list[str]) -> float:
-    return seconds(lambda: list(predictor.predict([Passage(text)] for text in texts)))
+def tagging_seconds(predictor: Predictor, texts: list[str], turns: int = 3) -> float:
+    return seconds(lambda: list(predictor.predict([Passage(text)] for text in texts)), turns)
+
+
+def time_ratio(one: Predictor, other: Predictor, texts: list[str]) -> float:
+    """Returns the median of five turns, as the machine's speed drifts."""
+    return median(tagging_seconds(one, texts, 1) / tagging_seconds(other, texts, 1) for _ in range(5))
 
 
 def million_terms(predictor: Predictor, texts: list[str]) -> None:
@@ -61,10 +67,7 @@ def million_terms(predictor: Predictor, texts: list[str]) -> None:
     with_terms = replace(
         predictor, terms=terms, settings=replace(predictor.settings, features=(*features, "term_ids"))
     )
-    print(
-        "They slow tagging by "
-        f"{tagging_seconds(with_terms, texts) / tagging_seconds(predictor, texts) - 1:.0%}."
-    )
+    print(f"They slow tagging by {time_ratio(with_terms, predictor, texts) - 1:.0%}.")
 
 
 def decoding_seconds(type_count: int) -> float:
@@ -88,10 +91,7 @@ def main() -> None:
 
     million_terms(crf, texts)
     print(f"Decoding 200 types takes {decoding_seconds(200) / decoding_seconds(1):.0f} times as long as one.")
-    print(
-        f"The span head tags at {tagging_seconds(crf, texts) / tagging_seconds(span, texts):.0%} "
-        "of the CRF's speed."
-    )
+    print(f"The span head tags at {time_ratio(crf, span, texts):.0%} of the CRF's speed.")
     words = [word for text in texts for word in text.split() if word.isalpha()]
     short, long = (tagging_seconds(span, [" ".join(words[:size])]) for size in (1000, 10_000))
     print(f"A sentence of 10,000 words takes it {long / short:.1f} times as long as one of 1,000.")

@@ -81,7 +81,7 @@ def find_definitions(text: str) -> Iterator[Definition]:
 
 def _find_mentions(text: str, short_forms: set[str]) -> Iterator[tuple[int, int]]:
     """Yield the start and end of each use of a short form as a whole word. The longest goes first."""
-    initials = re.escape("".join({short_form[0] for short_form in short_forms}))
+    initials = re.escape("".join(sorted({short_form[0] for short_form in short_forms})))
     lengths = sorted({len(short_form) for short_form in short_forms}, reverse=True)
     last_end = 0
     for initial in re.finditer(f"[{initials}]", text):

@@ -63,15 +63,19 @@ def _messages(scores: np.ndarray, continues: np.ndarray, step: Step, neutral: fl
     block_scores = in_blocks(scores)
     block_continues = in_blocks(continues[..., None])
     messages = np.full((length + 1, *block_scores.shape[1:]), neutral, float)
-    for _ in range(blocks):
-        for position in range(length):
+    # Once every block has passed the end of a sentence, no message depends on a guess.
+    guessed_length = np.logical_and.accumulate(block_continues).reshape(length, -1).any(1).sum()
+    for round in range(blocks):
+        for position in range(guessed_length if round else length):
             next_messages = step(messages[position], block_scores[position])
             np.copyto(messages[position + 1], next_messages, where=block_continues[position])
         handed_over = messages[-1, ..., :-1]
         if blocks == 1 or np.allclose(messages[0, ..., 1:], handed_over, rtol=1e-9, atol=0):
             break
         messages[0, ..., 1:] = handed_over
-    return np.moveaxis(messages[:-1], -1, 0).reshape(-1, *scores.shape[1:])[:word_count]
+    # With many labels, two copies that stay in the cache are faster than one that doesn't.
+    by_block = np.moveaxis(messages[:-1], -1, 1).copy().swapaxes(0, 1)  # (blocks, length, ..., K)
+    return by_block.reshape(-1, *scores.shape[1:])[:word_count]
 
 
 class Crf:

@@ -61,6 +61,9 @@ class Graph:
         self._graph.node.append(helper.make_node("Identity", [value], [name]))
         self._graph.output.append(helper.make_tensor_value_info(name, FLOAT, ["batch", "length", width]))
 
+    def to_bytes(self) -> bytes:
+        return self._model.SerializeToString()
+
     def save(self, folder: str) -> None:
         is_large = self._bytes > _LARGEST_FILE
         onnx.save(self._model, os.path.join(folder, GRAPH), save_as_external_data=is_large, location=WEIGHTS)

@@ -1,5 +1,8 @@
 """The layers of `trainer.models.layers` in ONNX, in float32 or with 8-bit weights. Values are (B, L, H)."""
 
+from collections.abc import Iterable
+from typing import NamedTuple
+
 import numpy as np
 
 from trainer.exporting.graph import FLOAT, Graph, Value
@@ -10,6 +13,13 @@ _LARGEST_WEIGHT = 64
 _LARGEST_VALUE = 127
 _ZERO_POINT = np.uint8(128)
 _TINY = 1e-20
+
+
+class FixedScale(NamedTuple):
+    """An 8-bit value stands for `(value - zero_point) * step`."""
+
+    step: np.float32
+    zero_point: np.uint8
 
 
 def _quantized(matrix: np.ndarray, largest: int) -> tuple[np.ndarray, np.ndarray]:
@@ -54,8 +64,12 @@ class FloatLayers:
 
 
 class Int8Layers(FloatLayers):
-    """Each token's values get a scale of their own, so one with outliers costs no other its precision, and
-    a text's tags don't depend on the others in its batch."""
+    """No scale depends on a whole batch, so a text's tags don't depend on the others in its batch."""
+
+    def __init__(self, graph: Graph, scales: Iterable[FixedScale | None] = ()) -> None:
+        """`scales` are for the input of each product in turn. One without is scaled token by token."""
+        super().__init__(graph)
+        self._scales = iter(scales)
 
     def table(self, layer: EmbeddingTable, ids: Value) -> Value:
         graph = self.graph
@@ -65,6 +79,22 @@ class Int8Layers(FloatLayers):
         )
 
     def product(self, values: Value, weight: np.ndarray) -> Value:
+        if scale := next(self._scales, None):
+            return self._product_at_fixed_scale(values, weight, scale)
+        return self._product_by_token(values, weight)
+
+    def _product_at_fixed_scale(self, values: Value, weight: np.ndarray, scale: FixedScale) -> Value:
+        """ONNX Runtime fuses all but the quantizing into one integer product."""
+        graph = self.graph
+        integers, weight_scales = _quantized(weight, _LARGEST_WEIGHT)
+        rounded_values = graph.DequantizeLinear(graph.QuantizeLinear(values, *scale), *scale)
+        rounded_weight = graph.DequantizeLinear(
+            integers.T, weight_scales, np.zeros(len(weight), np.int8), axis=1
+        )
+        return graph.MatMul(rounded_values, rounded_weight)
+
+    def _product_by_token(self, values: Value, weight: np.ndarray) -> Value:
+        """Each token gets a scale of its own, so that one with outliers costs no other its precision."""
         graph = self.graph
         integers, weight_scales = _quantized(weight, _LARGEST_WEIGHT)
         rows = graph.Reshape(values, [-1, weight.shape[1]])  # (tokens, inputs)

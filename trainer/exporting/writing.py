@@ -1,5 +1,6 @@
 """From a stored model to a checked export in a local folder."""
 
+from functools import partial
 from typing import Any
 
 from maskmill.base import storage
@@ -7,9 +8,10 @@ from maskmill.base.cores import usable_cores
 from maskmill.base.errors import RunError
 from maskmill.base.terminal import log
 from maskmill.ner.export import TERMS, Export, write_index
-from maskmill.ner.predictor import Predictor, TokenScorer
+from maskmill.ner.predictor import TokenScorer
 from maskmill.tokenizer.saving import tokenizer_files
 from trainer.backends import exact_arithmetic, inference_function
+from trainer.exporting.calibration import WIDEST_CALIBRATED, choose_scales, random_batches
 from trainer.exporting.checking import Comparison, compare, sample_batches
 from trainer.exporting.graph import Graph
 from trainer.exporting.onnx_encoder import EncoderGraph
@@ -40,15 +42,28 @@ def _add_tagger(model: TaggingModel, layers: FloatLayers) -> None:
     graph.output("logits", exact.linear(hidden, model.classifier), model.classifier.weight.shape[0])
 
 
-def _write_tagger(stored: StoredModel, layers: FloatLayers, folder: str) -> tuple[Predictor, dict[str, int]]:
-    """Write a tagger's own files. Returns it, and the number of ids of each feature."""
+def _feature_sizes(model: TaggingModel) -> dict[str, int]:
+    return {name: table.weight.shape[0] for name, table in model.features.tables.items()}
+
+
+def _tagger_layers(model: TaggingModel, graph: Graph, is_int8: bool) -> FloatLayers:
+    if not is_int8:
+        return FloatLayers(graph)
+    if model.config.hidden_size > WIDEST_CALIBRATED:
+        return Int8Layers(graph)
+    batches = random_batches(model.tokenizer, model.settings.max_length, _feature_sizes(model))
+    return Int8Layers(graph, choose_scales(partial(_add_tagger, model), batches))
+
+
+def _write_tagger(stored: StoredModel, graph: Graph, is_int8: bool, folder: str) -> TaggingModel:
+    """Add a tagger to the graph, and write its own files."""
     model = TaggingModel.load(stored)
-    _add_tagger(model, layers)
+    _add_tagger(model, _tagger_layers(model, graph, is_int8))
     if digest := TrainingDigest.load(stored.source):
         digest.save(folder)
     if model.terms:
         storage.write_bytes(storage.join(folder, TERMS), model.terms.to_bytes())
-    return model.predictor(), {name: table.weight.shape[0] for name, table in model.features.tables.items()}
+    return model
 
 
 def _add_encoder(stored: StoredModel, layers: FloatLayers) -> TokenScorer:
@@ -80,12 +95,15 @@ def write_export(stored: StoredModel, options: ExportOptions, folder: str) -> di
     """Write an export, and compare it with the model. Returns what `export` prints."""
     tokenizer = stored.tokenizer
     graph = Graph()
-    layers = Int8Layers(graph) if options.int8 else FloatLayers(graph)
     predictor = None
     feature_sizes: dict[str, int] = {}
     if is_tagger(stored):
-        predictor, feature_sizes = _write_tagger(stored, layers, folder)
-    run_model = predictor.score_tokens if predictor else _add_encoder(stored, layers)
+        model = _write_tagger(stored, graph, options.int8, folder)
+        predictor = model.predictor()
+        feature_sizes = _feature_sizes(model)
+        run_model = predictor.score_tokens
+    else:
+        run_model = _add_encoder(stored, Int8Layers(graph) if options.int8 else FloatLayers(graph))
     max_length = predictor.settings.max_length if predictor else stored.config.max_length
     batches = list(sample_batches(tokenizer, max_length, feature_sizes, list(options.check_on)))
 

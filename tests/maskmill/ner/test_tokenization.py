@@ -1,5 +1,6 @@
 """From text, or a file's words, to words and tokens."""
 
+import random
 from itertools import pairwise
 
 import pytest
@@ -27,6 +28,13 @@ def split(passage, tokenizer, kind="words"):
 
 def texts(*args):
     return [text for text, _ in split(*args)]
+
+
+@pytest.mark.parametrize("kind", ["words", "given"])
+def test_ascii_splits_as_it_does_beside_other_characters(kind):
+    text = "".join(map(chr, random.Random(0).choices(range(128), k=3000)))
+    tokenizer = next(iter(TOKENIZERS.values()))
+    assert [*texts(text, tokenizer, kind), "é"] == texts(f"{text} é", tokenizer, kind)
 
 
 @every_tokenizer

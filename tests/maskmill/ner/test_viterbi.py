@@ -48,8 +48,8 @@ def test_a_sentence_of_many_blocks_gets_its_best_path(scale, stickiness):
     crf, transitions, start = random_crf(rng, stickiness)
     emissions = rng.normal(size=(700, K)) * scale
     best = start + emissions[0]
-    for own in emissions[1:]:
-        best = (best[:, None] + transitions).max(0) + own
+    for scores in emissions[1:]:
+        best = (best[:, None] + transitions).max(0) + scores
     tags, confidence = best_tags(emissions, np.array([0, 700]), LABELS, crf)
     ends, moves = start[tags[0]] + crf.end[tags[-1]], transitions[tags[:-1], tags[1:]].sum()
     assert ends + moves + emissions[np.arange(700), tags].sum() == pytest.approx((best + crf.end).max())

@@ -89,7 +89,7 @@ def test_drifting_copies_name_a_kept_twin_however_the_work_is_shared(clean):
     texts *= 2
     ids, found = list(map(toy.ids_of, texts)), clean(texts)
     kept, checksums = set(range(len(texts))) - set(found), toy.checksums(clean.folder)
-    assert {twin for _, twin in found.values()} <= kept and len(kept) > 5
+    assert {original for _, original in found.values()} <= kept and len(kept) > 5
     assert all(jaccard(ids[a], ids[b]) < 0.8 for a, b in combinations(kept, 2))
     order = rng.sample(range(len(texts)), len(texts))
     assert clean(texts, order, parts=5, fan_out=3) == found and toy.checksums(clean.folder) == checksums

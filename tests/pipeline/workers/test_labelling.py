@@ -1,6 +1,7 @@
 """`label`: what it writes, against the teacher's own entities and TensorFlow's parser."""
 
 import json
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -59,6 +60,18 @@ def test_term_matches_parse_with_tensorflow_by_the_documented_schema(label, tmp_
     assert parsed["token_ids"].tolist() == toy.ids_of(parsed["text"].decode())
     assert parsed["first_token"].tolist() == [0, 1, 2, 5, 6, 7]
     assert parsed["term_matches"].tolist() == [3, 5, 0, 5, 6, 0] and not len(parsed["teacher"])
+
+
+def test_term_matches_count_as_labels_where_the_teacher_has_none(label, tmp_path):
+    _, passages = label(model=TEACHER, terms=tmp_path / "terms")
+    found = [
+        passage.text[start:end]
+        for passage in passages
+        for type, start, end in passage.spans
+        if type == "Drug"
+    ]
+    assert found and set(found) <= {"w11", "w12 w13", "w14"}
+    assert all(one.end <= other.start for passage in passages for one, other in pairwise(passage.spans))
 
 
 def test_a_long_sentence_is_cut_between_entities_and_test_text_is_dropped(label, tmp_path):

@@ -65,14 +65,32 @@ def test_every_family_gives_its_own_entities(vocab, tmp_path, family, activation
     assert_same_entities(tmp_path / "out", model, 1e-3)
 
 
-@pytest.mark.parametrize("family", ["bert", "modernbert"])
-def test_int8_is_near_and_does_not_depend_on_the_batch(vocab, tmp_path, family):
+@pytest.mark.parametrize(("family", "is_wide"), [("bert", False), ("modernbert", False), ("bert", True)])
+def test_int8_is_near_and_does_not_depend_on_the_batch(vocab, tmp_path, monkeypatch, family, is_wide):
+    if is_wide:
+        monkeypatch.setattr("trainer.exporting.writing.WIDEST_CALIBRATED", 0)
     result = trainer.export(random_tagger(tmp_path / "model", family, vocab), tmp_path / "out", int8=True)
+    scales_by_token = "ReduceMax" in {
+        node.op_type for node in onnx.load(tmp_path / "out/model.onnx").graph.node
+    }
+    assert scales_by_token == is_wide
     assert 0 < result["relative_error"] < 0.05 and 0.95 < result["agreement"] <= 1
     tagger = trainer.Tagger(tmp_path / "out")
     with ThreadPoolExecutor(4) as threads:
         alone = [[entity.span for entity in some] for some in threads.map(tagger.tag, TEXTS)]
     assert alone == [[entity.span for entity in some] for some in tagger.tag_all(TEXTS)]
+
+
+def test_a_fixed_scale_spans_the_values_unless_an_outlier_makes_it_coarse():
+    from trainer.exporting.calibration import fixed_scale
+
+    values = np.random.default_rng(0).normal(1, 1, (500, 16))
+    step, zero_point = fixed_scale(values)
+    rounded = (np.rint(values / step + zero_point).clip(0, 255) - zero_point) * step
+    assert np.abs(rounded - values).max() <= step < 0.04
+    values[0, 0] = 100
+    assert fixed_scale(values) is None
+    assert fixed_scale(np.zeros((5, 16))) is None
 
 
 def test_a_plain_encoder_runs_as_documented_also_with_its_weights_apart(micro, tmp_path, monkeypatch):

@@ -69,6 +69,13 @@ def test_suggestions_have_the_users_ids_and_leave_out_what_is_labelled(run, tmp_
     assert max(len(row["text"]) for row in rows) <= 3000
 
 
+def test_a_labelled_text_is_left_out_however_short(run, tmp_path):
+    (tmp_path / "done").write_text(json.dumps({"text": "w0 w5", "label": [[0, 2, "PER"]]}))
+    texts = toy.write_jsonl(tmp_path / "in", ["w0 w5", "w2 w5"])
+    trainer.suggest_texts(texts, run, tmp_path / "next.jsonl", exclude_labelled=tmp_path / "done")
+    assert json.loads((tmp_path / "next.jsonl").read_text())["text"] == "w2 w5"
+
+
 def test_the_choice_is_varied_however_many_near_copies_stream_by():
     near_copies = (Candidate(f"a{n}", 0, f"velmex {n}", [], 5, {"velmex": 0.9}) for n in range(1200))
     other = Candidate("b", 0, "orbicin", [], 5, {"orbicin": 0.5})

@@ -101,7 +101,7 @@ KNOWN = [
 
 @pytest.mark.parametrize(("spans", "miss_rates"), KNOWN)
 def test_the_crf_loss_is_the_marginal_likelihood_of_the_given_spans(spans, miss_rates):
-    def chance_of_labels(path):
+    def likelihood_of_labels(path):
         """All given spans must be entities, and every other entity must have been missed."""
         entities = {
             (start, end): TYPES.index(type) for type, start, end in spans_of([LABELS[tag] for tag in path])
@@ -112,10 +112,10 @@ def test_the_crf_loss_is_the_marginal_likelihood_of_the_given_spans(spans, miss_
         )
         return is_consistent * np.prod([miss_rates[index] for index in entities.values()])
 
-    chances = np.array(list(map(chance_of_labels, PATHS)))
+    likelihoods = np.array(list(map(likelihood_of_labels, PATHS)))
     head, arrays = random_head("crf", 0)
     assert_matches(
-        head, supervision(spans, miss_rates), arrays, lambda a: -np.log(path_probabilities(a) @ chances)
+        head, supervision(spans, miss_rates), arrays, lambda a: -np.log(path_probabilities(a) @ likelihoods)
     )
 
 
@@ -124,8 +124,8 @@ def test_the_softmax_loss_is_the_marginal_likelihood_of_the_allowed_tags(spans, 
     head, arrays = random_head("softmax", 1)
     known = supervision(spans, miss_rates)
     (weights,) = head.targets(known).values()
-    chances = weights[np.arange(WORDS), PATHS].prod(1)
-    assert_matches(head, known, arrays, lambda a: -np.log(path_probabilities(a) @ chances))
+    likelihoods = weights[np.arange(WORDS), PATHS].prod(1)
+    assert_matches(head, known, arrays, lambda a: -np.log(path_probabilities(a) @ likelihoods))
 
 
 def test_with_partial_labels_a_softmax_pays_for_every_word_that_it_tags():

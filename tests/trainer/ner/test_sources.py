@@ -3,16 +3,22 @@
 import json
 import random
 import shutil
+from dataclasses import replace
 
 import pytest
 
 import maskmill
 import pipeline
 import trainer
+from maskmill.annotations.options import AnnotationOptions
+from maskmill.annotations.reading import read_annotations
+from maskmill.ner.export import Export
 from tests import toy
+from tests.test_stored_files import EXPORT_1
 from tests.trainer import runs
 from tests.trainer.ner.tagged_files import write_tagged
 from trainer.ner.defaults import default_epochs
+from trainer.ner.validation import DevFile, GoldValidation
 
 QUICK = {"learning_rate": 0.01, "batch_size": 16, "dropout": 0, "token_dropout": 0}
 USUAL_F1 = 0.615  # Of BERT-tiny on the first tenth of BC5CDR, over seeds.
@@ -91,6 +97,16 @@ def test_continuing_adds_a_type_and_keeps_the_old_ones(run, dev, tmp_path):
     assert list(scores["types"]) == ["DRUG"] and scores["f1"] > 0.9
     on_old_types = trainer.evaluate_tagger(dev, tmp_path / "run", types=["PER", "LOC"])
     assert on_old_types["f1"] == 1 and on_old_types["unseen"]["support"] == 0
+
+
+@pytest.mark.parametrize("had_rule", [True, False])
+def test_a_dev_set_with_no_abbreviations_leaves_that_rule_as_it_was(dev, had_rule):
+    validation = GoldValidation(
+        [DevFile(read_annotations(str(dev), AnnotationOptions()), None)], True, tries_abbreviations=True
+    )
+    predictor = Export.load(str(EXPORT_1 / "float32"), 1).predictor()
+    predictor = replace(predictor, settings=replace(predictor.settings, abbreviations=had_rule))
+    assert validation.score(predictor, None)["abbreviations"] is had_rule
 
 
 @pytest.mark.slow
