@@ -2,6 +2,7 @@
 
 The head gives each word a query and a key for each type. A span's logit is the product of its first word's
 query and its last word's key, each rotated by its position, so that the product also depends on the length.
+To that are added a score from the word before the span, from each word inside it, and from the word after.
 
 Shapes: N words, C types, W words in the longest span, D `QUERY_SIZE`.
 """
@@ -16,44 +17,57 @@ from maskmill.ner.decoding import Decoded
 from maskmill.ner.settings import TaggerSettings
 
 QUERY_SIZE = 32
+PLACES = ("before", "inside", "after")  # Where a word can be, as seen from a span.
+SCORES_PER_TYPE = 2 * QUERY_SIZE + len(PLACES)
 PRIOR_LOGIT = -5.0  # Added to every logit, as few spans are entities.
 ROTARY_SPEEDS = 10_000.0 ** -np.linspace(0, 1, QUERY_SIZE // 2, endpoint=False)
 _LEAST_LOGIT_IN_MARGINALS = -4.0
+# Below a half, as the head is too shy of inner spans. On dev it finds a fifth more, at the same F1.
+LEAST_PROBABILITY = 0.35
 
 
 def span_logits(word_scores: np.ndarray, sentence_bounds: np.ndarray, longest_span: int) -> np.ndarray:
     """Returns (N, W, C): the logit of the span that starts at each word and takes 1 to W words.
 
-    A span that would leave its sentence gets minus infinity.
+    `word_scores` are as `SpanHead.output_names` lists them. A span that leaves its sentence gets -inf.
     """
     word_count = len(word_scores)
+    by_type = word_scores.reshape(word_count, -1, SCORES_PER_TYPE)
     sentence_lengths = np.diff(sentence_bounds)
     positions = np.arange(word_count) - np.repeat(sentence_bounds[:-1], sentence_lengths)
     # Two neighbouring values are one complex number, so that a rotation is a multiplication.
     rotations = np.exp(1j * positions[:, None] * ROTARY_SPEEDS).astype(np.complex64)  # (N, D / 2)
-    pairs = word_scores.view(np.complex64).reshape(word_count, 2, -1, QUERY_SIZE // 2)
-    queries, keys = ((pairs[:, side] * rotations[:, None]).view(np.float32) for side in (0, 1))  # (N, C, D)
+    queries, keys, by_place = np.split(by_type, [QUERY_SIZE, 2 * QUERY_SIZE], -1)
+    queries, keys = (
+        (values.view(np.complex64) * rotations[:, None]).view(np.float32) for values in (queries, keys)
+    )
+    queries *= QUERY_SIZE**-0.5
+
+    before, inside, after = np.moveaxis(by_place, -1, 0)  # (N, C)
+    words_left = np.repeat(sentence_lengths, sentence_lengths) - positions
+    from_previous_word = np.roll(before, 1, axis=0) * (positions > 0)[:, None]
+    from_next_word = np.roll(after, -1, axis=0) * (words_left > 1)[:, None]
 
     logits = np.zeros((word_count, longest_span, queries.shape[1]), np.float32)
+    so_far = from_previous_word + PRIOR_LOGIT
     for distance in range(min(longest_span, word_count)):
         starts = slice(word_count - distance)
-        logits[starts, distance] = np.einsum("ncd,ncd->nc", queries[starts], keys[distance:])
-    logits = logits * QUERY_SIZE**-0.5 + PRIOR_LOGIT
-
-    words_left = np.repeat(sentence_lengths, sentence_lengths) - positions
+        so_far = so_far[starts] + inside[distance:]
+        products = np.einsum("ncd,ncd->nc", queries[starts], keys[distance:])
+        logits[starts, distance] = products + so_far + from_next_word[distance:]
     logits[np.arange(longest_span) >= words_left[:, None]] = -np.inf
     return logits
 
 
 @dataclass(frozen=True)
 class SpanDecoder:
-    """Judges each span and type alone, and keeps those that are more likely than not to be entities."""
+    """Judges each span and type alone, and keeps those that are likely enough to be entities."""
 
     settings: TaggerSettings
 
     @property
     def width(self) -> int:
-        return 2 * len(self.settings.types) * QUERY_SIZE
+        return len(self.settings.types) * SCORES_PER_TYPE
 
     def decode(self, word_scores: np.ndarray, sentence_bounds: np.ndarray) -> Decoded:
         logits = span_logits(word_scores, sentence_bounds, self.settings.longest_span)
@@ -63,7 +77,7 @@ class SpanDecoder:
         probabilities = 1 / (1 + np.exp(-logits[starts, distances, type_indices].astype(float)))
 
         types = self.settings.types
-        is_entity = probabilities > 0.5
+        is_entity = probabilities > LEAST_PROBABILITY
         spans = [
             Span(types[type_index], start, start + distance + 1)
             for start, distance, type_index in candidates[is_entity].tolist()

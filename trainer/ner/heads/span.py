@@ -7,7 +7,7 @@ import numpy as np
 from keras import ops
 
 from maskmill.ner.settings import TaggerSettings
-from maskmill.ner.span_decoding import PRIOR_LOGIT, QUERY_SIZE, ROTARY_SPEEDS
+from maskmill.ner.span_decoding import PLACES, PRIOR_LOGIT, QUERY_SIZE, ROTARY_SPEEDS, SCORES_PER_TYPE
 from trainer.models.weights import Tensors
 from trainer.ner.heads.base import Head
 from trainer.ner.supervision import Supervision
@@ -35,13 +35,8 @@ def _last_words(values: Tensor, longest_span: int) -> list[Tensor]:
 class SpanHead(Head):
     @staticmethod
     def output_names(settings: TaggerSettings) -> list[str]:
-        roles = ("query", "key")
-        return [
-            f"{role} {type} {index}"
-            for role in roles
-            for type in settings.types
-            for index in range(QUERY_SIZE)
-        ]
+        vectors = [f"{role} {index}" for role in ("query", "key") for index in range(QUERY_SIZE)]
+        return [f"{type} {name}" for type in settings.types for name in (*vectors, *PLACES)]
 
     def targets(self, supervision: Supervision) -> dict[str, np.ndarray]:
         word_count, type_count = supervision.miss_rates.shape
@@ -53,17 +48,23 @@ class SpanHead(Head):
         return {"is_entity": is_entity, "miss_rates": supervision.miss_rates}
 
     def logits(self, scores: Tensor) -> Tensor:
-        """Returns (B, T, W, C), as `span_logits` does for each sentence."""
-        both = ops.reshape(scores, (*scores.shape[:2], 2, -1, QUERY_SIZE))
-        queries = _rotate(both[:, :, 0])
-        keys = _rotate(both[:, :, 1])
-        products = [ops.sum(queries * last, -1) for last in _last_words(keys, self.settings.longest_span)]
-        return ops.stack(products, 2) * QUERY_SIZE**-0.5 + PRIOR_LOGIT
+        """Returns (B, T, W, C), as `span_logits` does for each sentence. Padding's scores must be 0."""
+        longest_span = self.settings.longest_span
+        by_type = ops.reshape(scores, (*scores.shape[:2], -1, SCORES_PER_TYPE))
+        queries, keys, by_place = ops.split(by_type, [QUERY_SIZE, 2 * QUERY_SIZE], -1)
+        queries = _rotate(queries) * QUERY_SIZE**-0.5
+        products = [ops.sum(queries * last, -1) for last in _last_words(_rotate(keys), longest_span)]
+
+        before, inside, after = ops.unstack(by_place, axis=-1)  # (B, T, C)
+        from_previous_word = ops.pad(before[:, :-1], [[0, 0], [1, 0], [0, 0]])[:, :, None]
+        from_own_words = ops.cumsum(ops.stack(_last_words(inside, longest_span), 2), 2)
+        from_next_word = ops.stack(_last_words(after, longest_span + 1)[1:], 2)
+        return ops.stack(products, 2) + from_previous_word + from_own_words + from_next_word + PRIOR_LOGIT
 
     def losses(self, scores: Tensor, targets: Batch, is_word: Tensor) -> Tensor:
         """The binary cross-entropy of every span. An unmarked one is no entity, or was missed."""
         longest_span = self.settings.longest_span
-        logits = self.logits(scores)
+        logits = self.logits(ops.where(is_word[..., None], scores, 0.0))
         at_last_word = ops.stack(_last_words(targets["miss_rates"], longest_span), 2)
         miss_rates = ops.maximum(targets["miss_rates"][:, :, None], at_last_word)  # (B, T, W, C)
         log_miss_rates = ops.where(miss_rates > 0, ops.log(ops.maximum(miss_rates, 1e-30)), _LOG_ZERO)
