@@ -1,15 +1,22 @@
 """The defaults of `ner-train` that depend on the model or the data. docs/ner.md has them as a table."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from maskmill.base.arithmetic import ceil_div
 from maskmill.ner.settings import HeadKind
 from trainer.models.config import EncoderConfig
+from trainer.ner.training_data import TrainingData
 
 _NARROW = 256  # The widest model that needs help to use a word's context and its later tokens.
 _LEARNING_RATES = {128: 5e-4, 256: 2e-4, 512: 1e-4, 768: 8e-5}  # Up to each width.
 _WIDE_LEARNING_RATE = 3e-5
-_SMALL_MODERN_FACTOR = 3  # Those models have larger weights than BERT, so need larger steps.
+# A small ModernBERT needs larger steps than BERT, as its weights are larger, but they spoil its embeddings.
+_SMALL_MODERN_FACTOR = 6
+_SMALL_MODERN_EMBEDDING_FACTOR = 0.1
+# Term matches leave out the same words every time. More masking keeps a tagger from learning those as O.
+_TOKEN_DROPOUT_ON_MATCHES = 0.3
+_FEWER_TYPES_WEIGHT = 0.25
 _FEWEST_STEPS = 200
 _STEPS_ON_A_CORPUS = 1400
 _MOST_EPOCHS = 50
@@ -18,17 +25,21 @@ _MOST_EPOCHS = 50
 def _learning_rate(config: EncoderConfig) -> float:
     width = config.hidden_size
     rates = (rate for widest, rate in _LEARNING_RATES.items() if width <= widest)
-    rate = next(rates, _WIDE_LEARNING_RATE)
-    if config.model_type == "modernbert" and width <= _NARROW:
-        return _SMALL_MODERN_FACTOR * rate
-    return rate
+    return next(rates, _WIDE_LEARNING_RATE)
 
 
-def default_settings(config: EncoderConfig, head: HeadKind) -> dict[str, Any]:
+def _token_dropout(data: TrainingData) -> float:
+    has_only_matches = any(not corpus.manifest.teacher_types for corpus in data.corpora)
+    return _TOKEN_DROPOUT_ON_MATCHES if has_only_matches else 0.1
+
+
+def default_settings(config: EncoderConfig, head: HeadKind, data: TrainingData) -> dict[str, Any]:
     is_narrow = config.hidden_size <= _NARROW
+    is_small_modern = is_narrow and config.model_type == "modernbert"
     return {
-        "learning_rate": _learning_rate(config),
-        "token_dropout": 0.1 if is_narrow else 0.0,
+        "learning_rate": _learning_rate(config) * (_SMALL_MODERN_FACTOR if is_small_modern else 1),
+        "embedding_rate_factor": _SMALL_MODERN_EMBEDDING_FACTOR if is_small_modern else 1.0,
+        "token_dropout": _token_dropout(data) if is_narrow else 0.0,
         # transformers reads a word's tag at its first token, so a plain token classifier must too.
         "pooling": "mean" if is_narrow and head != "softmax" else "first",
         "context": 0,
@@ -36,14 +47,26 @@ def default_settings(config: EncoderConfig, head: HeadKind) -> dict[str, Any]:
     }
 
 
+def default_weights(data: TrainingData, sizes: Sequence[int]) -> list[float]:
+    """Returns the square root of each source's size, so that a small file is not drowned.
+
+    A file with only some of another file's types weighs less, or the tagger would neglect the other types.
+    """
+    weights = []
+    for each, size in zip(data.inputs, sizes, strict=True):
+        has_fewer_types = each.is_file and any(set(each.types) < set(file.types) for file in data.files)
+        weights.append(size**0.5 * (_FEWER_TYPES_WEIGHT if has_fewer_types else 1))
+    return weights
+
+
 def default_epochs(width: int, steps_in_epoch: int, steps_in_files: int) -> int:
     """A small file is trained for more epochs, enough for 200 steps, but at most 50.
 
     An epoch has more steps than the annotation files fill if there is a labelled corpus too. A narrow student
-    of one goes on improving for much longer, and never gets fewer steps than the files alone would.
+    of one goes on improving for much longer, and gets at least twice the steps that the files alone would.
     """
     usual = 10 if width <= _NARROW else 5 if width < 768 else 3
     if steps_in_epoch > steps_in_files and width <= _NARROW:
-        steps = max(_STEPS_ON_A_CORPUS, usual * steps_in_files)
+        steps = max(_STEPS_ON_A_CORPUS, 2 * usual * steps_in_files)
         return min(_MOST_EPOCHS, ceil_div(steps, steps_in_epoch))
     return max(usual, min(_MOST_EPOCHS, ceil_div(_FEWEST_STEPS, steps_in_epoch)))

@@ -24,6 +24,7 @@ from trainer.ner.findability import (
 )
 from trainer.ner.options import NerOptions
 from trainer.ner.stored_tagger import is_tagger, read_settings, read_term_list
+from trainer.ner.tagging_task import RateFactors
 from trainer.ner.training_data import TrainingData
 from trainer.training.options import TrainingOptions
 from trainer.training.settings import resolve_settings
@@ -36,6 +37,7 @@ _UNRECORDED: dict[str, Any] = {
     "units": "given",
     "context": 0,
     "token_dropout": 0.0,
+    "embedding_rate_factor": 1.0,
     "pooling": "first",
     "no_shapes": True,
     "fresh_head": True,
@@ -50,6 +52,10 @@ class Design:
     old_settings: TaggerSettings | None  # Those of the tagger whose head is kept.
     data: TrainingData  # With only the spans that the head can use.
     chosen: dict[str, Any]  # Every flag's value, as the run records it.
+
+    @property
+    def rate_factors(self) -> RateFactors:
+        return RateFactors(self.chosen["head_rate_factor"], self.chosen["embedding_rate_factor"])
 
 
 def _asked_head(options: NerOptions) -> HeadKind | None:
@@ -156,7 +162,7 @@ def design_tagger(
     _check_head(head, types, data, terms)
     _warn_of_look_alike_types([*types, *(terms.types if terms else ())])
 
-    defaults = default_settings(stored.config, head) | {"units": None}
+    defaults = default_settings(stored.config, head, data) | {"units": None}
     if old:
         defaults |= {name: getattr(old, name) for name in ("pooling", "context", "max_length", "units")}
     given = asdict(options) | {"weights": list(options.weights), "learning_rate": training.learning_rate}

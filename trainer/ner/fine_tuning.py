@@ -16,7 +16,7 @@ from maskmill.ner.terms import TermList
 from trainer.backends.contract import Devices
 from trainer.models.folder import StoredModel
 from trainer.ner.batching import Batcher
-from trainer.ner.defaults import default_epochs
+from trainer.ner.defaults import default_epochs, default_weights
 from trainer.ner.design import Design, design_tagger
 from trainer.ner.digest import TrainingDigest
 from trainer.ner.evaluation.epoch_choice import can_choose_epoch
@@ -88,6 +88,7 @@ def _mixture(data: TrainingData, student: Student, weights: list[float], options
             sources.append(AnnotatedSource(each.content, each.is_partial, student, options.seed))
         else:
             sources.append(LabelledSource(each.content, student, options.seed))
+    weights = weights or default_weights(data, [source.size for source in sources])
     mixture = Mixture(sources, weights, options.batch_size)
     for each, source, count in zip(data.inputs, sources, mixture.counts, strict=True):
         share = f" It gives {count / mixture.block_size:.0%} of the examples." if len(sources) > 1 else ""
@@ -156,7 +157,7 @@ def fine_tune(
     )
     token_ids = used_token_ids(model, mixture.sources, noise)
     task = FineTuning(
-        model, batcher, _validation(data, design), steps, validate_every, options.head_rate_factor, token_ids
+        model, batcher, _validation(data, design), steps, validate_every, design.rate_factors, token_ids
     )
     settings = _fingerprints(data, terms) | stored.fingerprints() | chosen | {"epochs": epochs}
     return train(task, run, settings) | {"dropped": dropped}

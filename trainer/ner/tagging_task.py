@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
@@ -17,6 +18,13 @@ from trainer.training.trainable import Task
 from trainer.types import Batch, Scores, Sums, Tensor
 
 
+class RateFactors(NamedTuple):
+    """Multiples of the learning rate."""
+
+    head: float  # Also for the embeddings of word features.
+    token_embeddings: float
+
+
 class FineTuning(Task):
     title = "An entity tagger"
     unit = "words"
@@ -28,7 +36,7 @@ class FineTuning(Task):
         validation: Validation,
         steps: int,
         validate_every: int,
-        head_rate_factor: float,
+        rate_factors: RateFactors,
         token_ids: np.ndarray,
     ) -> None:
         """`token_ids` are those that occur in the examples."""
@@ -42,8 +50,9 @@ class FineTuning(Task):
         self.usage = usage_notes(model.settings, bool(model.tokenizer.continuation_prefix))
         self.weights = named_weights(model)
         self.rate_factors = {
-            name: head_rate_factor for name in self.weights if name.startswith(TAGGER_WEIGHTS)
+            name: rate_factors.head for name in self.weights if name.startswith(TAGGER_WEIGHTS)
         }
+        self.rate_factors[words_name(model.config)] = rate_factors.token_embeddings
         # The data uses a fraction of the vocabulary, whose table is most of a small model.
         self.active_rows = {words_name(model.config): token_ids}
 

@@ -1,6 +1,7 @@
 """Each head's loss and its gradients, against the enumeration of every tag sequence or span."""
 
 import itertools
+from dataclasses import replace
 from types import SimpleNamespace
 
 import keras
@@ -9,7 +10,14 @@ import pytest
 
 from maskmill.annotations.tags import iob2_labels, spans_of
 from maskmill.ner.settings import TaggerSettings
-from maskmill.ner.span_decoding import PRIOR_LOGIT, QUERY_SIZE, ROTARY_SPEEDS, SpanDecoder
+from maskmill.ner.span_decoding import (
+    LEAST_PROBABILITY,
+    PRIOR_LOGIT,
+    QUERY_SIZE,
+    ROTARY_SPEEDS,
+    SCORES_PER_TYPE,
+    SpanDecoder,
+)
 from maskmill.ner.viterbi import allowed_transitions
 from tests import toy
 from trainer.ner.heads import HEADS
@@ -128,6 +136,22 @@ def test_the_softmax_loss_is_the_marginal_likelihood_of_the_allowed_tags(spans, 
     assert_matches(head, known, arrays, lambda a: -np.log(path_probabilities(a) @ likelihoods))
 
 
+def test_a_term_match_may_be_part_of_an_entity_that_pays_for_each_side_where_it_is_longer():
+    def likelihood_of_match(path):
+        likelihood = 1
+        is_matched = False
+        for type, start, end in spans_of([LABELS[tag] for tag in path]):
+            holds_match = type == TYPES[0] and start <= 1 < end
+            likelihood *= 0.5 ** ((start < 1) + (end > 2)) if holds_match else 0.5
+            is_matched |= holds_match
+        return is_matched * likelihood
+
+    likelihoods = np.array(list(map(likelihood_of_match, PATHS)))
+    head, arrays = random_head("crf", 0)
+    known = replace(supervision([(1, 2, 0)], [0.5, 0.5]), spans_may_grow=True)
+    assert_matches(head, known, arrays, lambda a: -np.log(path_probabilities(a) @ likelihoods))
+
+
 def test_with_partial_labels_a_softmax_pays_for_every_word_that_it_tags():
     head, _ = random_head("softmax", 0)
     weights = head.targets(supervision([], [0.5, 0.5]))["tag_weights"]
@@ -169,12 +193,15 @@ SPAN_SETTINGS = TaggerSettings(LABELS, 16, head="span", longest_span=3)
 
 def span_probabilities(scores):
     """Rotates only the key, by the span's length, with an explicit matrix for each pair of values."""
-    queries, keys = scores.reshape(len(scores), 2, len(TYPES), QUERY_SIZE // 2, 2).swapaxes(0, 1)
+    by_type = scores.reshape(len(scores), len(TYPES), SCORES_PER_TYPE)
+    queries, keys = np.moveaxis(by_type[..., :-3].reshape(len(scores), len(TYPES), 2, -1, 2), 2, 0)
+    before, inside, after = np.moveaxis(by_type[..., -3:], 2, 0)
     probabilities = {}
     for start, end in itertools.combinations(range(len(scores) + 1), 2):
         angles = (end - 1 - start) * ROTARY_SPEEDS
         rotations = np.array([[np.cos(angles), -np.sin(angles)], [np.sin(angles), np.cos(angles)]])
         logits = np.einsum("cpi,ijp,cpj->c", queries[start], rotations, keys[end - 1]) / QUERY_SIZE**0.5
+        logits += before[:start][-1:].sum(0) + inside[start:end].sum(0) + after[end:][:1].sum(0)
         if end - start <= SPAN_SETTINGS.longest_span:
             probabilities |= {
                 (start, end, c): 1 / (1 + np.exp(-logit - PRIOR_LOGIT)) for c, logit in enumerate(logits)
@@ -192,17 +219,17 @@ def test_the_span_loss_with_nested_crossing_and_twice_typed_spans(miss_rates):
             np.log(p if span in spans else 1 - p + p * miss_rates[span[2]]) for span, p in probabilities
         )
 
-    scores = 2 * np.random.default_rng(0).normal(size=(WORDS, 4 * QUERY_SIZE))
+    scores = 2 * np.random.default_rng(0).normal(size=(WORDS, 2 * SCORES_PER_TYPE))
     assert_matches(HEADS["span"](SPAN_SETTINGS, 4), supervision(spans, miss_rates), [scores], expected)
 
 
 def test_span_decoding_keeps_every_likely_span_of_each_sentence_in_order():
-    scores = 3 * np.random.default_rng(1).normal(size=(12, 4 * QUERY_SIZE)).astype(np.float32)
+    scores = 3 * np.random.default_rng(1).normal(size=(12, 2 * SCORES_PER_TYPE)).astype(np.float32)
     expected = {
         (TYPES[index], offset + start, offset + end): probability
         for offset, size in ((0, 5), (5, 7))
         for (start, end, index), probability in span_probabilities(scores[offset : offset + size]).items()
-        if probability > 0.5
+        if probability > LEAST_PROBABILITY
     }
     decoded = SpanDecoder(SPAN_SETTINGS).decode(scores, np.array([0, 5, 12]))
     assert len(expected) > 8 and decoded.spans == sorted(

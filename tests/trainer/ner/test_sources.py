@@ -17,7 +17,8 @@ from tests import toy
 from tests.test_stored_files import EXPORT_1
 from tests.trainer import runs
 from tests.trainer.ner.tagged_files import write_tagged
-from trainer.ner.defaults import default_epochs
+from trainer.ner.defaults import default_epochs, default_weights
+from trainer.ner.training_data import read_training_data
 from trainer.ner.validation import DevFile, GoldValidation
 
 QUICK = {"learning_rate": 0.01, "batch_size": 16, "dropout": 0, "token_dropout": 0}
@@ -114,6 +115,19 @@ def test_one_tiny_step_keeps_a_taggers_f1_unless_the_head_is_fresh(run, dev, tmp
     step = {"dev": dev, "epochs": 1, "learning_rate": 1e-7}
     assert trainer.train_tagger(dev, run, tmp_path / "kept", **step)["f1"] == 1
     assert trainer.train_tagger(dev, run, tmp_path / "fresh", fresh_head=True, **step)["f1"] < 0.9
+
+
+def test_a_file_with_only_some_of_anothers_types_weighs_less(dev, tmp_path):
+    people = keeping(tmp_path / "people", 1, lambda type: type == "PER")
+    places = keeping(tmp_path / "places", 2, lambda type: type == "LOC")
+
+    def weights(*paths):
+        return default_weights(
+            read_training_data([*map(str, paths)], [], None, AnnotationOptions()), [100, 400]
+        )
+
+    assert weights(places, people) == [10, 20]
+    assert weights(dev, people) == [10, 5]
 
 
 def test_a_small_labelled_corpus_takes_no_steps_away_from_a_large_file():

@@ -97,7 +97,7 @@ def cross_validate(
     )
     steps = blocks.epochs * batcher.steps_in_block
     token_ids = used_token_ids(model, [source], noise)
-    task = FineTuning(model, batcher, Validation(), steps, steps, options.head_rate_factor, token_ids)
+    task = FineTuning(model, batcher, Validation(), steps, steps, design.rate_factors, token_ids)
     with devices.scope():
         optimizer = Optimizer(task, training, devices.precision == "float16", devices.counter_dtype)
     initial_state = snapshot(optimizer.state())
