@@ -133,6 +133,8 @@ def apply_abbreviations(text: str, entities: list[Entity]) -> list[Entity]:
             kept.append(entity)
             in_longer_entity |= touched
 
+    # Inside a longer entity, an abbreviation is one too only if a nested tagger has found both.
+    in_longer_entity -= {(start, end) for _, start, end in own_scores}
     for start, end in mentions:
         meaning = meanings[text[start:end]]
         if meaning and (start, end) not in in_longer_entity:

@@ -24,8 +24,6 @@ class Supervision:
     # It is 0 where the labels are complete, and 1 where nobody looked for the type.
     miss_rates: np.ndarray
     teacher: np.ndarray | None = None  # (words, labels): a teacher's probabilities of the IOB2 labels
-    # Whether a span may be a part of an entity, as the match "renal failure" is of "acute renal failure".
-    spans_may_grow: bool = False
 
     def continues_span(self) -> np.ndarray:
         """Returns (words + 1,): whether each word is in a span that began before it."""

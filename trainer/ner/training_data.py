@@ -22,10 +22,6 @@ class TrainingInput:
     is_partial: bool = False
 
     @property
-    def is_file(self) -> bool:
-        return isinstance(self.content, AnnotatedFile)
-
-    @property
     def path(self) -> str:
         return self.content.path if isinstance(self.content, AnnotatedFile) else self.content.folder
 

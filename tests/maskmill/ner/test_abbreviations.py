@@ -33,6 +33,14 @@ def test_a_longer_entity_and_a_plain_parenthesis_stay():
     assert [entity.text for entity in found] == ["Marsh fever", "MF", "late MF rash"]
 
 
+def test_an_abbreviation_that_was_found_inside_a_longer_entity_stays():
+    found = tagged("Marsh fever (MF) rash", Sign="Marsh fever (MF) rash", Illness="Marsh fever", Drug="MF")
+    assert [(entity.type, entity.text) for entity in found][1:] == [
+        ("Illness", "Marsh fever"),
+        ("Illness", "MF"),
+    ]
+
+
 def test_a_name_in_parentheses_is_no_abbreviation():
     found = tagged("Sales fell for a second consecutive year (France).", LOC="France")
     assert [entity.text for entity in found] == ["France"]

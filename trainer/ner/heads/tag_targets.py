@@ -65,9 +65,4 @@ def tag_targets(supervision: Supervision, is_chain: bool = True) -> dict[str, np
     may_continue = is_outside & np.roll(is_outside, 1)  # A known span ends where it is marked to.
     miss_rates = supervision.miss_rates[may_continue]
     tags[may_continue, INSIDE] = miss_rates > 0 if is_chain else miss_rates
-    if supervision.spans_may_grow and is_chain:
-        # A span's first word may continue an entity, and the word after a span may continue the span.
-        tags[~is_outside, INSIDE] += tags[~is_outside, BEGIN]
-        follows_span = is_outside & ~may_continue
-        tags[follows_span, INSIDE] = supervision.miss_rates[follows_span]
     return {"tag_weights": tags}

@@ -50,7 +50,9 @@ class Mixture:
     """Draws blocks of examples from several sources. A block is an epoch, unless a source is streamed."""
 
     def __init__(self, sources: Sequence[Source], weights: Sequence[float], batch_size: int) -> None:
+        """Without `weights`, a source's share is proportional to the square root of its size."""
         self.sources = sources
+        weights = weights or [source.size**0.5 for source in sources]
         shares = np.divide(weights, sum(weights))
         self.is_streamed = any(source.is_streamed for source in sources)
         epoch_size = sum(source.size for source in sources)

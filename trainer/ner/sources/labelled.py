@@ -77,7 +77,7 @@ class LabelledSource(Source):
         miss_rates = miss_rates_of(self._types, complete=manifest.teacher_types, partial=manifest.term_types)
         supervision = Supervision(text, matches, np.tile(miss_rates, (text.word_count, 1)))
         if probabilities is None:
-            return replace(supervision, spans_may_grow=True)
+            return supervision
         if not miss_rates.any():
             return replace(supervision, teacher=probabilities)
 
