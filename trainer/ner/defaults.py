@@ -1,12 +1,10 @@
 """The defaults of `ner-train` that depend on the model or the data. docs/ner.md has them as a table."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from maskmill.base.arithmetic import ceil_div
 from maskmill.ner.settings import HeadKind
 from trainer.models.config import EncoderConfig
-from trainer.ner.training_data import TrainingData
 
 _NARROW = 256  # The widest model that needs help to use a word's context and its later tokens.
 _LEARNING_RATES = {128: 5e-4, 256: 2e-4, 512: 1e-4, 768: 8e-5}  # Up to each width.
@@ -14,9 +12,6 @@ _WIDE_LEARNING_RATE = 3e-5
 # A small ModernBERT needs larger steps than BERT, as its weights are larger, but they spoil its embeddings.
 _SMALL_MODERN_FACTOR = 6
 _SMALL_MODERN_EMBEDDING_FACTOR = 0.1
-# Term matches leave out the same words every time. More masking keeps a tagger from learning those as O.
-_TOKEN_DROPOUT_ON_MATCHES = 0.3
-_FEWER_TYPES_WEIGHT = 0.25
 _FEWEST_STEPS = 200
 _STEPS_ON_A_CORPUS = 1400
 _MOST_EPOCHS = 50
@@ -28,35 +23,18 @@ def _learning_rate(config: EncoderConfig) -> float:
     return next(rates, _WIDE_LEARNING_RATE)
 
 
-def _token_dropout(data: TrainingData) -> float:
-    has_only_matches = any(not corpus.manifest.teacher_types for corpus in data.corpora)
-    return _TOKEN_DROPOUT_ON_MATCHES if has_only_matches else 0.1
-
-
-def default_settings(config: EncoderConfig, head: HeadKind, data: TrainingData) -> dict[str, Any]:
+def default_settings(config: EncoderConfig, head: HeadKind) -> dict[str, Any]:
     is_narrow = config.hidden_size <= _NARROW
     is_small_modern = is_narrow and config.model_type == "modernbert"
     return {
         "learning_rate": _learning_rate(config) * (_SMALL_MODERN_FACTOR if is_small_modern else 1),
         "embedding_rate_factor": _SMALL_MODERN_EMBEDDING_FACTOR if is_small_modern else 1.0,
-        "token_dropout": _token_dropout(data) if is_narrow else 0.0,
+        "token_dropout": 0.1 if is_narrow else 0.0,
         # transformers reads a word's tag at its first token, so a plain token classifier must too.
         "pooling": "mean" if is_narrow and head != "softmax" else "first",
         "context": 0,
         "max_length": 256,
     }
-
-
-def default_weights(data: TrainingData, sizes: Sequence[int]) -> list[float]:
-    """Returns the square root of each source's size, so that a small file is not drowned.
-
-    A file with only some of another file's types weighs less, or the tagger would neglect the other types.
-    """
-    weights = []
-    for each, size in zip(data.inputs, sizes, strict=True):
-        has_fewer_types = each.is_file and any(set(each.types) < set(file.types) for file in data.files)
-        weights.append(size**0.5 * (_FEWER_TYPES_WEIGHT if has_fewer_types else 1))
-    return weights
 
 
 def default_epochs(width: int, steps_in_epoch: int, steps_in_files: int) -> int:

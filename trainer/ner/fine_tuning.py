@@ -16,7 +16,7 @@ from maskmill.ner.terms import TermList
 from trainer.backends.contract import Devices
 from trainer.models.folder import StoredModel
 from trainer.ner.batching import Batcher
-from trainer.ner.defaults import default_epochs, default_weights
+from trainer.ner.defaults import default_epochs
 from trainer.ner.design import Design, design_tagger
 from trainer.ner.digest import TrainingDigest
 from trainer.ner.evaluation.epoch_choice import can_choose_epoch
@@ -35,6 +35,8 @@ from trainer.training.run import Run
 from trainer.types import Scores
 
 _VALIDATIONS_ON_A_CORPUS = 10
+# For a file with only some of another file's types. At 1, a large one makes the tagger neglect the rest.
+_RELEVANCE_OF_FEWER_TYPES = 0.25
 
 
 def _inherit_features(model: TaggingModel, old: TaggingModel) -> None:
@@ -86,9 +88,10 @@ def _mixture(data: TrainingData, student: Student, weights: list[float], options
     for each in data.inputs:
         if isinstance(each.content, AnnotatedFile):
             sources.append(AnnotatedSource(each.content, each.is_partial, student, options.seed))
+            if any(set(each.types) < set(file.types) for file in data.files):
+                sources[-1].relevance = _RELEVANCE_OF_FEWER_TYPES
         else:
             sources.append(LabelledSource(each.content, student, options.seed))
-    weights = weights or default_weights(data, [source.size for source in sources])
     mixture = Mixture(sources, weights, options.batch_size)
     for each, source, count in zip(data.inputs, sources, mixture.counts, strict=True):
         share = f" It gives {count / mixture.block_size:.0%} of the examples." if len(sources) > 1 else ""

@@ -1,7 +1,6 @@
 """Each head's loss and its gradients, against the enumeration of every tag sequence or span."""
 
 import itertools
-from dataclasses import replace
 from types import SimpleNamespace
 
 import keras
@@ -133,22 +132,6 @@ def test_the_softmax_loss_is_the_marginal_likelihood_of_the_allowed_tags(spans, 
     known = supervision(spans, miss_rates)
     (weights,) = head.targets(known).values()
     likelihoods = weights[np.arange(WORDS), PATHS].prod(1)
-    assert_matches(head, known, arrays, lambda a: -np.log(path_probabilities(a) @ likelihoods))
-
-
-def test_a_term_match_may_be_part_of_an_entity_that_pays_for_each_side_where_it_is_longer():
-    def likelihood_of_match(path):
-        likelihood = 1
-        is_matched = False
-        for type, start, end in spans_of([LABELS[tag] for tag in path]):
-            holds_match = type == TYPES[0] and start <= 1 < end
-            likelihood *= 0.5 ** ((start < 1) + (end > 2)) if holds_match else 0.5
-            is_matched |= holds_match
-        return is_matched * likelihood
-
-    likelihoods = np.array(list(map(likelihood_of_match, PATHS)))
-    head, arrays = random_head("crf", 0)
-    known = replace(supervision([(1, 2, 0)], [0.5, 0.5]), spans_may_grow=True)
     assert_matches(head, known, arrays, lambda a: -np.log(path_probabilities(a) @ likelihoods))
 
 

@@ -17,8 +17,7 @@ from tests import toy
 from tests.test_stored_files import EXPORT_1
 from tests.trainer import runs
 from tests.trainer.ner.tagged_files import write_tagged
-from trainer.ner.defaults import default_epochs, default_weights
-from trainer.ner.training_data import read_training_data
+from trainer.ner.defaults import default_epochs
 from trainer.ner.validation import DevFile, GoldValidation
 
 QUICK = {"learning_rate": 0.01, "batch_size": 16, "dropout": 0, "token_dropout": 0}
@@ -117,17 +116,13 @@ def test_one_tiny_step_keeps_a_taggers_f1_unless_the_head_is_fresh(run, dev, tmp
     assert trainer.train_tagger(dev, run, tmp_path / "fresh", fresh_head=True, **step)["f1"] < 0.9
 
 
-def test_a_file_with_only_some_of_anothers_types_weighs_less(dev, tmp_path):
+@pytest.mark.slow
+def test_a_file_with_only_some_of_anothers_types_counts_for_a_quarter(train_command, micro, dev, tmp_path):
+    both = write_tagged(tmp_path / "both", LENGTHS, 0)
     people = keeping(tmp_path / "people", 1, lambda type: type == "PER")
-    places = keeping(tmp_path / "places", 2, lambda type: type == "LOC")
-
-    def weights(*paths):
-        return default_weights(
-            read_training_data([*map(str, paths)], [], None, AnnotationOptions()), [100, 400]
-        )
-
-    assert weights(places, people) == [10, 20]
-    assert weights(dev, people) == [10, 5]
+    flags = "--model", micro, "--dev", dev, "--epochs", 1, "--output", tmp_path / "run"
+    assert "labels for PER. It gives 20%" in train_command("ner-train", "--train", both, people, *flags).err
+    assert runs.last_scores(tmp_path / "run")["step"] == 1.25 * len(LENGTHS) / 32
 
 
 def test_a_small_labelled_corpus_takes_no_steps_away_from_a_large_file():
