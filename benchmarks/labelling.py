@@ -4,6 +4,7 @@ python -m benchmarks.labelling DATA TEACHER_EXPORT
 """
 
 import argparse
+import os
 import sys
 import tempfile
 import time
@@ -34,6 +35,8 @@ def main() -> None:
     parser.add_argument("teacher")
     args = parser.parse_args()
     data = Bc5cdr(args.data)
+    # All on one core, since a core gets less done in a CPU second while its neighbour is busy.
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         teacher = Export.load(args.teacher, threads=1).predictor()
