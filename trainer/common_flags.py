@@ -19,8 +19,9 @@ def add_json_flag(command: argparse.ArgumentParser) -> None:
     command.add_argument("--json", action="store_true", help="print JSON")
 
 
-def add_model_flag(command: argparse.ArgumentParser) -> None:
-    command.add_argument("--model", required=True, help=_MODEL_HELP)
+def add_model_flag(command: argparse.ArgumentParser, takes_export: bool = False) -> None:
+    help = f"{_MODEL_HELP}; or an export" if takes_export else _MODEL_HELP
+    command.add_argument("--model", required=True, help=help)
 
 
 def add_training_flags(command: argparse.ArgumentParser) -> None:

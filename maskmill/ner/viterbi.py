@@ -63,7 +63,7 @@ def _messages(scores: np.ndarray, continues: np.ndarray, step: Step, neutral: fl
     block_scores = in_blocks(scores)
     block_continues = in_blocks(continues[..., None])
     messages = np.full((length + 1, *block_scores.shape[1:]), neutral, float)
-    # Once every block has passed the end of a sentence, no message depends on a guess.
+    # How far a sentence reaches into a block from the one before. Later rounds redo only those positions.
     guessed_length = np.logical_and.accumulate(block_continues).reshape(length, -1).any(1).sum()
     for round in range(blocks):
         for position in range(guessed_length if round else length):

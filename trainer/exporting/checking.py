@@ -27,7 +27,7 @@ rose overnight, and by morning the road to the north was closed. Nobody was hurt
 
 
 class Comparison(NamedTuple):
-    agreement: float  # The share of tokens with the same best tag, or an encoder's mean cosine similarity.
+    agreement: float  # The share of tokens with the same best tag, or else the mean cosine similarity.
     relative_error: float
     checked_tokens: int
 

@@ -11,8 +11,8 @@ from maskmill.ner.export import TERMS, Export, write_index
 from maskmill.ner.predictor import TokenScorer
 from maskmill.tokenizer.saving import tokenizer_files
 from trainer.backends import exact_arithmetic, inference_function
-from trainer.exporting.calibration import WIDEST_CALIBRATED, choose_scales, random_batches
 from trainer.exporting.checking import Comparison, compare, sample_batches
+from trainer.exporting.fixed_scales import WIDEST_WITH_FIXED_SCALES, choose_scales, random_batches
 from trainer.exporting.graph import Graph
 from trainer.exporting.onnx_encoder import EncoderGraph
 from trainer.exporting.onnx_layers import FloatLayers, Int8Layers
@@ -49,7 +49,7 @@ def _feature_sizes(model: TaggingModel) -> dict[str, int]:
 def _tagger_layers(model: TaggingModel, graph: Graph, is_int8: bool) -> FloatLayers:
     if not is_int8:
         return FloatLayers(graph)
-    if model.config.hidden_size > WIDEST_CALIBRATED:
+    if model.config.hidden_size > WIDEST_WITH_FIXED_SCALES:
         return Int8Layers(graph)
     batches = random_batches(model.tokenizer, model.settings.max_length, _feature_sizes(model))
     return Int8Layers(graph, choose_scales(partial(_add_tagger, model), batches))

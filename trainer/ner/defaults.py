@@ -5,6 +5,7 @@ from typing import Any
 from maskmill.base.arithmetic import ceil_div
 from maskmill.ner.settings import HeadKind
 from trainer.models.config import EncoderConfig
+from trainer.models.folder import StoredModel
 
 _NARROW = 256  # The widest model that needs help to use a word's context and its later tokens.
 _LEARNING_RATES = {128: 5e-4, 256: 2e-4, 512: 1e-4, 768: 8e-5}  # Up to each width.
@@ -23,12 +24,14 @@ def _learning_rate(config: EncoderConfig) -> float:
     return next(rates, _WIDE_LEARNING_RATE)
 
 
-def default_settings(config: EncoderConfig, head: HeadKind) -> dict[str, Any]:
+def default_settings(model: StoredModel, head: HeadKind) -> dict[str, Any]:
+    config = model.config
     is_narrow = config.hidden_size <= _NARROW
     is_small_modern = is_narrow and config.model_type == "modernbert"
+    spares_embeddings = is_small_modern and bool(model.tensors)  # Random ones have nothing to lose.
     return {
         "learning_rate": _learning_rate(config) * (_SMALL_MODERN_FACTOR if is_small_modern else 1),
-        "embedding_rate_factor": _SMALL_MODERN_EMBEDDING_FACTOR if is_small_modern else 1.0,
+        "embedding_rate_factor": _SMALL_MODERN_EMBEDDING_FACTOR if spares_embeddings else 1.0,
         "token_dropout": 0.1 if is_narrow else 0.0,
         # transformers reads a word's tag at its first token, so a plain token classifier must too.
         "pooling": "mean" if is_narrow and head != "softmax" else "first",
@@ -43,7 +46,7 @@ def default_epochs(width: int, steps_in_epoch: int, steps_in_files: int) -> int:
     An epoch has more steps than the annotation files fill if there is a labelled corpus too. A narrow student
     of one goes on improving for much longer, and gets at least twice the steps that the files alone would.
     """
-    usual = 10 if width <= _NARROW else 5 if width < 768 else 3
+    usual = 10 if width <= _NARROW else 5 if width <= 512 else 3
     if steps_in_epoch > steps_in_files and width <= _NARROW:
         steps = max(_STEPS_ON_A_CORPUS, 2 * usual * steps_in_files)
         return min(_MOST_EPOCHS, ceil_div(steps, steps_in_epoch))

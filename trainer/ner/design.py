@@ -162,7 +162,7 @@ def design_tagger(
     _check_head(head, types, data, terms)
     _warn_of_look_alike_types([*types, *(terms.types if terms else ())])
 
-    defaults = default_settings(stored.config, head) | {"units": None}
+    defaults = default_settings(stored, head) | {"units": None}
     if old:
         defaults |= {name: getattr(old, name) for name in ("pooling", "context", "max_length", "units")}
     given = asdict(options) | {"weights": list(options.weights), "learning_rate": training.learning_rate}

@@ -34,6 +34,6 @@ def add_command(commands: Any) -> None:
     """Adds `ner-tag` to the subcommands of `maskmill-train`."""
     parser = command.add_command(commands, "ner-tag", _run, "find the entities in lines of raw text")
     parser.add_argument("file", nargs="?", default="-", metavar="FILE", help="one text a line (default: -)")
-    add_model_flag(parser)
+    add_model_flag(parser, takes_export=True)
     LineOptions.add_flags(parser, "input and output")
     InferenceOptions.add_flags(parser, "hardware")

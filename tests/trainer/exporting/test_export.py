@@ -68,7 +68,7 @@ def test_every_family_gives_its_own_entities(vocab, tmp_path, family, activation
 @pytest.mark.parametrize(("family", "is_wide"), [("bert", False), ("modernbert", False), ("bert", True)])
 def test_int8_is_near_and_does_not_depend_on_the_batch(vocab, tmp_path, monkeypatch, family, is_wide):
     if is_wide:
-        monkeypatch.setattr("trainer.exporting.writing.WIDEST_CALIBRATED", 0)
+        monkeypatch.setattr("trainer.exporting.writing.WIDEST_WITH_FIXED_SCALES", 0)
     result = trainer.export(random_tagger(tmp_path / "model", family, vocab), tmp_path / "out", int8=True)
     scales_by_token = "ReduceMax" in {
         node.op_type for node in onnx.load(tmp_path / "out/model.onnx").graph.node
@@ -82,7 +82,7 @@ def test_int8_is_near_and_does_not_depend_on_the_batch(vocab, tmp_path, monkeypa
 
 
 def test_a_fixed_scale_spans_the_values_unless_an_outlier_makes_it_coarse():
-    from trainer.exporting.calibration import fixed_scale
+    from trainer.exporting.fixed_scales import fixed_scale
 
     values = np.random.default_rng(0).normal(1, 1, (500, 16))
     step, zero_point = fixed_scale(values)

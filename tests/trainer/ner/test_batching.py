@@ -59,7 +59,7 @@ def test_words_are_divided_only_where_the_entities_call_for_it():
     assert choose_splitting([passage_of("서울에서 the", "서울")], TOKENIZERS["cased"]) == "tokens"
 
 
-@pytest.mark.parametrize(("weights", "share"), [((), 0.25), ((3, 1), 0.75), ((1, 99), 0.01)])
+@pytest.mark.parametrize(("weights", "share"), [((1, 3), 0.25), ((3, 1), 0.75), ((1, 99), 0.01)])
 def test_a_mixture_has_the_shares_of_its_weights_and_resumes_exactly(weights, share):
     sources = [source_of(*[passage_of(letter, letter)] * size) for letter, size in (("a", 20), ("b", 180))]
     mixture = Mixture(sources, weights, batch_size=8)

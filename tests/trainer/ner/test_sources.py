@@ -2,9 +2,11 @@
 
 import json
 import random
+import re
 import shutil
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import maskmill
@@ -13,11 +15,13 @@ import trainer
 from maskmill.annotations.options import AnnotationOptions
 from maskmill.annotations.reading import read_annotations
 from maskmill.ner.export import Export
+from maskmill.tokenizer.files import load_tokenizer
 from tests import toy
 from tests.test_stored_files import EXPORT_1
 from tests.trainer import runs
 from tests.trainer.ner.tagged_files import write_tagged
-from trainer.ner.defaults import default_epochs
+from trainer.models.folder import new_or_stored_model
+from trainer.ner.defaults import default_epochs, default_settings
 from trainer.ner.validation import DevFile, GoldValidation
 
 QUICK = {"learning_rate": 0.01, "batch_size": 16, "dropout": 0, "token_dropout": 0}
@@ -117,12 +121,22 @@ def test_one_tiny_step_keeps_a_taggers_f1_unless_the_head_is_fresh(run, dev, tmp
 
 
 @pytest.mark.slow
-def test_a_file_with_only_some_of_anothers_types_counts_for_a_quarter(train_command, micro, dev, tmp_path):
-    both = write_tagged(tmp_path / "both", LENGTHS, 0)
+def test_a_large_file_with_fewer_types_gets_a_quarter_of_its_share(train_command, micro, dev, tmp_path):
+    both = write_tagged(tmp_path / "both", LENGTHS[: len(LENGTHS) // 4], 0)
+    small = tmp_path / "small"
+    small.write_text("w0\tB-PER\n\n" * (len(LENGTHS) // 16))
     people = keeping(tmp_path / "people", 1, lambda type: type == "PER")
     flags = "--model", micro, "--dev", dev, "--epochs", 1, "--output", tmp_path / "run"
-    assert "labels for PER. It gives 20%" in train_command("ner-train", "--train", both, people, *flags).err
-    assert runs.last_scores(tmp_path / "run")["step"] == 1.25 * len(LENGTHS) / 32
+    messages = train_command("ner-train", "--train", both, people, small, *flags).err
+    assert re.findall(r"It gives (\d+)%", messages) == ["50", "25", "25"]
+    assert runs.last_scores(tmp_path / "run")["step"] >= 1.25 * len(LENGTHS) / 32
+
+
+def test_only_pre_trained_embeddings_of_a_small_modern_encoder_learn_slowly(vocab):
+    new = new_or_stored_model("modern-tiny", load_tokenizer(str(vocab)))
+    pre_trained = replace(new, tensors={"any": np.zeros(1)})
+    assert default_settings(new, "crf")["embedding_rate_factor"] == 1
+    assert default_settings(pre_trained, "crf")["embedding_rate_factor"] == 0.1
 
 
 def test_a_small_labelled_corpus_takes_no_steps_away_from_a_large_file():

@@ -69,7 +69,7 @@ def add_command(commands: Any) -> None:
         "--input", nargs="+", action="extend", required=True, metavar="PATH", help="files, folders or globs"
     )
     for parser in (review, suggest):
-        add_model_flag(parser)
+        add_model_flag(parser, takes_export=True)
         parser.add_argument(
             "--output",
             required=True,

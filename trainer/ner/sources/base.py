@@ -1,6 +1,5 @@
 """The interface of a source, and the mixture of several."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -41,7 +40,6 @@ class Source(ABC):
     most_words: int  # In one example.
     token_ids: np.ndarray  # The ids that occur.
     is_streamed = False
-    relevance = 1.0  # Scales its default share of the examples, and its part in the length of an epoch.
 
     @abstractmethod
     def draws(self, count: int, first_draw: int) -> Iterator[list[Examples]]:
@@ -52,17 +50,12 @@ class Mixture:
     """Draws blocks of examples from several sources. A block is an epoch, unless a source is streamed."""
 
     def __init__(self, sources: Sequence[Source], weights: Sequence[float], batch_size: int) -> None:
-        """Without `weights`, a source's share is proportional to the square root of its size."""
         self.sources = sources
-        weights = weights or [source.relevance * source.size**0.5 for source in sources]
         shares = np.divide(weights, sum(weights))
         self.is_streamed = any(source.is_streamed for source in sources)
-        sizes = [math.ceil(source.relevance * source.size) for source in sources]
-        epoch_size = sum(sizes)
+        epoch_size = sum(source.size for source in sources)
         self.steps_in_epoch = ceil_div(epoch_size, batch_size)
-        size_of_files = sum(
-            size for size, source in zip(sizes, sources, strict=True) if not source.is_streamed
-        )
+        size_of_files = sum(source.size for source in sources if not source.is_streamed)
         self.steps_in_files = ceil_div(size_of_files, batch_size)
         block_size = min(epoch_size, _MOST_STREAMED_STEPS * batch_size) if self.is_streamed else epoch_size
         # Every block has the same counts, with at least one from each source.

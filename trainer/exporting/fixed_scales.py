@@ -12,7 +12,7 @@ from maskmill.tokenizer.tokenizer import Tokenizer
 from trainer.exporting.graph import Graph, Value
 from trainer.exporting.onnx_layers import FixedScale, FloatLayers
 
-WIDEST_CALIBRATED = 256  # Wider models gain little, and have rare outliers that a sample would miss.
+WIDEST_WITH_FIXED_SCALES = 256  # Wider models gain little, and have outliers that a sample would miss.
 _SAMPLE_SHAPES = ((64, 4), (64, 16), (128, 40), (8, 256))  # (rows, length)
 _LARGEST_STEP = 0.15  # Between two 8-bit values, as a share of a typical token's root mean square.
 
