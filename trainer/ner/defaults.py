@@ -10,9 +10,6 @@ from trainer.models.folder import StoredModel
 _NARROW = 256  # The widest model that needs help to use a word's context and its later tokens.
 _LEARNING_RATES = {128: 5e-4, 256: 2e-4, 512: 1e-4, 768: 8e-5}  # Up to each width.
 _WIDE_LEARNING_RATE = 3e-5
-# A small ModernBERT needs larger steps than BERT, as its weights are larger, but they spoil its embeddings.
-_SMALL_MODERN_FACTOR = 6
-_SMALL_MODERN_EMBEDDING_FACTOR = 0.1
 _FEWEST_STEPS = 200
 _STEPS_ON_A_CORPUS = 1400
 _MOST_EPOCHS = 50
@@ -27,17 +24,24 @@ def _learning_rate(config: EncoderConfig) -> float:
 def default_settings(model: StoredModel, head: HeadKind) -> dict[str, Any]:
     config = model.config
     is_narrow = config.hidden_size <= _NARROW
-    is_small_modern = is_narrow and config.model_type == "modernbert"
-    spares_embeddings = is_small_modern and bool(model.tensors)  # Random ones have nothing to lose.
-    return {
-        "learning_rate": _learning_rate(config) * (_SMALL_MODERN_FACTOR if is_small_modern else 1),
-        "embedding_rate_factor": _SMALL_MODERN_EMBEDDING_FACTOR if spares_embeddings else 1.0,
+    settings: dict[str, Any] = {
+        "learning_rate": _learning_rate(config),
+        "embedding_rate_factor": 1.0,
+        "dropout": None,  # The model's own.
         "token_dropout": 0.1 if is_narrow else 0.0,
         # transformers reads a word's tag at its first token, so a plain token classifier must too.
         "pooling": "mean" if is_narrow and head != "softmax" else "first",
         "context": 0,
         "max_length": 256,
     }
+    if is_narrow and config.model_type == "modernbert":
+        # Its weights are larger than BERT's, so need larger steps. It has no dropout of its own.
+        settings["learning_rate"] *= 6
+        settings["dropout"] = 0.1
+        settings["token_dropout"] = 0.2
+        if model.tensors:
+            settings["embedding_rate_factor"] = 0.1  # Such steps would spoil pre-trained embeddings.
+    return settings
 
 
 def default_epochs(width: int, steps_in_epoch: int, steps_in_files: int) -> int:

@@ -1,7 +1,7 @@
 """Deciding what tagger a run trains: from the flags, the data, the run being resumed and an old tagger."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import groupby
 from typing import Any
 
@@ -56,6 +56,10 @@ class Design:
     @property
     def rate_factors(self) -> RateFactors:
         return RateFactors(self.chosen["head_rate_factor"], self.chosen["embedding_rate_factor"])
+
+    def with_defaults(self, training: TrainingOptions) -> TrainingOptions:
+        """Returns the options with those filled in whose default depends on the model."""
+        return replace(training, learning_rate=self.chosen["learning_rate"], dropout=self.chosen["dropout"])
 
 
 def _asked_head(options: NerOptions) -> HeadKind | None:
@@ -165,7 +169,8 @@ def design_tagger(
     defaults = default_settings(stored, head) | {"units": None}
     if old:
         defaults |= {name: getattr(old, name) for name in ("pooling", "context", "max_length", "units")}
-    given = asdict(options) | {"weights": list(options.weights), "learning_rate": training.learning_rate}
+    given = asdict(options) | {"weights": list(options.weights)}
+    given |= {"learning_rate": training.learning_rate, "dropout": training.dropout}
     chosen = resolve_settings(given, resumed, defaults) | chosen
 
     passages = [passage for file in data.files for passage in file.passages]

@@ -150,7 +150,7 @@ def fine_tune(
     dropped = design.data.report_dropped()
     data = design.data if design.data.dev else design.data.with_held_out_dev()
     data.check_dev_types(design.settings.types)
-    run = replace(run, options=replace(run.options, learning_rate=chosen["learning_rate"]))
+    run = replace(run, options=design.with_defaults(run.options))
 
     digest = TrainingDigest.of(*data.files)
     if design.old_settings and (old_digest := TrainingDigest.load(stored.source)):

@@ -15,6 +15,6 @@ class TrainingOptions(Options):
     weight_decay: float = option(0.01, "weight decay, for all but biases and norms", at_least=0)
     clip_norm: float = option(1.0, "clip the gradient to this global norm", above=0)
     dropout: float | None = option(
-        None, "one rate for all dropout (default: the model's)", at_least=0, below=1
+        None, "one rate for all dropout (default: depends on the model)", at_least=0, below=1
     )
     seed: int = option(0, "seed for new weights, data order and dropout", at_least=0, below=2**31)

@@ -78,7 +78,7 @@ def cross_validate(
 ) -> Opinion:
     options = replace(options, fresh_head=True)
     design = design_tagger(encoder, TrainingData([TrainingInput(data)]), None, options, training, None)
-    training = replace(training, learning_rate=design.chosen["learning_rate"])
+    training = design.with_defaults(training)
     student = new_student(encoder, design, training, devices)
     model = student.model
     source = AnnotatedSource(design.data.files[0], False, student, training.seed)
