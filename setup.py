@@ -53,7 +53,7 @@ EXTRAS["dev"] = [
     "mypy",
     "pandas",
     "psutil",
-    "pytest",
+    "pytest>=9",
     "pytest-xdist",
     "ruff",
     "seqeval",

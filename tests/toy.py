@@ -185,7 +185,7 @@ def run(*args, status=0, **kwargs):
 def wait_for(condition, process):
     deadline = time.monotonic() + 300
     while not condition():
-        assert process.poll() is None, process.communicate()
+        assert process.poll() is None, finish(process, None)
         assert time.monotonic() < deadline
         time.sleep(0.005)
 

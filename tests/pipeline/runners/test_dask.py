@@ -18,11 +18,11 @@ def client(tmp_path_factory):
     quiet = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
 
     def worker(port):
-        own = "--worker-port", port, "--nthreads", 1, "--no-nanny"
+        alone = "--worker-port", port, "--nthreads", 1, "--no-nanny"
         scratch = {
             "TMPDIR": str(tmp_path_factory.mktemp("worker"))
         }  # Each has a temporary folder of its own.
-        return emulators.serving("-m", "dask", "worker", address, *quiet, *own, port=port, env=scratch)
+        return emulators.serving("-m", "dask", "worker", address, *quiet, *alone, port=port, env=scratch)
 
     with (
         emulators.serving("-m", "dask", "scheduler", *quiet, "--port", scheduler, port=scheduler),
@@ -30,7 +30,7 @@ def client(tmp_path_factory):
         worker(second),
         Client(address, set_as_default=False) as client,
     ):
-        client.wait_for_workers(2)
+        client.wait_for_workers(2, timeout=120)
         yield client
 
 

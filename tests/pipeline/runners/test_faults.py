@@ -1,7 +1,6 @@
 """Faults, with real processes: there is a whole dataset or none, and nothing is left behind."""
 
 import os
-import resource
 import signal
 
 import psutil
@@ -13,6 +12,14 @@ pytestmark = pytest.mark.slow
 
 
 PASSES = 250  # Makes each stage last long enough to be caught in.
+
+# Past the limit the kernel fails writes, as on a full disk. The child sets it, because `preexec_fn` can
+# deadlock in a process that has threads.
+WITH_A_FULL_DISK = """
+import resource, runpy
+resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
+runpy.run_module("pipeline", run_name="__main__")
+"""
 
 
 @pytest.fixture(scope="module")
@@ -75,10 +82,7 @@ def test_a_dead_worker(data_command, flags, clean, tmp_path, stage):
 
 
 def test_a_full_disk(data_command, flags, clean, tmp_path):
-    def limit():  # The kernel then fails writes, as it does on a full disk.
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
-
-    message = toy.run("-m", "pipeline", *flags, status=1, preexec_fn=limit).err
+    message = toy.run("-c", WITH_A_FULL_DISK, *flags, status=1).err
     assert "Free some disk space" in message and "Traceback" not in message
     assert_a_rerun_is_clean(data_command, flags, tmp_path / "out", clean)
 
