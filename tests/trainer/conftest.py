@@ -25,6 +25,23 @@ def micro(tmp_path_factory, vocab):
     return small_models.write(tmp_path_factory.mktemp("micro"), "bert", vocab, num_hidden_layers=1)
 
 
+@pytest.fixture
+def no_autotuning(monkeypatch):
+    """Checks that the test reads only datasets whose autotuner is off, so that no run waits for one."""
+    import tensorflow as tf
+
+    make_iterator = tf.data.Dataset.__iter__
+    settings = set()
+
+    def watched(dataset):
+        settings.add(dataset.options().autotune.enabled)
+        return make_iterator(dataset)
+
+    monkeypatch.setattr(tf.data.Dataset, "__iter__", watched)
+    yield
+    assert settings == {False}
+
+
 @pytest.fixture(scope="session", autouse=True)
 def own_compile_cache(tmp_path_factory):
     os.environ["JAX_COMPILATION_CACHE_DIR"] = str(tmp_path_factory.mktemp("jax"))

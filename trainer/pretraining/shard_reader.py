@@ -17,6 +17,7 @@ from maskmill.dataset.series import finished_windows, read_series
 from maskmill.dataset.tfrecord import DamagedShard
 from maskmill.sampling.vocabulary import SpecialTokens
 from maskmill.tokenizer.tokenizer import Tokenizer
+from trainer.training.feeding import without_autotuning
 from trainer.types import Batch, Tensor
 
 _SHARDS_PER_GROUP = 4  # These are read at the same time.
@@ -178,7 +179,7 @@ class ShardReader:
             return batch | {"weight": tf.ensure_shape(tf.cast(rows < real_rows, tf.float32), [row_count])}
 
         batches = self.once(split).take(limit).batch(batch_size)
-        return batches.map(prepare, tf.data.AUTOTUNE, deterministic=True)
+        return without_autotuning(batches.map(prepare, tf.data.AUTOTUNE, deterministic=True))
 
 
 def load_dataset(dir: str | os.PathLike[str], split: str = "train", batch_size: int = 32) -> tf.data.Dataset:

@@ -10,6 +10,13 @@ from trainer.training.trainable import Task
 from trainer.types import Batch, Tensor
 
 
+def without_autotuning(dataset: tf.data.Dataset) -> tf.data.Dataset:
+    """Turn tf.data's autotuner off. Dropping an iterator waits for it, and it sleeps for up to a minute."""
+    options = tf.data.Options()
+    options.autotune.enabled = False
+    return dataset.with_options(options)
+
+
 @contextmanager
 def feeding(task: Task, start: int, devices: Devices, batch_size: int) -> Iterator[Iterator[Batch]]:
     """Provide an iterator over the batches that follow `start` finished steps.
@@ -19,9 +26,6 @@ def feeding(task: Task, start: int, devices: Devices, batch_size: int) -> Iterat
     """
     with tf.device("CPU"):
         is_open = tf.Variable(True)
-    # Dropping an iterator waits for its autotuning thread, which sleeps for up to a minute at a time.
-    options = tf.data.Options()
-    options.autotune.enabled = False
 
     def still_open(_: object) -> Tensor:
         return is_open.read_value()
@@ -29,7 +33,7 @@ def feeding(task: Task, start: int, devices: Devices, batch_size: int) -> Iterat
     def closable_batches(first_row: int, row_count: int) -> tf.data.Dataset:
         dataset = task.batches(start, first_row, row_count).take_while(still_open)
         # `flat_map` ends the dataset's threads when it runs out, and `filter` keeps it from starting again.
-        return tf.data.Dataset.range(1).filter(still_open).flat_map(lambda _: dataset).with_options(options)
+        return without_autotuning(tf.data.Dataset.range(1).filter(still_open).flat_map(lambda _: dataset))
 
     batches = devices.distribute(closable_batches, batch_size)
     try:

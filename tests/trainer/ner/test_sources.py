@@ -1,6 +1,7 @@
 """Training from several files, partial labels, terms, labelled corpora, an old tagger and nested spans."""
 
 import json
+import math
 import random
 import re
 import shutil
@@ -129,7 +130,8 @@ def test_a_large_file_with_fewer_types_gets_a_quarter_of_its_share(train_command
     flags = "--model", micro, "--dev", dev, "--epochs", 1, "--output", tmp_path / "run"
     messages = train_command("ner-train", "--train", both, people, small, *flags).err
     assert re.findall(r"It gives (\d+)%", messages) == ["50", "25", "25"]
-    assert runs.last_scores(tmp_path / "run")["step"] >= 1.25 * len(LENGTHS) / 32
+    sentences = len(LENGTHS) // 4 + len(LENGTHS) + len(LENGTHS) // 16
+    assert runs.last_scores(tmp_path / "run")["step"] == math.ceil(sentences / 32)
 
 
 def test_only_pre_trained_embeddings_of_a_small_modern_encoder_learn_slowly(vocab):
@@ -157,6 +159,7 @@ def labelled(run, vocab, tmp_path_factory):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("no_autotuning")
 def test_a_student_learns_from_its_teacher_alone_and_resumes_exactly(labelled, micro, dev, tmp_path):
     settings = QUICK | {"epochs": 3, "token_dropout": 0.02, "keep_checkpoints": 99, "checkpoint_every": 25}
     scores = trainer.train_tagger(labelled, micro, tmp_path / "run", **settings)

@@ -16,6 +16,7 @@ from tests.trainer import small_models
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("no_autotuning")
 def test_a_run_in_a_thread_leaves_the_process_as_it_was(dataset, vocab, tmp_path, capfd, caplog):
     """The model has no next-sentence head and no segments, and the dataset has both."""
     model = small_models.write(tmp_path / "model", "modernbert", vocab)

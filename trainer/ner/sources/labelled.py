@@ -16,6 +16,7 @@ from maskmill.tokenizer.tokenizer import Tokenizer
 from trainer.ner.examples import Examples
 from trainer.ner.sources.base import Source, Student
 from trainer.ner.supervision import Supervision, miss_rates_of, span_array
+from trainer.training.feeding import without_autotuning
 
 _SHARDS_AT_ONCE = 16
 _SHUFFLE_BUFFER = 20_000  # Records.
@@ -57,7 +58,7 @@ class LabelledSource(Source):
         ]
         shards = tf.data.Dataset.from_tensor_slices(paths).shuffle(len(paths), self._seed)
         records = shards.interleave(tf.data.TFRecordDataset, _SHARDS_AT_ONCE)
-        return records.shuffle(_SHUFFLE_BUFFER, self._seed).repeat()
+        return without_autotuning(records.shuffle(_SHUFFLE_BUFFER, self._seed).repeat())
 
     def draws(self, count: int, first_draw: int) -> Iterator[list[Examples]]:
         try:
