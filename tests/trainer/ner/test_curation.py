@@ -55,6 +55,12 @@ def test_a_bad_output_is_refused(tmp_path, name, message):
         trainer.review_labels(tmp_path / "data.jsonl", "any", tmp_path / name)
 
 
+@pytest.mark.parametrize("flags", [{"weights": [1]}, {"checkpoint_every": 5}, {"keep_checkpoints": 5}])
+def test_a_flag_that_would_be_ignored_is_refused(tmp_path, flags):
+    with pytest.raises(InputError, match=r"Leave (it )?out"):
+        trainer.review_labels(tmp_path / "data.jsonl", "any", tmp_path / "out.json", **flags)
+
+
 def test_suggestions_have_the_users_ids_and_leave_out_what_is_labelled(run, tmp_path):
     texts = [*toy.documents(20, lengths=(8, 12)), "w3 w4. " * 900]
     (tmp_path / "in").write_text(

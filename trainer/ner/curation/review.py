@@ -11,7 +11,7 @@ from maskmill.annotations.task_files import LabellingTask, check_task_file, labe
 from maskmill.base import storage
 from maskmill.base.errors import InputError
 from maskmill.base.imports import naming_extras
-from maskmill.base.options import Options, Path, from_keywords, option
+from maskmill.base.options import Options, Path, flag, from_keywords, option
 from maskmill.base.terminal import log
 from maskmill.ner.export import is_export
 from maskmill.ner.predictor import Predictor
@@ -36,6 +36,15 @@ class ReviewOptions(Options):
 
 
 REVIEW_OPTIONS = ReviewOptions, AnnotationOptions, NerOptions, TrainingOptions, HardwareOptions
+
+
+def _check_flags(options: NerOptions, hardware: HardwareOptions) -> None:
+    """Refuse the flags of `ner-train` that mean nothing in a review."""
+    if options.weights:
+        raise InputError("A review reads one file, so there is nothing for --weights to weigh. Leave it out.")
+    for name in ("checkpoint_every", "keep_checkpoints"):
+        if getattr(hardware, name) != getattr(HardwareOptions, name):
+            raise InputError(f"A review writes no checkpoints. Leave out {flag(name)}.")
 
 
 def _opinion_of(predictor: Predictor, data: AnnotatedFile) -> "Opinion":
@@ -108,6 +117,7 @@ def review_labels(data: Path, model: Path, output: Path, **flags: Any) -> dict[s
             print(suspect["place"], suspect["text"])
     """
     review, reading, options, training, hardware = from_keywords(flags, *REVIEW_OPTIONS)
+    _check_flags(options, hardware)
     model = os.fspath(model)
     output = os.fspath(output)
     check_task_file(output, [os.fspath(data), model])
