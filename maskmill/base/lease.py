@@ -34,23 +34,23 @@ def _keep_renewing(url: str, released: threading.Event) -> None:
             _renew(url, beat)
 
 
-def _others(folder: str, own: str) -> dict[str, bytes]:
+def _others(folder: str, our_lease: str) -> dict[str, bytes]:
     found = {}
     with client_for(folder) as client:
         for key in client.find(folder):
             with suppress(FileNotFoundError):
-                if not own.endswith(key):
+                if not our_lease.endswith(key):
                     found[key] = client.cat_file(key)
     return found
 
 
-def _is_held_by_another(folder: str, own: str) -> bool:
-    if not (before := _others(folder, own)):
+def _is_held_by_another(folder: str, our_lease: str) -> bool:
+    if not (before := _others(folder, our_lease)):
         return False
     log.info(f"Checking whether the run that left {folder} is still alive.")
     for _ in range(_BEATS_WATCHED):
         time.sleep(BEAT_SECONDS)
-        if _others(folder, own).items() - before.items():
+        if _others(folder, our_lease).items() - before.items():
             return True
     for key in before:
         with suppress(FileNotFoundError), client_for(folder) as client:
@@ -62,17 +62,17 @@ def _is_held_by_another(folder: str, own: str) -> bool:
 def lease(folder: str) -> Iterator[bool]:
     """Returns whether the folder is this run's alone."""
     leases = f"{folder.rstrip('/')}/{LEASES}"
-    own = f"{leases}/{uuid.uuid4().hex}"
+    our_lease = f"{leases}/{uuid.uuid4().hex}"
     released = threading.Event()
-    _renew(own, 0)
+    _renew(our_lease, 0)
     renewing = threading.Thread(
-        target=contextvars.copy_context().run, args=(_keep_renewing, own, released), daemon=True
+        target=contextvars.copy_context().run, args=(_keep_renewing, our_lease, released), daemon=True
     )
     renewing.start()
     try:
-        yield not _is_held_by_another(leases, own)
+        yield not _is_held_by_another(leases, our_lease)
     finally:
         released.set()
         renewing.join()
-        with suppress(RunError, OSError), client_for(own) as client:
-            client.rm_file(own)
+        with suppress(RunError, OSError), client_for(our_lease) as client:
+            client.rm_file(our_lease)

@@ -37,12 +37,12 @@ def frame_pairs(tokens: Grid, pairing: Pairing, chosen: np.ndarray, special: Spe
     """`[CLS] A [SEP] B [SEP]` and padding, for the chosen windows."""
     split = pairing.split[chosen]
     b_from = pairing.b_from[chosen]
-    own = tokens[chosen]
+    windows = tokens[chosen]
     ends = tokens.lengths[b_from]
     width = tokens.width
-    rows = np.full((len(chosen), width + 3), special.pad, own.dtype)
+    rows = np.full((len(chosen), width + 3), special.pad, windows.dtype)
     rows[:, 2:-1] = tokens[b_from]
-    rows[:, 1:-2] ^= (rows[:, 1:-2] ^ own) * within(split, width)  # `np.where`, at a fifth of its cost.
+    rows[:, 1:-2] ^= (rows[:, 1:-2] ^ windows) * within(split, width)  # `np.where`, at a fifth of its cost.
     short = np.flatnonzero(ends < width)
     rows[short] = np.where(within(ends[short] + 2, width + 3), rows[short], special.pad)
     each = np.arange(len(chosen))

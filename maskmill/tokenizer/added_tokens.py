@@ -21,16 +21,16 @@ def with_added_tokens(
 ) -> Definition:
     """`listed` is added_tokens.json. As in transformers, a new token takes the next id, not the stated."""
     special = [*_special_spellings(config), *kind.special_tokens, *kind.required_tokens]
-    own = {token["content"]: token for token in definition.get("added_tokens", [])}
+    defined = {token["content"]: token for token in definition.get("added_tokens", [])}
     wanted = {
         content: added_token(number, content, content in special) for content, number in listed.items()
-    } | own
+    } | defined
     if "added_tokens_decoder" in config:  # It then stands for all the other lists.
-        wanted = {content: token for content, token in own.items() if kind is PLAIN or token["special"]}
+        wanted = {content: token for content, token in defined.items() if kind is PLAIN or token["special"]}
         for number, token in config["added_tokens_decoder"].items():
             default = added_token(int(number), token["content"], token.get("special", False))
             wanted[token["content"]] = default | {flag: token[flag] for flag in _FLAGS if flag in token}
-    if wanted == own and all(own.get(content, {}).get("special") for content in special):
+    if wanted == defined and all(defined.get(content, {}).get("special") for content in special):
         return definition
 
     vocab = definition["model"]["vocab"]

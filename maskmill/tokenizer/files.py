@@ -38,11 +38,11 @@ def _as_in_transformers(
     definition: Definition, kind: TokenizerClass | None, config: Config, read: ReadFile, name: str
 ) -> tuple[Definition, Config]:
     """Also returns the config with what the older files add to it."""
-    own = classes.bert_settings(definition)
+    bert_settings = classes.bert_settings(definition)
     listed = {}
     if kind is None:  # AutoTokenizer can't open this, so the files speak for themselves.
-        is_bert = own and not config.keys().isdisjoint(own)
-        kind, config = (classes.BERT, own | config) if is_bert else (classes.PLAIN, config)
+        is_bert = bert_settings and not config.keys().isdisjoint(bert_settings)
+        kind, config = (classes.BERT, bert_settings | config) if is_bert else (classes.PLAIN, config)
     elif kind.kind not in ("", model_kind(definition)):
         if config:
             raise InputError(
@@ -50,12 +50,16 @@ def _as_in_transformers(
                 f"tokenizer_class in its {_CONFIG}."
             )
         kind = classes.PLAIN
-    elif kind is classes.BERT and not own.get("do_lower_case", True) and "do_lower_case" not in config:
+    elif (
+        kind is classes.BERT
+        and not bert_settings.get("do_lower_case", True)
+        and "do_lower_case" not in config
+    ):
         reading = (
             "like transformers, maskmill lowers the case" if config else "transformers would lower the case"
         )
         log.warning(f'{name} looks cased, but {reading}. Set "do_lower_case" in its {_CONFIG}.')
-        config = config or own
+        config = config or bert_settings
     if "added_tokens_decoder" not in config:
         config = config | _read_json(read, "special_tokens_map.json", name)
         listed = _read_json(read, "added_tokens.json", name)

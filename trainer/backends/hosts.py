@@ -21,7 +21,9 @@ def find_hosts(strategy: str) -> Hosts:
         if others := sorted(set(roles) - {"chief", "worker"}):
             raise InputError(f"TF_CONFIG has the role {others[0]!r}. Use only chief and worker.")
         addresses = (*roles.get("chief", ()), *roles.get("worker", ()))
-        own = roles[config["task"]["type"]][int(config["task"]["index"])] if len(addresses) > 1 else None
+        this_host = None
+        if len(addresses) > 1:
+            this_host = roles[config["task"]["type"]][int(config["task"]["index"])]
     except InputError:
         raise
     except (ValueError, LookupError, TypeError, AttributeError) as error:
@@ -30,4 +32,4 @@ def find_hosts(strategy: str) -> Hosts:
         ) from None
     if strategy == "multi-worker" and not addresses:
         raise InputError("--strategy multi-worker needs a cluster in TF_CONFIG. Set it, or use auto.")
-    return Hosts(addresses, addresses.index(own) if own else 0)
+    return Hosts(addresses, addresses.index(this_host) if this_host else 0)

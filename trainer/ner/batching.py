@@ -200,12 +200,13 @@ class Batcher:
         self, start: int, first_sentence: int, sentence_count: int
     ) -> Iterator[dict[str, np.ndarray]]:
         """Yields a host's share of every batch after `start` steps. Arrays are (sentence_count, piece)."""
-        own = slice(first_sentence // self.sentences, (first_sentence + sentence_count) // self.sentences)
+        first_micro_batch = first_sentence // self.sentences
+        this_host = slice(first_micro_batch, first_micro_batch + sentence_count // self.sentences)
         first_block, steps_to_skip = divmod(start, self.steps_in_block)
         for number, block in enumerate(self._data.blocks(first_block), first_block):
             block = self._noise.apply(block, RandomStream(self._options.seed, number, _NOISE_STREAM))
             for batch in self._plan(block, number)[steps_to_skip:]:
-                micro_batches = [self._micro_batch(block, chosen) for chosen in batch[own]]
+                micro_batches = [self._micro_batch(block, chosen) for chosen in batch[this_host]]
                 yield {
                     name: np.stack([arrays[name] for arrays in micro_batches]).reshape(sentence_count, -1)
                     for name in self.specs

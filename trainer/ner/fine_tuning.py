@@ -26,6 +26,7 @@ from trainer.ner.options import NerOptions
 from trainer.ner.sources.annotated import AnnotatedSource
 from trainer.ner.sources.base import Mixture, Source, Student
 from trainer.ner.sources.labelled import LabelledSource
+from trainer.ner.sources.weights import default_weights
 from trainer.ner.tagging_task import FineTuning
 from trainer.ner.training_data import TrainingData
 from trainer.ner.validation import Agreement, DevFile, GoldValidation, Validation
@@ -35,8 +36,6 @@ from trainer.training.run import Run
 from trainer.types import Scores
 
 _VALIDATIONS_ON_A_CORPUS = 10
-# For a file with only some of a smaller file's types. At 1, it makes the tagger neglect the other types.
-_FEWER_TYPES_FACTOR = 0.25
 
 
 def _inherit_features(model: TaggingModel, old: TaggingModel) -> None:
@@ -78,23 +77,6 @@ def used_token_ids(model: TaggingModel, sources: Sequence[Source], noise: Noise)
     return ids
 
 
-def _default_weights(data: TrainingData, sources: Sequence[Source]) -> list[float]:
-    """Returns the square root of each source's size, or less for a large file that lacks some types."""
-    pairs = list(zip(data.inputs, sources, strict=True))
-    complete_files = [
-        (set(each.types), source.size)
-        for each, source in pairs
-        if not (each.is_partial or source.is_streamed)
-    ]
-    weights = []
-    for each, source in pairs:
-        crowds_out_types = not source.is_streamed and any(
-            set(each.types) < types and source.size > size for types, size in complete_files
-        )
-        weights.append(source.size**0.5 * (_FEWER_TYPES_FACTOR if crowds_out_types else 1))
-    return weights
-
-
 def _mixture(data: TrainingData, student: Student, weights: list[float], options: TrainingOptions) -> Mixture:
     if weights and len(weights) != len(data.inputs):
         raise InputError(
@@ -107,7 +89,7 @@ def _mixture(data: TrainingData, student: Student, weights: list[float], options
             sources.append(AnnotatedSource(each.content, each.is_partial, student, options.seed))
         else:
             sources.append(LabelledSource(each.content, student, options.seed))
-    mixture = Mixture(sources, weights or _default_weights(data, sources), options.batch_size)
+    mixture = Mixture(sources, weights or default_weights(data.inputs, sources), options.batch_size)
     for each, source, count in zip(data.inputs, sources, mixture.counts, strict=True):
         share = f" It gives {count / mixture.block_size:.0%} of the examples." if len(sources) > 1 else ""
         log.info(f"{each.path}: {source.size:,} sentences, {each.describe()}.{share}")
