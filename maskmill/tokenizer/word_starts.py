@@ -20,7 +20,7 @@ def find_word_starts(definition: Definition, pieces: list[str]) -> tuple[np.ndar
     """Two (V,) bool: the pieces that begin a word, and those at which part B of a row may begin.
 
     The second also has every piece that opens with a sign. The bytes of the shards depend on it, so it stays.
-    Gives None when the pieces don't show where words begin.
+    Returns None when the pieces don't show where words begin.
     """
     if prefix := definition["model"].get("continuing_subword_prefix"):
         starts = np.array([not piece.startswith(prefix) for piece in pieces])

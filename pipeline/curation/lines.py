@@ -1,4 +1,4 @@
-"""Telling lines apart. The blanks around a line don't count, and a blank line is never removed."""
+"""Counting and removing repeated lines. Surrounding whitespace is ignored, and empty lines always stay."""
 
 import hashlib
 from collections.abc import Sequence

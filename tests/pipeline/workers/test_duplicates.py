@@ -23,7 +23,7 @@ def edited(text, share, rng):
 
 @pytest.fixture
 def clean(build, tmp_path):
-    """Gives the dropped rows by id, where an id is the text's place in the list."""
+    """Returns the dropped rows by id, where an id is the text's place in the list."""
 
     def run(texts, order=None, parts=1, **flags):
         rows = [json.dumps({"id": f"{at:06d}", "text": texts[at]}) for at in order or range(len(texts))]
@@ -82,7 +82,7 @@ def test_one_of_a_huge_cluster_stays(clean):
     assert len({kept for _, kept in found.values()}) == 1
 
 
-def test_drifting_copies_name_a_kept_twin_however_the_work_is_shared(clean):
+def test_drifting_copies_name_a_kept_duplicate_however_the_work_is_shared(clean):
     rng, texts = random.Random(1), toy.documents(1, lengths=(200, 200))
     for _ in range(150):
         texts.append(edited(texts[-1], 0.01, rng))

@@ -28,7 +28,7 @@ SEGMENTS = (np.arange(40) > LENGTHS // 2) * REAL * 1
 
 @pytest.fixture(scope="module")
 def peer(peer_python, tmp_path_factory):
-    """Gives what transformers makes of a folder. Its own models are in `peer.folder`."""
+    """Returns what transformers makes of a folder. Its own models are in `peer.folder`."""
     folder = tmp_path_factory.mktemp("peer")
     np.savez(folder / "batch.npz", input_ids=IDS, token_type_ids=SEGMENTS, attention_mask=REAL * 1)
     script = Path(__file__).with_name("transformers_side.py")
