@@ -13,7 +13,7 @@ from pathlib import Path
 from benchmarks.bc5cdr import TINY, Bc5cdr, write_text
 from benchmarks.measure import measure
 from maskmill.annotations.passage import Passage
-from maskmill.ner.export import Export
+from maskmill.tagging.export import Export
 
 COPIES = (3, 30)  # Of the raw text.
 # Only the first steps are run, as the stream's memory is all in use by then.

@@ -18,13 +18,13 @@ import numpy as np
 from benchmarks.bc5cdr import Bc5cdr
 from maskmill.annotations.passage import Passage
 from maskmill.annotations.tags import iob2_labels
-from maskmill.ner.decoding import TagDecoder
-from maskmill.ner.export import Export
-from maskmill.ner.predictor import Predictor
-from maskmill.ner.settings import TaggerSettings
-from maskmill.ner.term_files import read_terms
-from maskmill.ner.terms import TermList
-from maskmill.ner.viterbi import CrfScores
+from maskmill.tagging.decoding import TagDecoder
+from maskmill.tagging.export import Export
+from maskmill.tagging.predictor import Predictor
+from maskmill.tagging.settings import TaggerSettings
+from maskmill.tagging.viterbi import CrfScores
+from maskmill.terms.files import read_terms
+from maskmill.terms.term_list import TermList
 
 
 def seconds(function: Callable[[], object], turns: int = 3) -> float:

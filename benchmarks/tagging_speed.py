@@ -19,7 +19,7 @@ from benchmarks.race import ROOT
 from maskmill import Tagger
 from maskmill.annotations.passage import Passage
 from maskmill.annotations.tags import Span
-from maskmill.ner.export import Export
+from maskmill.tagging.export import Export
 
 SENTENCES_IN_DOCUMENT = 10  # The file marks no documents, and an abstract has about this many.
 TIMED_SENTENCES = 300
@@ -50,7 +50,7 @@ def run_export(folder: str, texts: dict[str, list[str]]) -> dict[str, Any]:
         graph_seconds += time.process_time() - started
         return scores
 
-    with patch.object(Export, "score_tokens", timed), patch("maskmill.ner.tagger.usable_cores", lambda: 1):
+    with patch.object(Export, "score_tokens", timed), patch("maskmill.tagger.usable_cores", lambda: 1):
         tagger = Tagger(folder)
     started = time.process_time()
     found = [

@@ -7,17 +7,17 @@ from maskmill.base.imports import lazy_names
 
 if TYPE_CHECKING:
     from maskmill.dataset.reader import read_batches
-    from maskmill.ner.entity import Entity
-    from maskmill.ner.tagger import Tagger
+    from maskmill.tagger import Tagger
+    from maskmill.tagging.entity import Entity
 
-__version__ = "1.2.0"
+__version__ = "1.3.0"
 __all__ = ["Entity", "InputError", "Tagger", "read_batches"]
 
 __getattr__ = lazy_names(
     __name__,
     {
-        "Entity": "maskmill.ner.entity",
-        "Tagger": "maskmill.ner.tagger",
+        "Entity": "maskmill.tagging.entity",
+        "Tagger": "maskmill.tagger",
         "read_batches": "maskmill.dataset.reader",
     },
 )

@@ -20,7 +20,7 @@ from maskmill.base.terminal import log, noting_stops, printable_line
 from maskmill.corpus.options import CorpusOptions
 from maskmill.dataset.manifest import Manifest, read_manifest
 from maskmill.dataset.settings import Settings
-from maskmill.ner.labelled_corpus import LabelledCorpus, is_labelled_corpus
+from maskmill.labelling.corpus import LabelledCorpus, is_labelled_corpus
 from pipeline.curation.options import CurationOptions
 from pipeline.jobs.build import BUILD_OPTIONS, build
 from pipeline.jobs.label import LABEL_OPTIONS, LabelOptions, label_corpus

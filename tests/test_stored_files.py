@@ -11,8 +11,8 @@ from safetensors.numpy import load_file, save_file
 import maskmill
 import pipeline
 import trainer
-from maskmill.ner.labelled_corpus import LabelledCorpus
-from maskmill.ner.labelled_records import decode_passages
+from maskmill.labelling.corpus import LabelledCorpus
+from maskmill.labelling.records import decode_passages
 from pipeline.workers.tagged_corpus import Summary
 from tests import toy
 from tests.damage import each_damage
@@ -164,7 +164,7 @@ def test_no_damage_to_any_key_gives_a_traceback(stored, monkeypatch, name, use):
 
     monkeypatch.setattr("trainer.training.loop._Loop.train", stop)
     monkeypatch.setattr("maskmill.base.staging.Staging.claim", stop)
-    monkeypatch.setattr("trainer.ner.batching._STEPS_TO_MEASURE", 1)  # For speed.
+    monkeypatch.setattr("trainer.ner.data.batching._STEPS_TO_MEASURE", 1)  # For speed.
     refused, crashes = 0, []
     for damage in each_damage(stored / name, tries=2):
         try:

@@ -7,12 +7,12 @@ from trainer.registration import register_with_keras
 
 if TYPE_CHECKING:
     from trainer.exporting.api import export
-    from trainer.ner.api import train_tagger
-    from trainer.ner.crf import CRF
     from trainer.ner.curation.review import review_labels
     from trainer.ner.curation.suggest import suggest_texts
     from trainer.ner.evaluation.api import evaluate_tagger
+    from trainer.ner.model.crf import CRF
     from trainer.ner.tagger import Entity, Tagger
+    from trainer.ner.training.api import train_tagger
     from trainer.pretraining.api import evaluate, pretrain
     from trainer.pretraining.keras_models import load_encoder, load_pretraining_model
     from trainer.pretraining.objective import (
@@ -44,7 +44,7 @@ __all__ = [
 __getattr__ = lazy_names(
     __name__,
     {
-        "CRF": "trainer.ner.crf",
+        "CRF": "trainer.ner.model.crf",
         "Entity": "trainer.ner.tagger",
         "MaskedPenalizedSparseCategoricalCrossentropy": "trainer.pretraining.objective",
         "PooledPerplexity": "trainer.pretraining.objective",
@@ -59,7 +59,7 @@ __getattr__ = lazy_names(
         "pretrain": "trainer.pretraining.api",
         "review_labels": "trainer.ner.curation.review",
         "suggest_texts": "trainer.ner.curation.suggest",
-        "train_tagger": "trainer.ner.api",
+        "train_tagger": "trainer.ner.training.api",
     },
 )
 

@@ -9,7 +9,7 @@ import sys
 from typing import Any
 
 # These must import no other module that imports Keras: that module's own import may be what is loading Keras.
-_MODULES = ("trainer.ner.crf", "trainer.pretraining.objective", "trainer.pretraining.keras_models")
+_MODULES = ("trainer.ner.model.crf", "trainer.pretraining.objective", "trainer.pretraining.keras_models")
 
 
 def _register() -> None:

@@ -22,11 +22,11 @@ from maskmill.corpus.plan import Plan
 from maskmill.corpus.reading import read_documents
 from maskmill.corpus.tally import Tally
 from maskmill.dataset.manifest import MANIFEST, TOKENIZER
-from maskmill.ner.everyday_terms import warn_of_everyday_terms
-from maskmill.ner.export import TERMS, Export
-from maskmill.ner.labelled_corpus import LABELLED_CORPUS, LabelledCorpus
-from maskmill.ner.predictor import Predictor
-from maskmill.ner.term_files import read_terms
+from maskmill.labelling.corpus import LABELLED_CORPUS, LabelledCorpus
+from maskmill.tagging.export import TERMS, Export
+from maskmill.tagging.predictor import Predictor
+from maskmill.terms.everyday import warn_of_everyday_terms
+from maskmill.terms.files import read_terms
 from maskmill.text.splitting import SENTENCE_END
 from maskmill.tokenizer.files import load_tokenizer
 from pipeline.jobs.frame import DRY_RUN, parse_flags

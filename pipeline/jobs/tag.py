@@ -15,7 +15,7 @@ from maskmill.base.terminal import log
 from maskmill.corpus.options import CorpusOptions
 from maskmill.corpus.plan import files_to_read
 from maskmill.corpus.selection import Listing
-from maskmill.ner.export import Export
+from maskmill.tagging.export import Export
 from pipeline.jobs.frame import DRY_RUN, parse_flags
 from pipeline.jobs.resuming import finish_killed_job, list_input, plan_parts, run_parts
 from pipeline.report import advice

@@ -5,8 +5,8 @@ from dataclasses import asdict
 from itertools import islice
 
 from maskmill.base.terminal import printable_line
-from maskmill.ner.labelled_corpus import LabelledCorpus, LabelledManifest
-from maskmill.ner.labelled_records import decode_passages
+from maskmill.labelling.corpus import LabelledCorpus, LabelledManifest
+from maskmill.labelling.records import decode_passages
 from pipeline.report.summary import Facts, as_lines
 
 

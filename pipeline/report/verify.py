@@ -9,7 +9,7 @@ from maskmill.base.terminal import progress_bar
 from maskmill.dataset.manifest import TOKENIZER, Manifest
 from maskmill.dataset.schema import Shard
 from maskmill.dataset.tfrecord import DamagedShard, read_shard
-from maskmill.ner.labelled_corpus import LabelledManifest
+from maskmill.labelling.corpus import LabelledManifest
 
 
 def _sha256(path: str) -> str:

@@ -17,11 +17,11 @@ from maskmill.corpus.tally import Tally, merge_stats
 from maskmill.dataset.manifest import SPLITS, shard_name
 from maskmill.dataset.schema import Shard
 from maskmill.dataset.tfrecord import write_records
-from maskmill.ner.export import TERMS
-from maskmill.ner.labelled_corpus import LabelCounts, LabelledManifest
-from maskmill.ner.labeller import Labeller
-from maskmill.ner.predictor import CHARACTERS_AT_ONCE
-from maskmill.ner.terms import TermList
+from maskmill.labelling.corpus import LabelCounts, LabelledManifest
+from maskmill.labelling.labeller import Labeller
+from maskmill.tagging.export import TERMS
+from maskmill.tagging.predictor import CHARACTERS_AT_ONCE
+from maskmill.terms.term_list import TermList
 from pipeline.workers.decontaminating import staged_runs
 from pipeline.workers.models import WorkerModel
 from pipeline.workers.part_job import PartJob, Result

@@ -6,8 +6,8 @@ from functools import lru_cache
 
 from maskmill.base import storage
 from maskmill.base.staging import Staging
-from maskmill.ner.export import INDEX, Export, read_index
-from maskmill.ner.predictor import Predictor
+from maskmill.tagging.export import INDEX, Export, read_index
+from maskmill.tagging.predictor import Predictor
 
 _STAGED_FOLDER = "model"
 _loading = threading.Lock()  # A cluster's worker starts many tasks at once, in threads.

@@ -13,8 +13,8 @@ from maskmill.corpus.options import CorpusOptions
 from maskmill.corpus.plan import Task
 from maskmill.corpus.reading import read_whole_documents
 from maskmill.corpus.tally import Tally, merge_stats
-from maskmill.ner.entity import Entity
-from maskmill.ner.predictor import CHARACTERS_AT_ONCE, Predictor
+from maskmill.tagging.entity import Entity
+from maskmill.tagging.predictor import CHARACTERS_AT_ONCE, Predictor
 from pipeline.workers.models import WorkerModel
 from pipeline.workers.part_job import PartJob, Result
 from pipeline.workers.tagged_corpus import Summary

@@ -1,1 +1,1 @@
-"""A model as an ONNX graph, in a folder that `maskmill.ner.export` runs."""
+"""A model as an ONNX graph, in a folder that `maskmill.tagging.export` runs."""

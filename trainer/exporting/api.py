@@ -8,7 +8,7 @@ from maskmill.base.errors import InputError
 from maskmill.base.folders import whole_folder
 from maskmill.base.imports import naming_extras, require
 from maskmill.base.options import Path, from_keywords
-from maskmill.ner.export import INDEX, is_export, read_index
+from maskmill.tagging.export import INDEX, is_export, read_index
 from trainer.backends import load_for_inference
 from trainer.exporting.options import ExportOptions
 

@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from maskmill.ner.export import GRAPH, WEIGHTS
+from maskmill.tagging.export import GRAPH, WEIGHTS
 
 FLOAT = onnx.TensorProto.FLOAT
 INT64 = onnx.TensorProto.INT64

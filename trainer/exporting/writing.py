@@ -7,8 +7,8 @@ from maskmill.base import storage
 from maskmill.base.cores import usable_cores
 from maskmill.base.errors import RunError
 from maskmill.base.terminal import log
-from maskmill.ner.export import TERMS, Export, write_index
-from maskmill.ner.predictor import TokenScorer
+from maskmill.tagging.export import TERMS, Export, write_index
+from maskmill.tagging.predictor import TokenScorer
 from maskmill.tokenizer.saving import tokenizer_files
 from trainer.backends import exact_arithmetic, inference_function
 from trainer.exporting.checking import Comparison, compare, sample_batches
@@ -20,9 +20,9 @@ from trainer.exporting.options import ExportOptions
 from trainer.models.encoder import BareEncoder
 from trainer.models.folder import StoredModel
 from trainer.models.weights import named_weights
-from trainer.ner.digest import TrainingDigest
-from trainer.ner.model import TaggingModel
-from trainer.ner.stored_tagger import is_tagger
+from trainer.ner.data.seen_text import TrainingDigest
+from trainer.ner.model.stored_tagger import is_tagger
+from trainer.ner.model.tagging_model import TaggingModel
 from trainer.types import Tensor
 
 _LARGEST_ERROR = 1e-3

@@ -2,12 +2,12 @@
 
 import os
 
+import maskmill.tagger
 from maskmill.base.cores import usable_cores
 from maskmill.base.imports import naming_extras
-from maskmill.ner import tagger
-from maskmill.ner.entity import Entity
-from maskmill.ner.export import Export, is_export
-from maskmill.ner.predictor import Predictor
+from maskmill.tagging.entity import Entity
+from maskmill.tagging.export import Export, is_export
+from maskmill.tagging.predictor import Predictor
 from trainer.backends import load_for_inference
 from trainer.backends.options import InferenceOptions
 
@@ -21,12 +21,12 @@ def load_predictor(model: str, backend: str | None = None) -> Predictor:
         return Export.load(model, usable_cores()).predictor()
     load_for_inference(backend)
     from trainer.models.folder import read_model
-    from trainer.ner.model import TaggingModel
+    from trainer.ner.model.tagging_model import TaggingModel
 
     return TaggingModel.load(read_model(model)).predictor()
 
 
-class Tagger(tagger.Tagger):
+class Tagger(maskmill.tagger.Tagger):
     """Finds entities with an export, a model from `ner-train`, or a public token-classification model.
 
     Threads may share one. Entities with a score below `min_score` are left out.

@@ -10,7 +10,7 @@ from maskmill.annotations.options import AnnotationOptions
 from maskmill.annotations.reading import read_annotations
 from maskmill.annotations.tags import Span
 from maskmill.annotations.task_files import LabellingTask, write_tasks
-from trainer.ner.findability import count_unfindable
+from trainer.ner.data.findability import count_unfindable
 
 
 @pytest.fixture

@@ -9,14 +9,14 @@ import pytest
 import pipeline
 from maskmill import Tagger
 from maskmill.annotations.passage import Passage
-from maskmill.ner.labelled_corpus import LabelledCorpus
-from maskmill.ner.labelled_records import decode_passages
-from maskmill.ner.predictor import Predictor
-from maskmill.ner.settings import TaggerSettings
-from maskmill.ner.teacher_alignment import teacher_probabilities
-from maskmill.ner.tokenization import tokenize
+from maskmill.labelling.corpus import LabelledCorpus
+from maskmill.labelling.records import decode_passages
+from maskmill.labelling.teacher_alignment import teacher_probabilities
+from maskmill.tagging.predictor import Predictor
+from maskmill.tagging.settings import TaggerSettings
+from maskmill.words.tokenization import tokenize
 from tests import toy
-from tests.maskmill.ner.small_tokenizers import TOKENIZERS
+from tests.maskmill.words.small_tokenizers import TOKENIZERS
 from tests.test_stored_files import EXPORT_1
 
 TEACHER = EXPORT_1 / "float32"

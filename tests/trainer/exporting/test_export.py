@@ -12,8 +12,8 @@ import pytest
 
 import trainer
 from maskmill.base.errors import RunError
-from maskmill.ner.features import SPELLING_FEATURES
-from maskmill.ner.settings import TaggerSettings
+from maskmill.tagging.features import SPELLING_FEATURES
+from maskmill.tagging.settings import TaggerSettings
 from pipeline import InputError
 from tests import toy
 from tests.test_promises import without
@@ -25,7 +25,7 @@ TEXTS = [*toy.documents(30, lengths=(1, 70)), "", "雪 w1 é 👩‍👩‍👧"
 
 def random_tagger(folder, family, vocab, **changes):
     from trainer.models.weights import named_weights, snapshot
-    from trainer.ner.model import TaggingModel
+    from trainer.ner.model.tagging_model import TaggingModel
 
     new = small_models.stored(family, vocab, **changes)
     settings = TaggerSettings(["O", "B-X", "I-X"], 24, "words", 1, head="crf", features=SPELLING_FEATURES)

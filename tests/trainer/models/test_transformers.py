@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from maskmill.ner.settings import TaggerSettings
+from maskmill.tagging.settings import TaggerSettings
 from maskmill.tokenizer.files import load_tokenizer
 from tests import toy
 from tests.trainer import small_models
 from trainer.models.folder import read_model, write_model
 from trainer.models.weights import named_weights, snapshot
-from trainer.ner.model import TaggingModel
+from trainer.ner.model.tagging_model import TaggingModel
 from trainer.pretraining.growth import grown
 from trainer.pretraining.model import PretrainingModel
 

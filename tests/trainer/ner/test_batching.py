@@ -10,19 +10,19 @@ import pytest
 from maskmill.annotations.annotated_file import AnnotatedFile
 from maskmill.annotations.passage import Passage
 from maskmill.annotations.tags import Span, iob2_labels
-from maskmill.ner.settings import TaggerSettings
-from maskmill.ner.windows import Windows
 from maskmill.sampling.random_stream import RandomStream
+from maskmill.tagging.settings import TaggerSettings
+from maskmill.tagging.windows import Windows
 from maskmill.tokenizer.files import load_tokenizer
 from tests import toy
-from tests.maskmill.ner.small_tokenizers import TOKENIZERS
-from trainer.ner.batching import Batcher
-from trainer.ner.examples import Examples
-from trainer.ner.findability import choose_splitting
-from trainer.ner.heads import HEADS
-from trainer.ner.noise import Noise
-from trainer.ner.sources.annotated import AnnotatedSource
-from trainer.ner.sources.base import Mixture, Student
+from tests.maskmill.words.small_tokenizers import TOKENIZERS
+from trainer.ner.data.batching import Batcher
+from trainer.ner.data.examples import Examples
+from trainer.ner.data.findability import choose_splitting
+from trainer.ner.data.noise import Noise
+from trainer.ner.data.sources.annotated import AnnotatedSource
+from trainer.ner.data.sources.base import Mixture, Student
+from trainer.ner.model.heads import HEADS
 from trainer.training.options import TrainingOptions
 
 LABELS = iob2_labels(["X"])

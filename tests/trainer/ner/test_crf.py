@@ -8,7 +8,7 @@ import pytest
 import tensorflow as tf
 
 from maskmill.annotations.tags import iob2_labels, spans_of, tags_of
-from maskmill.ner.viterbi import allowed_transitions
+from maskmill.tagging.viterbi import allowed_transitions
 from tests import toy
 from trainer import CRF
 

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from maskmill.annotations.tags import iob2_labels, spans_of
-from maskmill.ner.settings import TaggerSettings
-from maskmill.ner.span_decoding import (
+from maskmill.tagging.settings import TaggerSettings
+from maskmill.tagging.span_decoding import (
     LEAST_PROBABILITY,
     PRIOR_LOGIT,
     QUERY_SIZE,
@@ -17,10 +17,10 @@ from maskmill.ner.span_decoding import (
     SCORES_PER_TYPE,
     SpanDecoder,
 )
-from maskmill.ner.viterbi import allowed_transitions
+from maskmill.tagging.viterbi import allowed_transitions
 from tests import toy
-from trainer.ner.heads import HEADS
-from trainer.ner.supervision import Supervision, span_array, with_old_types
+from trainer.ner.data.supervision import Supervision, span_array, with_old_types
+from trainer.ner.model.heads import HEADS
 
 TYPES = ["A", "B"]
 LABELS = iob2_labels(TYPES)

@@ -6,8 +6,8 @@ from maskmill.annotations.annotated_file import AnnotatedFile
 from maskmill.annotations.passage import Passage
 from maskmill.annotations.tags import Span
 from pipeline import InputError
-from trainer.ner.holdout import hold_out
-from trainer.ner.training_data import TrainingData, TrainingInput
+from trainer.ner.data.holdout import hold_out
+from trainer.ner.data.training_data import TrainingData, TrainingInput
 
 
 def document(number, kind="A"):

@@ -15,15 +15,15 @@ import pipeline
 import trainer
 from maskmill.annotations.options import AnnotationOptions
 from maskmill.annotations.reading import read_annotations
-from maskmill.ner.export import Export
+from maskmill.tagging.export import Export
 from maskmill.tokenizer.files import load_tokenizer
 from tests import toy
 from tests.test_stored_files import EXPORT_1
 from tests.trainer import runs
 from tests.trainer.ner.tagged_files import write_tagged
 from trainer.models.folder import new_or_stored_model
-from trainer.ner.defaults import default_epochs, default_settings
-from trainer.ner.validation import DevFile, GoldValidation
+from trainer.ner.training.defaults import default_epochs, default_settings
+from trainer.ner.training.validation import DevFile, GoldValidation
 
 QUICK = {"learning_rate": 0.01, "batch_size": 16, "dropout": 0, "token_dropout": 0}
 USUAL_F1 = 0.615  # Of BERT-tiny on the first tenth of BC5CDR, over seeds.

@@ -12,7 +12,7 @@ from pipeline import InputError
 from tests import toy
 from trainer import Tagger
 from trainer.models.folder import read_model
-from trainer.ner.model import TaggingModel
+from trainer.ner.model.tagging_model import TaggingModel
 
 
 def test_windows_join_to_the_legal_tags_and_the_marginals_of_the_keras_crf(run):

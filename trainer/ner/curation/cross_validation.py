@@ -11,24 +11,24 @@ from maskmill.annotations.tags import Span
 from maskmill.base.arithmetic import ceil_div
 from maskmill.base.errors import InputError
 from maskmill.base.terminal import progress_bar
-from maskmill.ner.labelled_records import sentence_texts
-from maskmill.ner.tokenization import TokenizedText
+from maskmill.labelling.records import sentence_texts
+from maskmill.words.tokenization import TokenizedText
 from trainer.backends.contract import Devices
 from trainer.models.folder import StoredModel
 from trainer.models.weights import snapshot
-from trainer.ner.batching import Batcher
 from trainer.ner.curation.suspects import Opinion
-from trainer.ner.defaults import default_epochs
-from trainer.ner.design import design_tagger
-from trainer.ner.digest import text_hash
-from trainer.ner.examples import Examples
-from trainer.ner.fine_tuning import new_student, used_token_ids
-from trainer.ner.noise import Noise
-from trainer.ner.options import NerOptions
-from trainer.ner.sources.annotated import AnnotatedSource
-from trainer.ner.tagging_task import FineTuning
-from trainer.ner.training_data import TrainingData, TrainingInput
-from trainer.ner.validation import Validation
+from trainer.ner.data.batching import Batcher
+from trainer.ner.data.examples import Examples
+from trainer.ner.data.noise import Noise
+from trainer.ner.data.seen_text import text_hash
+from trainer.ner.data.sources.annotated import AnnotatedSource
+from trainer.ner.data.training_data import TrainingData, TrainingInput
+from trainer.ner.training.defaults import default_epochs
+from trainer.ner.training.fine_tuning import new_student, used_token_ids
+from trainer.ner.training.options import NerOptions
+from trainer.ner.training.plan import design_tagger
+from trainer.ner.training.task import FineTuning
+from trainer.ner.training.validation import Validation
 from trainer.training.feeding import feeding
 from trainer.training.optimizer import Optimizer
 from trainer.training.options import TrainingOptions

@@ -13,13 +13,13 @@ from maskmill.base.errors import InputError
 from maskmill.base.imports import naming_extras
 from maskmill.base.options import Options, Path, flag, from_keywords, option
 from maskmill.base.terminal import log
-from maskmill.ner.export import is_export
-from maskmill.ner.predictor import Predictor
+from maskmill.tagging.export import is_export
+from maskmill.tagging.predictor import Predictor
 from trainer.backends import find_devices
 from trainer.backends.options import HardwareOptions
-from trainer.ner.digest import TrainingDigest
-from trainer.ner.options import NerOptions
+from trainer.ner.data.seen_text import TrainingDigest
 from trainer.ner.tagger import load_predictor
+from trainer.ner.training.options import NerOptions
 from trainer.training.options import TrainingOptions
 
 if TYPE_CHECKING:
@@ -96,7 +96,7 @@ def _find_opinion(
     devices = find_devices(hardware)
     from trainer.models.folder import read_model
     from trainer.ner.curation.cross_validation import cross_validate
-    from trainer.ner.stored_tagger import is_tagger
+    from trainer.ner.model.stored_tagger import is_tagger
 
     if is_export(model):
         return _opinion_of(load_predictor(model), data)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from maskmill.annotations.tags import Span
-from trainer.ner.digest import text_hash
+from trainer.ner.data.seen_text import text_hash
 
 _WORDS_PER_TASK = 10  # Opening a task costs as much as reading this many words, so fragments don't win.
 _REPEAT_DISCOUNT = 0.25  # What is left of a word's value for each chosen text that already has it.

@@ -19,12 +19,12 @@ from maskmill.corpus.options import CorpusOptions
 from maskmill.corpus.plan import plan_corpus
 from maskmill.corpus.reading import read_whole_documents
 from maskmill.corpus.tally import Tally
-from maskmill.ner.entity import Prediction
-from maskmill.ner.predictor import CHARACTERS_AT_ONCE, Predictor
+from maskmill.tagging.entity import Prediction
+from maskmill.tagging.predictor import CHARACTERS_AT_ONCE, Predictor
 from maskmill.text.splitting import sentence_starts
 from trainer.backends.options import InferenceOptions
 from trainer.ner.curation.selection import Candidate, choose_from_stream
-from trainer.ner.digest import TrainingDigest, sentence_hashes, text_hash
+from trainer.ner.data.seen_text import TrainingDigest, sentence_hashes, text_hash
 from trainer.ner.tagger import load_predictor
 
 _LONGEST_TEXT = 3000  # Characters. A longer document is offered in pieces.

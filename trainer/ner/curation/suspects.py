@@ -8,11 +8,11 @@ import numpy as np
 
 from maskmill.annotations.passage import Passage
 from maskmill.annotations.tags import Span
-from maskmill.ner.settings import TaggerSettings
-from maskmill.ner.teacher_alignment import as_iob2_marginals, open_entities_with_begin
-from maskmill.ner.tokenization import TokenizedText
-from trainer.ner.heads.tag_targets import tag_targets
-from trainer.ner.supervision import from_annotations
+from maskmill.labelling.teacher_alignment import as_iob2_marginals, open_entities_with_begin
+from maskmill.tagging.settings import TaggerSettings
+from maskmill.words.tokenization import TokenizedText
+from trainer.ner.data.supervision import from_annotations
+from trainer.ner.model.heads.tag_targets import tag_targets
 
 
 class Opinion(NamedTuple):

@@ -14,10 +14,10 @@ from maskmill.base.imports import naming_extras
 from maskmill.base.options import Path, from_keywords, option
 from maskmill.base.overwriting import OWN_HTML_PAGE, check_output_file
 from maskmill.base.terminal import log
-from maskmill.ner.entity import Prediction
-from maskmill.ner.predictor import Predictor
+from maskmill.tagging.entity import Prediction
+from maskmill.tagging.predictor import Predictor
 from trainer.backends.options import InferenceOptions
-from trainer.ner.digest import TrainingDigest
+from trainer.ner.data.seen_text import TrainingDigest
 from trainer.ner.evaluation.outcomes import Outcome, find_outcomes
 from trainer.ner.evaluation.page.layout import mistakes_page
 from trainer.ner.evaluation.predictions_file import OWN_PREDICTIONS, write_predictions

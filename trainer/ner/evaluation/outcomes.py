@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from maskmill.annotations.passage import Passage
 from maskmill.annotations.tags import Span
-from maskmill.ner.entity import Entity, Prediction
+from maskmill.tagging.entity import Entity, Prediction
 
 ScoredTypes = Sequence[Collection[str] | None] | None
 """For each passage, the types that are scored there. None stands for all types, at either level."""

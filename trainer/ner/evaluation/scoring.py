@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import chain
 
-from trainer.ner.digest import TrainingDigest
+from trainer.ner.data.seen_text import TrainingDigest
 from trainer.ner.evaluation.calibration import calibration_error
 from trainer.ner.evaluation.intervals import difference_margin, f1_interval
 from trainer.ner.evaluation.mistakes import KINDS, find_mistakes

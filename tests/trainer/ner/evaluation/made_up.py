@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 from maskmill.annotations.passage import Passage
 from maskmill.annotations.tags import Span
-from maskmill.ner.entity import Entity
+from maskmill.tagging.entity import Entity
 from trainer.ner.evaluation.outcomes import find_outcomes
 from trainer.ner.evaluation.verdicts import Verdict
 

@@ -1,1 +1,0 @@
-"""From text to entities in NumPy, around any function that scores tokens."""

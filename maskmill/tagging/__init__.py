@@ -1,0 +1,1 @@
+"""Running a tagger: word features, windows, decoders and exports."""

@@ -1,0 +1,107 @@
+"""Word features: what an encoder is told about each word beside its tokens.
+
+A feature is one id for each word. Its embedding is added to the embeddings of the word's tokens. The id 0
+means that there is nothing to tell. Stored taggers depend on these ids, so a change needs a new feature name.
+"""
+
+from bisect import bisect_left
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from maskmill.tagging.settings import Feature
+from maskmill.terms.term_list import TermList
+from maskmill.words.arrays import concat_ranges
+from maskmill.words.tokenization import TokenizedText
+
+SPELLING_FEATURES: tuple[Feature, ...] = ("case_ids", "shape_ids")
+
+_NO_CASE, _LOWER, _UPPER, _TITLE, _MIXED = range(5)
+_LENGTH_LIMITS = (1, 2, 3, 4, 6, 9)  # Longer words share one more bucket.
+_LENGTH_BUCKETS = len(_LENGTH_LIMITS) + 1
+_REMEMBERED_WORDS = 1 << 14
+
+
+@lru_cache(_REMEMBERED_WORDS)
+def _case_id(word: str) -> int:
+    if word.islower():
+        return _LOWER
+    if word.isupper():
+        return _UPPER
+    if word.istitle():
+        return _TITLE
+    return _NO_CASE if word.lower() == word else _MIXED
+
+
+@lru_cache(_REMEMBERED_WORDS)
+def _shape_id(word: str) -> int:
+    """Tells apart words by their length, and by whether they have letters, digits, both or neither."""
+    content = any(map(str.isalpha, word)) + 2 * any(map(str.isdigit, word))
+    return 1 + content * _LENGTH_BUCKETS + bisect_left(_LENGTH_LIMITS, len(word))
+
+
+class _Spelling(NamedTuple):
+    id_of: Callable[[str], int]
+    id_count: int
+
+
+_SPELLINGS = {
+    "case_ids": _Spelling(_case_id, _MIXED + 1),
+    "shape_ids": _Spelling(_shape_id, 1 + 4 * _LENGTH_BUCKETS),
+}
+
+
+def _hide_uniform_case(case_ids: np.ndarray, sentence_bounds: np.ndarray) -> np.ndarray:
+    """Case says nothing in a sentence that is all in lower case or all in capitals, so it is hidden there."""
+    starts = sentence_bounds[:-1]
+    has_lower = np.logical_or.reduceat((case_ids != _NO_CASE) & (case_ids != _UPPER), starts)
+    has_upper = np.logical_or.reduceat(case_ids >= _UPPER, starts)
+    return case_ids * np.repeat(has_lower & has_upper, np.diff(sentence_bounds))
+
+
+def term_id_names(terms: TermList) -> list[str]:
+    """Returns what each id of `term_ids` stands for. The last two are for terms that have several types."""
+    return ["O", *(f"{prefix}-{kind}" for kind in [*terms.types, ""] for prefix in "BI")]
+
+
+def _term_ids(text: TokenizedText, terms: TermList) -> np.ndarray:
+    word_start, word_end, type_index = terms.match(text).T
+    lengths = word_end - word_start
+    ids = np.zeros(text.word_count, np.int32)
+    ids[concat_ranges(word_start, lengths)] = np.repeat(2 + 2 * type_index, lengths)
+    ids[word_start] -= 1
+    return ids
+
+
+def id_count(feature: Feature, terms: TermList | None) -> int:
+    """Returns the number of rows in a feature's embedding table."""
+    if feature == "term_ids":
+        assert terms is not None
+        return len(term_id_names(terms))
+    return _SPELLINGS[feature].id_count
+
+
+def word_features(
+    text: TokenizedText, features: Sequence[Feature], terms: TermList | None
+) -> dict[str, np.ndarray]:
+    """Returns each feature's ids, (words,)."""
+    ids: dict[str, np.ndarray] = {}
+    for feature in features:
+        if feature == "term_ids":
+            assert terms is not None
+            ids[feature] = _term_ids(text, terms)
+        else:
+            vocabulary_ids = np.fromiter(map(_SPELLINGS[feature].id_of, text.visible_vocabulary), np.int32)
+            ids[feature] = vocabulary_ids[text.word_ids]
+    if "case_ids" in ids:
+        ids["case_ids"] = _hide_uniform_case(ids["case_ids"], text.sentence_bounds)
+    return ids
+
+
+def encoder_inputs(text: TokenizedText, features: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Returns the encoder's inputs by name, (tokens,). Every token has its word's features."""
+    token_counts = np.diff(text.first_token)
+    inputs = {name: np.repeat(ids, token_counts) for name, ids in features.items()}
+    return {"input_ids": text.token_ids, **inputs}

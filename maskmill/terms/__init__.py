@@ -1,0 +1,1 @@
+"""Term lists: reading them, and matching them in text."""

@@ -1,0 +1,1 @@
+"""Documents as sentences, words and tokens."""

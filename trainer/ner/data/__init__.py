@@ -1,0 +1,1 @@
+"""From annotation files and labelled corpora to batches."""

@@ -1,0 +1,1 @@
+"""The tagger in Keras: its heads, the CRF, and its folder."""

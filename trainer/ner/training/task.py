@@ -1,0 +1,92 @@
+"""Fine-tuning a tagger, as a task for the training loop."""
+
+import math
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import tensorflow as tf
+from keras import ops
+
+from trainer.models.weights import Tensors, named_weights, words_name
+from trainer.ner.data.batching import Batcher
+from trainer.ner.model.model_card import usage_notes
+from trainer.ner.model.tagging_model import TAGGER_WEIGHTS, TaggingModel
+from trainer.ner.training.validation import Validation
+from trainer.training.trainable import Task
+from trainer.types import Batch, Scores, Sums, Tensor
+
+
+class RateFactors(NamedTuple):
+    """Multiples of the learning rate."""
+
+    head: float  # Also for the embeddings of word features.
+    token_embeddings: float
+
+
+class FineTuning(Task):
+    title = "An entity tagger"
+    unit = "words"
+
+    def __init__(
+        self,
+        model: TaggingModel,
+        batcher: Batcher,
+        validation: Validation,
+        steps: int,
+        validate_every: int,
+        rate_factors: RateFactors,
+        token_ids: np.ndarray,
+    ) -> None:
+        """`token_ids` are those that occur in the examples."""
+        self._model = model
+        self._batcher = batcher
+        self._validation = validation
+        self.steps = steps
+        self.validate_every = validate_every
+        self.best_by = validation.best_by
+        self.curves = validation.curves
+        self.usage = usage_notes(model.settings, bool(model.tokenizer.continuation_prefix))
+        self.weights = named_weights(model)
+        self.rate_factors = {
+            name: rate_factors.head for name in self.weights if name.startswith(TAGGER_WEIGHTS)
+        }
+        self.rate_factors[words_name(model.config)] = rate_factors.token_embeddings
+        # The data uses a fraction of the vocabulary, whose table is most of a small model.
+        self.active_rows = {words_name(model.config): token_ids}
+
+    def batches(self, start: int, first: int, count: int) -> tf.data.Dataset:
+        signature = {
+            name: tf.TensorSpec([count, size], self._batcher.specs[name].dtype)
+            for name, size in self._batcher.piece_sizes.items()
+        }
+        batches = partial(self._batcher.batches, start, first, count)
+        return tf.data.Dataset.from_generator(batches, output_signature=signature)
+
+    def _sum_by_word(self, values: Tensor, word_index: Tensor) -> Tensor:
+        """From (tokens, width) to (sentences, words, width)."""
+        sums = ops.segment_sum(values, word_index, self._batcher.word_slots + 1)[:-1]  # The last is padding.
+        return ops.reshape(sums, (self._batcher.sentences, -1, values.shape[-1]))
+
+    def loss(self, batch: Batch, seed: Tensor, turn: Tensor) -> Sums:
+        arrays = {
+            name: ops.reshape(ops.reshape(batch[name], [-1])[: math.prod(spec.shape)], spec.shape)
+            for name, spec in self._batcher.specs.items()
+        }
+        token_scores = self._model.token_scores(
+            arrays, arrays["token_positions"], seed, arrays["sequence_ids"]
+        )
+        sums = self._sum_by_word(token_scores, arrays["word_index"])
+        token_counts = self._sum_by_word(ops.ones_like(token_scores[:, :1]), arrays["word_index"])
+        is_word = token_counts[..., 0] > 0
+        losses = self._model.head.losses(sums / ops.maximum(token_counts, 1), arrays, is_word)
+        words = ops.cast(is_word, "float32")
+        return {"loss": ops.sum(losses), "rows": ops.sum(words[:, 0]), "units": ops.sum(words)}
+
+    def validate(self, is_last: bool) -> Scores:
+        return self._validation.score(self._model.predictor(), self._model.digest)
+
+    def export(self, folder: str, tensors: Tensors, scores: Scores) -> None:
+        chosen = {name: scores[name] for name in ("calibration", "abbreviations") if name in scores}
+        self._model.save(folder, tensors, replace(self._model.settings, **chosen))
