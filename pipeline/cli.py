@@ -16,7 +16,7 @@ from maskmill.base.command import Parser, add_command, exit_status
 from maskmill.base.errors import InputError
 from maskmill.base.options import Options, keywords, option
 from maskmill.base.overwriting import OWN_HTML_PAGE, check_output_file
-from maskmill.base.terminal import log, noting_stops, printable_line
+from maskmill.base.terminal import capture_signals, log, printable_line
 from maskmill.corpus.options import CorpusOptions
 from maskmill.dataset.manifest import Manifest, read_manifest
 from maskmill.dataset.settings import Settings
@@ -42,7 +42,7 @@ def _run_job(
     """Returns the job's result, unless that has been printed as JSON or there is none."""
     if args.beam_flags:
         flags["beam_flags"] = args.beam_flags
-    with noting_stops(at_once=True) as stops:
+    with capture_signals(at_once=True) as stops:
         try:
             result = job(args.input, args.output, **flags)
         except Exception:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from maskmill.base.errors import InputError, RunError
-from maskmill.base.imports import MissingExtra, naming_extras
+from maskmill.base.imports import MissingExtra, explain_missing_extra
 from maskmill.base.terminal import as_command, log, printable_line
 
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -63,7 +63,7 @@ def exit_status(command: Callable[[], None]) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # Corpus text may not fit the terminal's encoding.
     with as_command():
         try:
-            with naming_extras():
+            with explain_missing_extra():
                 command()
             sys.stdout.flush()
         except (InputError, MissingExtra) as error:

@@ -31,7 +31,7 @@ class MissingExtra(ImportError):
 
 
 @contextmanager
-def naming_extras() -> Iterator[None]:
+def explain_missing_extra() -> Iterator[None]:
     """Turn a failed import of an optional package into an error with the pip command that installs it."""
     try:
         yield
@@ -47,7 +47,7 @@ def naming_extras() -> Iterator[None]:
 
 def require(module: str) -> Any:
     """Import and return a module, or raise `MissingExtra`."""
-    with naming_extras():
+    with explain_missing_extra():
         return importlib.import_module(module)
 
 

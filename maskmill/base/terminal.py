@@ -89,7 +89,7 @@ def progress_bar(disable: bool = False, **kwargs: Any) -> Any:
 
 
 @contextmanager
-def noting_stops(at_once: bool) -> Iterator[list[int]]:
+def capture_signals(at_once: bool) -> Iterator[list[int]]:
     """Yield a list to which each SIGTERM and SIGINT is appended.
 
     KeyboardInterrupt is raised at the first signal if `at_once`, and otherwise at the second Ctrl-C.

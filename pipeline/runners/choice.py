@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from maskmill.base.cores import usable_cores
 from maskmill.base.errors import InputError
-from maskmill.base.imports import naming_extras
+from maskmill.base.imports import explain_missing_extra
 from maskmill.base.options import Options, option
 from maskmill.base.terminal import keeping_root_logger
 from pipeline.runners.machine import Machine
@@ -30,7 +30,7 @@ def choose_site(
     """`own_names` are the job's own settings, to suggest one for a misspelling."""
     if not beam_keywords:
         return Machine(workers or usable_cores())
-    with keeping_root_logger(), naming_extras():
+    with keeping_root_logger(), explain_missing_extra():
         from pipeline.runners.beam_flags import parse_beam_options
         from pipeline.runners.cluster import Cluster
         from pipeline.transforms.connection import bucket_options, connection_of

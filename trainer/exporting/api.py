@@ -6,7 +6,7 @@ from typing import Any
 from maskmill.base import storage
 from maskmill.base.errors import InputError
 from maskmill.base.folders import whole_folder
-from maskmill.base.imports import naming_extras, require
+from maskmill.base.imports import explain_missing_extra, require
 from maskmill.base.options import Path, from_keywords
 from maskmill.tagging.export import INDEX, is_export, read_index
 from trainer.backends import load_for_inference
@@ -28,7 +28,7 @@ def _check_output(output: str, overwrite: bool) -> None:
         raise InputError(f"{storage.join(output, min(others))} is in the way. Give a new or empty --output.")
 
 
-@naming_extras()
+@explain_missing_extra()
 def export(model: Path, output: Path, **flags: Any) -> dict[str, Any]:
     """Write a tagger or an encoder as an ONNX graph, and check it. Returns how closely the two agree.
 

@@ -4,7 +4,7 @@ import os
 
 import maskmill.tagger
 from maskmill.base.cores import usable_cores
-from maskmill.base.imports import naming_extras
+from maskmill.base.imports import explain_missing_extra
 from maskmill.tagging.entity import Entity
 from maskmill.tagging.export import Export, is_export
 from maskmill.tagging.predictor import Predictor
@@ -14,7 +14,7 @@ from trainer.backends.options import InferenceOptions
 __all__ = ["Entity", "Tagger", "load_predictor"]
 
 
-@naming_extras()
+@explain_missing_extra()
 def load_predictor(model: str, backend: str | None = None) -> Predictor:
     """Returns any tagger, ready to run. Keras is loaded only if it is not an export."""
     if is_export(model):

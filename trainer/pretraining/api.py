@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from maskmill.base.imports import naming_extras
+from maskmill.base.imports import explain_missing_extra
 from maskmill.base.options import Path, Paths, as_paths, from_keywords
 from trainer.backends import absent_tpu, find_devices
 from trainer.backends.options import HardwareOptions
@@ -13,7 +13,7 @@ from trainer.training.options import TrainingOptions
 PRETRAIN_OPTIONS = PretrainOptions, TrainingOptions, HardwareOptions
 
 
-@naming_extras()
+@explain_missing_extra()
 def pretrain(data: Paths, model: Path, output: Path | None = None, **flags: Any) -> dict[str, Any]:
     """Pre-train a model, or resume the run in `output`. Returns the last validation's scores.
 
@@ -32,7 +32,7 @@ def pretrain(data: Paths, model: Path, output: Path | None = None, **flags: Any)
     return job.compile() if options.compile_for else job.train()
 
 
-@naming_extras()
+@explain_missing_extra()
 def evaluate(data: Path, model: Path, **flags: Any) -> dict[str, Any]:
     """Return a model's perplexity and accuracy on a dataset.
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from maskmill.base import storage
 from maskmill.base.errors import InputError, RunError
-from maskmill.base.terminal import log, noting_stops
+from maskmill.base.terminal import capture_signals, log
 from trainer.models.folder import CONFIG
 from trainer.models.tensor_files import SAFETENSORS
 from trainer.models.weights import snapshot
@@ -94,7 +94,7 @@ class _Loop:
         # Reading a step's results waits for the device, so it is put off while the next steps are started.
         in_flight = deque[Sums]()
         with (
-            noting_stops(at_once=False) as signals,
+            capture_signals(at_once=False) as signals,
             closing(StepReporter(task, self.devices, self.saver, self.start)) as reporter,
             feeding(task, self.start, self.devices, self.run.options.batch_size) as batches,
         ):

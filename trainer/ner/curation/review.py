@@ -10,7 +10,7 @@ from maskmill.annotations.reading import read_annotations
 from maskmill.annotations.task_files import LabellingTask, check_task_file, label_config, write_tasks
 from maskmill.base import storage
 from maskmill.base.errors import InputError
-from maskmill.base.imports import naming_extras
+from maskmill.base.imports import explain_missing_extra
 from maskmill.base.options import Options, Path, flag, from_keywords, option
 from maskmill.base.terminal import log
 from maskmill.tagging.export import is_export
@@ -107,7 +107,7 @@ def _find_opinion(
     return cross_validate(encoder, data, folds, options, training, devices)
 
 
-@naming_extras()
+@explain_missing_extra()
 def review_labels(data: Path, model: Path, output: Path, **flags: Any) -> dict[str, Any]:
     """Find the sentences whose labels are most likely wrong, and write them for a labelling tool.
 

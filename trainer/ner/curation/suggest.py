@@ -11,7 +11,7 @@ from maskmill.annotations.options import AnnotationOptions
 from maskmill.annotations.passage import Passage
 from maskmill.annotations.reading import read_annotations
 from maskmill.annotations.task_files import LabellingTask, check_task_file, label_config, write_tasks
-from maskmill.base.imports import naming_extras
+from maskmill.base.imports import explain_missing_extra
 from maskmill.base.options import Path, Paths, as_paths, from_keywords, option
 from maskmill.base.terminal import log, progress_bar
 from maskmill.corpus.document import Document, cut_at_whitespace, in_batches
@@ -84,7 +84,7 @@ def _candidates(
         yield from map(_candidate, batch, predictor.predict([Passage(piece.text)] for piece in batch))
 
 
-@naming_extras()
+@explain_missing_extra()
 def suggest_texts(input: Paths, model: Path, output: Path, **flags: Any) -> dict[str, Any]:
     """Choose from a corpus the texts most worth labelling, and write them for a labelling tool.
 

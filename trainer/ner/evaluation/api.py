@@ -10,7 +10,7 @@ from maskmill.annotations.options import AnnotationOptions
 from maskmill.annotations.reading import read_annotations
 from maskmill.base import storage
 from maskmill.base.errors import InputError
-from maskmill.base.imports import naming_extras
+from maskmill.base.imports import explain_missing_extra
 from maskmill.base.options import Path, from_keywords, option
 from maskmill.base.overwriting import OWN_HTML_PAGE, check_output_file
 from maskmill.base.terminal import log
@@ -79,7 +79,7 @@ def _threshold(curve: Sequence[OperatingPoint], precision: float) -> Scores | No
     return point._asdict()
 
 
-@naming_extras()
+@explain_missing_extra()
 def evaluate_tagger(
     data: Path,
     model: Path,

@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 from maskmill.annotations.options import AnnotationOptions
-from maskmill.base.imports import naming_extras
+from maskmill.base.imports import explain_missing_extra
 from maskmill.base.options import Path, Paths, as_paths, from_keywords
 from maskmill.terms.files import read_terms
 from maskmill.tokenizer.files import load_tokenizer
@@ -17,7 +17,7 @@ from trainer.training.options import TrainingOptions
 TRAIN_OPTIONS = NerOptions, ExtraInputs, AnnotationOptions, TrainingOptions, HardwareOptions
 
 
-@naming_extras()
+@explain_missing_extra()
 def train_tagger(
     train: Paths,
     model: Path,
