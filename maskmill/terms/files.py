@@ -14,6 +14,7 @@ from maskmill.base.terminal import log
 from maskmill.corpus.decoding import check_encoding
 from maskmill.corpus.input_file import open_input
 from maskmill.corpus.problems import BadRow, good_rows, located
+from maskmill.terms.keys import normalize
 from maskmill.terms.term_list import TermList
 
 _DELIMITERS = "\t,;|"
@@ -56,7 +57,8 @@ def _read_file(path: str, encoding: str | None) -> dict[str, list[str]]:
             else:
                 entries = _read_table(lines, _find_delimiter(head), path)
             for type, term in entries:
-                terms_by_type[type].append(term)
+                if term.isascii() or normalize([term])[0]:
+                    terms_by_type[type].append(term)
     except OSError as error:
         raise InputError(f"Can't read the term list {path}: {error.strerror or 'no such file'}.") from None
     if not terms_by_type:

@@ -56,7 +56,10 @@ def test_a_short_list_keeps_all_its_rows_and_its_types(tmp_path, content, types)
     assert (terms.types, len(terms)) == (types, 5)
 
 
-@pytest.mark.parametrize(("content", "message"), [("", "no terms"), ("A\tx\nA\ty\nz\n", "line 3")])
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [("", "no terms"), ("A\t\u2060\u00ad\n", "no terms"), ("A\tx\nA\ty\nz\n", "line 3")],
+)
 def test_a_bad_list_is_refused(tmp_path, content, message):
     (tmp_path / "list").write_text(content)
     with pytest.raises(InputError, match=message):
