@@ -9,6 +9,7 @@ from itertools import chain
 from typing import Any
 
 from maskmill.annotations.passage import Documents, Passage, find_conflicts
+from maskmill.annotations.renaming import Renaming
 from maskmill.base.terminal import log
 from maskmill.text.splitting import SENTENCE_END, WORD
 
@@ -25,6 +26,7 @@ class AnnotatedFile:
     span_report: dict[str, Any] = field(default_factory=dict)  # For offsets: what became of the spans.
     dropped: dict[str, int] = field(default_factory=dict)  # How many spans are not in `documents`, by reason.
     unused_texts: Sequence[str] = ()  # Those that nobody labelled, or that were rejected.
+    covers: frozenset[str] | None = None  # The types that the file itself says it labels completely.
 
     @cached_property
     def passages(self) -> list[Passage]:
@@ -33,6 +35,22 @@ class AnnotatedFile:
     @cached_property
     def types(self) -> dict[str, int]:
         return dict(sorted(Counter(span.type for p in self.passages for span in p.spans).items()))
+
+    @cached_property
+    def model_labelled(self) -> list[Passage]:
+        """The passages whose spans a model wrote, and no person has accepted."""
+        return [passage for passage in self.passages if passage.labelled_by]
+
+    def renamed(self, renaming: Renaming) -> "AnnotatedFile":
+        """Returns the file with its types renamed. The text of a dropped type's span is no entity."""
+        if not renaming:
+            return self
+        documents = [[_renamed(passage, renaming) for passage in document] for document in self.documents]
+        first_uses = {new: use for old, use in reversed(self.first_uses.items()) if (new := renaming(old))}
+        covers = None if self.covers is None else frozenset(renaming.types(self.covers))
+        if covers is None and self.types and not renaming.types(self.types):
+            covers = frozenset()  # Losing all its spans doesn't make it a file of negative examples.
+        return replace(self, documents=documents, first_uses=first_uses, covers=covers)
 
     def flat(self) -> "AnnotatedFile":
         """Returns the file as a flat tagger uses it, with nested and overlapping spans dropped."""
@@ -77,6 +95,11 @@ class AnnotatedFile:
             noun = "documents"
             content = ascii([(p.text, list(p.spans)) for p in self.passages])
         return f"{len(self.passages)} {noun} with checksum {zlib.crc32(content.encode()):08x}"
+
+
+def _renamed(passage: Passage, renaming: Renaming) -> Passage:
+    concepts = {new: id for span, id in passage.concepts.items() for new in renaming.spans([span])}
+    return passage._replace(spans=renaming.spans(passage.spans), concepts=concepts)
 
 
 def nesting_advice(data: AnnotatedFile) -> str | None:

@@ -123,8 +123,21 @@ class _Report:
             if not mark.dropped:
                 self.first_uses.setdefault(mark.type, f"{document.place}: the label {mark.type}")
         unknown = [(mark.start, mark.end) for _, mark in settled if mark.dropped in _LEAVE_UNKNOWN]
+        concepts = {
+            Span(mark.type, mark.start, mark.end): mark.concept
+            for _, mark in settled
+            if mark.concept and not mark.dropped
+        }
         return Passage(
-            document.text, spans, document.words, document.place, outside_spans(unknown, spans), document.id
+            document.text,
+            spans,
+            document.words,
+            document.place,
+            outside_spans(unknown, spans),
+            document.id,
+            document.labelled_by,
+            document.is_correction,
+            concepts,
         )
 
 
@@ -132,6 +145,8 @@ def from_offsets(
     path: str, form: str, marked: Iterable[MarkedText], options: AnnotationOptions
 ) -> AnnotatedFile:
     texts = in_code_points(list(marked))
+    if options.is_reviewed(path):
+        texts = [text._replace(labelled_by=None) for text in texts]
     if options.skip_unlabelled:
         texts = [
             text if text.marks or text.dropped else text._replace(dropped="unlabelled") for text in texts

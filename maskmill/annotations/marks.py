@@ -22,6 +22,7 @@ class Mark(NamedTuple):
     end: int
     quote: str | None = None  # What the tool says that the offsets cut out.
     dropped: str | None = None  # The reason, if it is not to be used.
+    concept: str | None = None  # Its id in some vocabulary.
 
 
 class MarkedText(NamedTuple):
@@ -32,6 +33,8 @@ class MarkedText(NamedTuple):
     id: str | int | None = None
     words: Sequence[str] = ()  # The file's own, if it has any. `text` is then made by `join_words`.
     document: object = None  # Neighbouring texts with the same value, other than None, are one document.
+    labelled_by: str | None = None  # As in `Passage`.
+    is_correction: bool = False
 
 
 def is_outside(text: str, mark: Mark) -> bool:

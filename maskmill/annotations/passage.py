@@ -1,6 +1,6 @@
 """Annotated text in memory: a document is a list of passages, and a passage has spans."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from maskmill.annotations.tags import Span, covering
@@ -23,6 +23,9 @@ class Passage(NamedTuple):
     # sorted, and overlap neither each other nor a span.
     unknown: Sequence[Range] = ()
     id: str | int | None = None  # The user's own id of the document.
+    labelled_by: str | None = None  # The model that wrote the spans, while no person has accepted them.
+    is_correction: bool = False  # A person checked it in a review, so it replaces its original.
+    concepts: Mapping[Span, str] = {}  # The ids of the spans that have one, as the file writes them.
 
     @staticmethod
     def of_words(words: Sequence[str], spans: Sequence[Span] = (), place: str = "") -> "Passage":

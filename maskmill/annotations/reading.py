@@ -54,15 +54,24 @@ def _read_json(file: InputFile, options: AnnotationOptions) -> AnnotatedFile:
         for format in _JSON_FORMATS:
             if format.recognizes(value):
                 return format.read(file.path, _all_in(format, chain(rows_seen, rows)), options)
+    if any(isinstance(row, dict) and "text" in row and [] in row.values() for *_, row in rows_seen):
+        return doccano.read(file.path, iter(rows_seen), options)
     raise InputError(
         f"{file.path} is JSON, but no row has entities in a known form. Give each row the lists `tokens` and "
         "`ner_tags`, or a `text` and `spans`; or export it from Label Studio, doccano, Prodigy or spaCy."
     )
 
 
-def read_annotations(path: str, options: AnnotationOptions) -> AnnotatedFile:
-    """Reads a file in any known format, or a BRAT or WebAnno folder."""
+def _folder_rows(paths: list[str], options: AnnotationOptions) -> PlacedRows:
+    for path in paths:
+        with located(path), open_input(path, options.encoding) as file:
+            yield from json_rows(file)
+
+
+def _read(path: str, options: AnnotationOptions) -> AnnotatedFile:
     if brat.recognizes(path):
+        if parts := [storage.join(path, name) for name in storage.names_in(path) if name.endswith(".jsonl")]:
+            return doccano.read(path, _folder_rows(parts, options), options)
         return webanno.read_folder(path, options) or brat.read(path, options)
     if not storage.exists(path):
         raise InputError(f"{path} is not a file that can be read. Check the path.")
@@ -74,3 +83,8 @@ def read_annotations(path: str, options: AnnotationOptions) -> AnnotatedFile:
             return _read_json(file, options)
         format = next((each for each in _TEXT_FORMATS if each.recognizes(file, options)), conll)
         return format.read(file, options)
+
+
+def read_annotations(path: str, options: AnnotationOptions) -> AnnotatedFile:
+    """Reads a file in any known format, or a folder of BRAT, WebAnno or JSON Lines."""
+    return _read(path, options).renamed(options.renaming)

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 from maskmill.annotations.annotated_file import AnnotatedFile
@@ -15,7 +16,10 @@ from maskmill.corpus.decoding import bad_bytes
 from maskmill.corpus.input_file import InputFile, open_input
 from maskmill.corpus.problems import BadRow, located
 
-_SPAN = re.compile(r"T\S*\s+(?P<type>\S+) (?P<start>\d+) (?P<gaps>(\d+;\d+ )*)(?P<end>\d+)(\s(?P<quote>.*))?")
+_SPAN = re.compile(
+    r"(?P<name>T\S*)\s+(?P<type>\S+) (?P<start>\d+) (?P<gaps>(\d+;\d+ )*)(?P<end>\d+)(\s(?P<quote>.*))?"
+)
+_NORMALIZATION = re.compile(r"N\S*\s+\S+ (?P<span>T\S*) (?P<concept>\S+)")
 
 
 def recognizes(path: str) -> bool:
@@ -26,11 +30,17 @@ def recognizes(path: str) -> bool:
 
 
 def _marks(file: InputFile) -> Iterator[Mark]:
-    """Lines that don't start with T are relations, events, attributes and notes."""
-    for number, line in numbered_lines(file):
+    """T lines are spans, and N lines their concepts. The rest are relations, events, attributes and notes."""
+    lines = list(numbered_lines(file))
+    concepts = defaultdict[str, list[str]](list)
+    for _, line in lines:
+        if normalization := _NORMALIZATION.match(line):
+            concepts[normalization["span"]].append(normalization["concept"])
+    for number, line in lines:
         if span := _SPAN.fullmatch(line.rstrip("\n")):
             quote, dropped = (None, "discontinuous") if span["gaps"] else (span["quote"], None)
-            yield Mark(span["type"], int(span["start"]), int(span["end"]), quote, dropped)
+            concept = "|".join(concepts[span["name"]]) or None
+            yield Mark(span["type"], int(span["start"]), int(span["end"]), quote, dropped, concept)
         elif re.match(r"T\d", line):
             raise BadRow(number, "a span needs an id, a type, a start and an end. Fix the row", line)
 

@@ -49,7 +49,7 @@ def _marked(line: int, place: str, value: Any) -> MarkedText:
         Mark("" if span.label is None else str(span.label), span.start, span.end, span.text)
         for span in row.spans
     ]
-    return MarkedText(place, row.text, marks, id=fields.get("id"))
+    return MarkedText(place, row.text, marks, id=fields.get("id"), labelled_by=fields.get("labelled_by"))
 
 
 def read(path: str, rows: PlacedRows, options: AnnotationOptions) -> AnnotatedFile:

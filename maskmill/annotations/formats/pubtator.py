@@ -1,4 +1,4 @@
-"""PubTator: an article's title and abstract, and rows of id, start, end, mention and type."""
+"""PubTator: an article's title and abstract, and rows of id, start, end, mention, type and concept."""
 
 from collections.abc import Iterator
 
@@ -9,6 +9,8 @@ from maskmill.annotations.options import AnnotationOptions
 from maskmill.corpus.input_file import InputFile
 from maskmill.corpus.problems import BadRow, good_rows
 from maskmill.corpus.readers.pubtator import TITLE, Article, articles
+
+_NO_CONCEPT = ("", "-", "-1")
 
 
 def recognizes(file: InputFile, options: AnnotationOptions) -> bool:
@@ -23,10 +25,19 @@ def _marks(article: Article) -> Iterator[Mark]:
             raise BadRow(
                 line, "an annotation needs an id, a start, an end, a mention and a type. Fix the row"
             )
-        yield Mark(cells[4].strip(), int(cells[1]), int(cells[2]), cells[3])
+        concept = cells[5].strip() if len(cells) > 5 else ""
+        yield Mark(
+            cells[4].strip(),
+            int(cells[1]),
+            int(cells[2]),
+            quote=cells[3],
+            concept=None if concept in _NO_CONCEPT else concept,
+        )
 
 
 def read(file: InputFile, options: AnnotationOptions) -> AnnotatedFile:
-    found = good_rows(articles(file))
-    documents = (MarkedText(f"article {a.id} (line {a.line})", a.text, list(_marks(a))) for a in found)
+    documents = (
+        MarkedText(f"article {each.id} (line {each.line})", each.text, list(_marks(each)), id=each.id)
+        for each in good_rows(articles(file))
+    )
     return from_offsets(file.path, "PubTator", documents, options)

@@ -98,7 +98,8 @@ def suggest_texts(input: Paths, model: Path, output: Path, **flags: Any) -> dict
     output = os.fspath(output)
     check_task_file(output, [*inputs, model, *options.exclude_labelled])
     labelled = [
-        read_annotations(path, AnnotationOptions(reading.encoding)) for path in options.exclude_labelled
+        read_annotations(path, AnnotationOptions(encoding=reading.encoding))
+        for path in options.exclude_labelled
     ]
     labelled_sentences = TrainingDigest.of(*labelled).sentences
     labelled_sentences |= {text_hash(passage.text) for file in labelled for passage in file.passages}
