@@ -12,7 +12,7 @@ from maskmill.corpus.listing import list_files
 from maskmill.corpus.options import CorpusOptions
 from maskmill.corpus.problems import BadRow
 from maskmill.corpus.ranges import Range
-from maskmill.corpus.readers.header import TABLE_SUFFIX
+from maskmill.corpus.readers.table import TABLE_SUFFIX
 from maskmill.corpus.selection import Listing, log_selection
 from maskmill.corpus.tally import Problem
 

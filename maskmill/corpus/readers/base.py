@@ -10,6 +10,12 @@ from maskmill.corpus.problems import BadRow
 
 Rows = Iterator[Document | BadRow]
 LINE_BREAK = rb"(?:\r\n|\n|\r(?=[^\n]))"
+_TEXT_SUFFIX = re.compile(r"(?i)\.(te?xt|md|mdx|markdown|rmd|qmd|rst|adoc|org|tex|log)(\.(gz|bz2|xz|zst))?$")
+
+
+def is_named_as_text(path: str) -> bool:
+    """Return whether a file's name says plain text. Only content that proves a format overrules it."""
+    return bool(_TEXT_SUFFIX.search(path))
 
 
 class Reader:
