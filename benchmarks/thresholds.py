@@ -15,7 +15,7 @@ from trainer.ner.evaluation.calibration import calibration_error
 from trainer.ner.evaluation.outcomes import Outcome, find_outcomes
 from trainer.ner.evaluation.threshold import choose_threshold, precision_recall_curve
 from trainer.ner.evaluation.verdicts import Clusters, Verdict, judge
-from trainer.ner.tagger import load_predictor
+from trainer.ner.tagger import load_recognizer
 
 PRECISION = 0.9
 SMALL_SAMPLE = 73  # Sentences: eight abstracts' worth.
@@ -24,7 +24,7 @@ DRAWS = 100
 
 def outcomes_on(path: Path, model: str) -> list[Outcome]:
     data = read_annotations(str(path), AnnotationOptions())
-    predictions = list(load_predictor(model).predict(data.documents))
+    predictions = list(load_recognizer(model).predict(data.documents))
     return find_outcomes(data.passages, predictions, None)
 
 

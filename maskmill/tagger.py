@@ -6,12 +6,13 @@ from dataclasses import replace
 from numbers import Real
 
 from maskmill.annotations.passage import Passage
+from maskmill.annotators.recognizer import Recognizer
+from maskmill.assembly import assemble_export
 from maskmill.base import storage
 from maskmill.base.cores import usable_cores
 from maskmill.base.errors import InputError
 from maskmill.tagging.entity import Entity
 from maskmill.tagging.export import Export, is_export
-from maskmill.tagging.predictor import Predictor
 
 
 def _as_passage(text: object, where: str) -> Passage:
@@ -36,20 +37,20 @@ class Tagger:
     def __init__(self, model: str | os.PathLike[str], *, min_score: float | None = None) -> None:
         if min_score is not None and not (isinstance(min_score, Real) and 0 <= min_score <= 1):
             raise InputError(f"min_score must be a number from 0 to 1, but is {min_score!r}.")
-        self._predictor = replace(self._load(os.fspath(model)), min_score=min_score or 0)
+        self._recognizer = replace(self._load(os.fspath(model)), min_score=min_score or 0)
 
-    def _load(self, model: str) -> Predictor:
+    def _load(self, model: str) -> Recognizer:
         if not is_export(model):
             trouble = "is not an export" if storage.names_in(model) else "is not a folder with an export"
             raise InputError(
                 f"{model} {trouble}. Make one with `maskmill-train export --model MODEL --output DIR`, or "
                 "open a Keras model or a hub name with trainer.Tagger."
             )
-        return Export.load(model, usable_cores()).predictor()
+        return assemble_export(Export.load(model, usable_cores()))
 
     def tag(self, text: str) -> list[Entity]:
         """Returns the entities of one document, in order of their start."""
-        (prediction,) = self._predictor.predict([[_as_passage(text, "The text")]])
+        (prediction,) = self._recognizer.predict([[_as_passage(text, "The text")]])
         return prediction.entities
 
     def tag_all(self, texts: Iterable[str]) -> Iterator[list[Entity]]:
@@ -57,4 +58,4 @@ class Tagger:
         if isinstance(texts, str):
             raise TypeError("tag_all takes several texts. For one, call tag.")
         documents = ([_as_passage(text, f"The text at index {index}")] for index, text in enumerate(texts))
-        return (prediction.entities for prediction in self._predictor.predict(documents))
+        return (prediction.entities for prediction in self._recognizer.predict(documents))

@@ -225,7 +225,7 @@ def test_the_large_extras_are_named_too(monkeypatch, module, extra):
 # A layer may import itself and the layers before it. A package's own `__init__.py` comes last.
 LAYERS = {
     "maskmill": "base outputs text sampling tokenizer dataset corpus annotations words terms tagging "
-    "annotators linking labelling tagger redaction serving recipe cli __main__ __init__",
+    "annotators linking labelling assembly tagger redaction serving recipe cli __main__ __init__",
     "pipeline": "curation vocab report workers transforms runners jobs cli __main__ __init__",
     "trainer": "types registration process models backends training common_flags pretraining ner exporting "
     "cli task __main__ __init__",
@@ -239,7 +239,6 @@ BEAM_LAYERS = {"transforms", "runners"}
 # Keras must know these layers' classes as soon as it is loaded, so a low layer imports them on its behalf.
 EXCEPTIONS = {
     "trainer/registration.py": {"pretraining", "ner"},
-    "maskmill/tagging/predictor.py": {"annotators"},
 }
 
 

@@ -89,5 +89,10 @@ def covering(spans: Iterable[Span], starts: Sequence[int], ends: Sequence[int]) 
     return covered
 
 
+def label_types(labels: Iterable[str]) -> list[str]:
+    """Returns the entity types of some tags, sorted."""
+    return sorted({split_tag(label)[1] for label in labels if label != "O"})
+
+
 def iob2_labels(types: Iterable[str]) -> list[str]:
     return ["O", *(f"{prefix}-{kind}" for kind in sorted(types) for prefix in "BI")]

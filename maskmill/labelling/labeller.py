@@ -8,15 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from maskmill.annotations.passage import Passage
+from maskmill.annotators.terms import TermAnnotator
 from maskmill.corpus.document import Document
 from maskmill.labelling.corpus import LabelCounts
 from maskmill.labelling.records import LabelledText, encode_records, sentence_texts
 from maskmill.labelling.teacher_alignment import open_entities_with_begin, teacher_probabilities
 from maskmill.tagging.predictor import Predictor
-from maskmill.terms.everyday import drop_everyday_matches, find_everyday_terms
 from maskmill.terms.term_list import TermList
 from maskmill.tokenizer.tokenizer import Tokenizer
-from maskmill.words.arrays import has_no_taken_word
+from maskmill.words.spans import SpanArray
+from maskmill.words.tag_ids import is_inside
 from maskmill.words.tokenization import TokenizedText, tokenize
 
 LONGEST_RECORD = 126  # Tokens: 128 with [CLS] and [SEP].
@@ -34,11 +35,10 @@ class Labeller:
 
     def __init__(self, tokenizer: Tokenizer, terms: TermList | None, teacher: Predictor | None) -> None:
         self._tokenizer = tokenizer
-        self._terms = terms
+        self._terms = TermAnnotator(terms, tokenizer) if terms else None
         self._teacher = teacher
-        self._everyday_terms = find_everyday_terms(terms, tokenizer) if terms else set()
         self.term_types = terms.types if terms else []
-        self.teacher_types = teacher.settings.types if teacher else []
+        self.teacher_types = teacher.types if teacher else []
         self.types = sorted({*self.term_types, *self.teacher_types})
 
     def label(self, documents: Sequence[Document]) -> LabelledBatch:
@@ -56,15 +56,16 @@ class Labeller:
 
         text = _cut_long_sentences(text, _continues_entity(best_labels, term_matches))
         # Only an entity that is too long for a record is ever cut.
-        record_of_match = np.searchsorted(text.sentence_bounds, term_matches[:, 0], side="right")
-        term_matches = term_matches[term_matches[:, 1] <= text.sentence_bounds[record_of_match]]
+        record_of_match = np.searchsorted(text.sentence_bounds, term_matches.start, side="right")
+        term_matches = term_matches[term_matches.end <= text.sentence_bounds[record_of_match]]
         if probabilities is not None:
             probabilities = open_entities_with_begin(probabilities, text.sentence_bounds)
 
         sentence_starts = text.char_start[text.sentence_bounds[:-1]]
         owners = np.searchsorted(text.passage_starts, sentence_starts, side="right") - 1
         document_ids = [documents[owner].id for owner in owners.tolist()]
-        records = encode_records(LabelledText(text, probabilities, term_matches), document_ids)
+        labelled = LabelledText(text, probabilities, term_matches)
+        records = encode_records(labelled, document_ids)
         by_split: dict[str, list[bytes]] = {"train": [], "validation": []}
         for sentence, record in zip(sentence_texts(text), records, strict=True):
             by_split[_split_of(sentence)].append(record)
@@ -74,7 +75,7 @@ class Labeller:
             sentences=len(records),
             words=text.word_count,
             tokens=len(text.token_ids),
-            entities=_count_entities(best_labels, term_matches),
+            entities=len(labelled.merged_spans(self.types)),
             term_matches=len(term_matches),
             longest_tokens=int(np.diff(text.first_token[text.sentence_bounds]).max(initial=0)),
             longest_words=int(np.diff(text.sentence_bounds).max(initial=0)),
@@ -82,14 +83,10 @@ class Labeller:
         token_bits = np.packbits(np.bincount(text.token_ids) > 0, bitorder="little")
         return LabelledBatch(by_split, counts, int.from_bytes(token_bits.tobytes(), "little"))
 
-    def _match_terms(self, text: TokenizedText) -> np.ndarray:
+    def _match_terms(self, text: TokenizedText) -> SpanArray:
         """Return the term matches, with their types numbered as in `self.types`."""
-        if not self._terms:
-            return np.empty((0, 3), np.int64)
-        matches = drop_everyday_matches(self._terms.match(text), text, self._everyday_terms)
-        type_indices = np.array([*map(self.types.index, self.term_types), len(self.types)])
-        matches[:, 2] = type_indices[matches[:, 2]]
-        return matches
+        matches = self._terms.match(text) if self._terms else SpanArray.from_rows([])
+        return matches.renumbered(self.term_types, self.types)
 
 
 def _split_of(sentence: str) -> str:
@@ -107,11 +104,10 @@ def _truncate_long_words(text: TokenizedText) -> TokenizedText:
     return replace(text, token_ids=token_ids, first_token=first_token)
 
 
-def _continues_entity(best_labels: np.ndarray, term_matches: np.ndarray) -> np.ndarray:
+def _continues_entity(best_labels: np.ndarray, term_matches: SpanArray) -> np.ndarray:
     """Return for each word whether it has an I- label, or is in a term match and not its first word."""
-    continues = (best_labels > 0) & (best_labels % 2 == 0)
-    for first, end, _ in term_matches.tolist():
-        continues[first + 1 : end] = True
+    continues = is_inside(best_labels)
+    continues[term_matches.inner_words()] = True
     return continues
 
 
@@ -133,10 +129,3 @@ def _cut_long_sentences(text: TokenizedText, continues_entity: np.ndarray) -> To
             first = candidates[np.abs(lengths - even_length).argmin()]
             cuts.append(first)
     return replace(text, sentence_bounds=np.union1d(bounds, np.array(cuts, bounds.dtype)))
-
-
-def _count_entities(best_labels: np.ndarray, term_matches: np.ndarray) -> int:
-    """Count the teacher's entities, and the term matches that overlap none of them."""
-    is_new = has_no_taken_word(term_matches, best_labels > 0)
-    begins_entity = best_labels % 2 == 1
-    return int(begins_entity.sum() + is_new.sum())

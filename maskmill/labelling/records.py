@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from maskmill.annotations.passage import Passage
-from maskmill.annotations.tags import Span
+from maskmill.annotations.tags import Span, iob2_labels
+from maskmill.annotators.base import merge
 from maskmill.dataset import protobuf
 from maskmill.labelling.corpus import LabelledManifest
-from maskmill.tagging.decoding import read_spans
-from maskmill.words.arrays import overlaps_none
+from maskmill.words.spans import SpanArray
+from maskmill.words.tag_ids import read_spans
 from maskmill.words.tokenization import TokenizedText
 
 _PERMILLE = 1000
@@ -21,7 +22,14 @@ class LabelledText(NamedTuple):
 
     text: TokenizedText
     probabilities: np.ndarray | None  # (words, labels): the teacher's, if there is one
-    term_matches: np.ndarray  # (matches, 3), as `TermList.match` returns them
+    term_matches: SpanArray
+
+    def merged_spans(self, types: Sequence[str]) -> SpanArray:
+        """Return the entities that the teacher's likeliest tags spell, merged with the term matches."""
+        if self.probabilities is None:
+            return self.term_matches
+        best = read_spans(self.probabilities.argmax(1), self.text.sentence_bounds, iob2_labels(types))
+        return merge(best, self.term_matches)
 
 
 def sentence_texts(text: TokenizedText) -> list[str]:
@@ -51,8 +59,9 @@ def encode_records(labelled: LabelledText, document_ids: Sequence[str]) -> list[
     permille[:, 0] = 0
     words, labels = np.nonzero(permille)
     teacher = np.stack([words - word_offset[words], labels, permille[words, labels]], axis=1)
-    first, end, type_index = term_matches.T
-    matches = np.stack([first - word_offset[first], end - word_offset[first], type_index], axis=1)
+    first = term_matches.start
+    matches = np.stack([first, term_matches.end, term_matches.type], axis=1)
+    matches[:, :2] -= word_offset[first, None]
 
     integers = {
         "token_ids": (text.token_ids, token_bounds),
@@ -78,8 +87,9 @@ def decode_records(records: Sequence[bytes], manifest: LabelledManifest) -> Labe
     text = _decode_text(packed)
 
     values, bounds = protobuf.decode_varints(packed[b"term_matches"])
-    term_matches = values.reshape(-1, 3)
-    term_matches[:, :2] += _for_each_item(text.sentence_bounds, bounds // 3)[:, None]
+    first, end, type_index = values.reshape(-1, 3).T
+    word_offset = _for_each_item(text.sentence_bounds, bounds // 3)
+    term_matches = SpanArray(type_index, first + word_offset, end + word_offset)
     if not manifest.teacher_types:
         return LabelledText(text, None, term_matches)
 
@@ -93,24 +103,14 @@ def decode_records(records: Sequence[bytes], manifest: LabelledManifest) -> Labe
     return LabelledText(text, probabilities, term_matches)
 
 
-def teacher_spans(labelled: LabelledText, labels: Sequence[str]) -> list[Span]:
-    """Return the entities, in words, that the teacher's likeliest tags spell."""
-    assert labelled.probabilities is not None
-    return read_spans(labelled.probabilities.argmax(1), labelled.text.sentence_bounds, labels)
-
-
 def decode_passages(records: Sequence[bytes], manifest: LabelledManifest) -> list[Passage]:
     """Return each record's sentence with the teacher's entities, and the term matches that overlap none."""
     if not records:
         return []
     labelled = decode_records(records, manifest)
     text = labelled.text
-    spans = teacher_spans(labelled, manifest.labels) if manifest.teacher_types else []
-    taken = np.array([(span.start, span.end) for span in spans], np.int64).reshape(-1, 2)
-    matches = labelled.term_matches[labelled.term_matches[:, 2] < len(manifest.types)]  # Those of one type.
-    matches = matches[overlaps_none(matches, taken, text.word_count)]
-    spans += [Span(manifest.types[index], first, end) for first, end, index in matches.tolist()]
-    spans.sort(key=lambda span: span.start)
+    merged = labelled.merged_spans(manifest.types)
+    spans = merged[merged.type < len(manifest.types)].to_spans(manifest.types)  # Those of one type.
 
     spans_by_sentence: list[list[Span]] = [[] for _ in records]
     for type, first, end in spans:

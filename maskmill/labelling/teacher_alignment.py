@@ -9,16 +9,13 @@ from maskmill.annotations.passage import Passage
 from maskmill.annotations.tags import split_tag
 from maskmill.labelling.records import sentence_texts
 from maskmill.tagging.predictor import Predictor
+from maskmill.words.tag_ids import BEGIN, INSIDE, OUTSIDE, begin_id, inside_id, tag_count
 from maskmill.words.tokenization import TokenizedText
-
-# The columns of IOB2 labels, which are "O" and then a B- and an I- for each type.
-BEGIN = slice(1, None, 2)
-INSIDE = slice(2, None, 2)
 
 
 def teacher_probabilities(teacher: Predictor, text: TokenizedText, types: Sequence[str]) -> np.ndarray:
     """Run the teacher on the student's sentences. Returns (words, labels), for these types' IOB2 labels."""
-    probabilities = np.zeros((text.word_count, 1 + 2 * len(types)), np.float32)
+    probabilities = np.zeros((text.word_count, tag_count(len(types))), np.float32)
     if not text.word_count:
         return probabilities
     marginals, char_start, char_end = _predict_sentences(teacher, text)
@@ -26,7 +23,7 @@ def teacher_probabilities(teacher: Predictor, text: TokenizedText, types: Sequen
     # Each of the student's words takes after the first of the teacher's words that it overlaps.
     source = np.searchsorted(char_end, text.char_start, side="right")
     has_source = np.append(char_start, len(text.text))[source] < text.char_end
-    probabilities[~has_source, 0] = 1
+    probabilities[~has_source, OUTSIDE] = 1
     probabilities[has_source] = as_iob2_marginals(marginals, teacher.settings.labels, types)[
         source[has_source]
     ]
@@ -56,10 +53,11 @@ def _predict_sentences(teacher: Predictor, text: TokenizedText) -> tuple[np.ndar
 
 def as_iob2_marginals(marginals: np.ndarray, labels: Sequence[str], types: Sequence[str]) -> np.ndarray:
     """Convert probabilities (words, labels) in any scheme to those of the IOB2 labels of `types`."""
-    converted = np.zeros((len(marginals), 1 + 2 * len(types)))
+    converted = np.zeros((len(marginals), tag_count(len(types))))
     for column, label in enumerate(labels):
         prefix, type = split_tag(label)
-        target = 0 if label == "O" else 1 + 2 * types.index(type) + (prefix not in "BSU")
+        tag_id = begin_id if prefix in "BSU" else inside_id
+        target = OUTSIDE if label == "O" else tag_id(types.index(type))
         converted[:, target] += marginals[:, column]
     return converted
 

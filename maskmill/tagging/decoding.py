@@ -1,21 +1,20 @@
 """Decoders turn the scores that a head gives each word into spans."""
 
-from collections.abc import Sequence
-from itertools import pairwise
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from maskmill.annotations.tags import Span, spans_of
 from maskmill.tagging.settings import TaggerSettings
 from maskmill.tagging.viterbi import Crf, CrfScores, Lattice, softmax
-from maskmill.words.arrays import concat_ranges, row_starts
+from maskmill.words.arrays import row_starts
+from maskmill.words.spans import SpanArray
+from maskmill.words.tag_ids import begin_id, inside_id, read_spans
 
 _EPSILON = 1e-9
 
 
 class Decoded(NamedTuple):
-    spans: list[Span]  # In words, in order of their start, the longer first.
+    spans: SpanArray  # In order of their start, the longer first.
     scores: np.ndarray  # (spans,), not yet calibrated
     marginals: np.ndarray  # (words, labels)
     word_confidence: np.ndarray  # (words,)
@@ -38,22 +37,6 @@ def calibrate(probabilities: np.ndarray, calibration: tuple[float, float]) -> np
     return np.exp(-np.logaddexp(0, -log_odds))
 
 
-def read_spans(tags: np.ndarray, sentence_bounds: np.ndarray, labels: Sequence[str]) -> list[Span]:
-    """Returns the spans that tags spell. Most words are O, so only the runs of the others are looked at."""
-    is_tagged = tags != (labels.index("O") if "O" in labels else -1)
-    follows_tagged = np.append(False, is_tagged[:-1])
-    follows_tagged[sentence_bounds[:-1]] = False
-    words = np.flatnonzero(is_tagged)
-    run_bounds = [*np.flatnonzero(~follows_tagged[words]).tolist(), len(words)]
-    names = [labels[tag] for tag in tags[words].tolist()]
-    run_starts = words[run_bounds[:-1]].tolist()
-    return [
-        Span(type, offset + start, offset + end)
-        for offset, (first, last) in zip(run_starts, pairwise(run_bounds), strict=True)
-        for type, start, end in spans_of(names[first:last])
-    ]
-
-
 class TagDecoder:
     """Tags each word, by Viterbi if there is a `crf` and else by its best score, and reads the spans."""
 
@@ -72,15 +55,15 @@ class TagDecoder:
         marginals = lattice.marginals() if lattice else softmax(word_scores)
         word_confidence = marginals[np.arange(len(tags)), tags]
         spans = read_spans(tags, sentence_bounds, labels)
-        if self.settings.calibration and spans:
+        if self.settings.calibration and len(spans):
             scores = self._span_probabilities(spans, tags, marginals, lattice, sentence_bounds)
         else:
-            scores = np.array([word_confidence[span.start : span.end].min() for span in spans])
+            scores = np.array([word_confidence[start:end].min() for _, start, end in spans.rows()])
         return Decoded(spans, scores, marginals, word_confidence)
 
     def _span_probabilities(
         self,
-        spans: Sequence[Span],
+        spans: SpanArray,
         tags: np.ndarray,
         marginals: np.ndarray,
         lattice: Lattice | None,
@@ -91,10 +74,10 @@ class TagDecoder:
         That is: it starts at its first word, continues through the others, and doesn't continue after them.
         The labels are those of `iob2_labels`, in which each I- follows its B-.
         """
-        start = np.array([span.start for span in spans])
-        lengths = np.array([span.end for span in spans]) - start
-        inside = tags[start] + tags[start] % 2
-        begin = inside - 1
+        start = spans.start
+        lengths = spans.lengths
+        begin = begin_id(spans.type)
+        inside = inside_id(spans.type)
         is_bound = np.zeros(len(tags) + 1, bool)
         is_bound[sentence_bounds] = True
 
@@ -105,7 +88,7 @@ class TagDecoder:
             starts_here = starts_here + marginals[start, inside] * (1 - was_open)
 
         # One value for each word of a span: the probability that the next word continues the span.
-        words = concat_ranges(start, lengths)
+        words = spans.words()
         next_words = np.minimum(words + 1, len(tags) - 1)
         next_labels = lattice.conditionals(next_words, tags[words]) if lattice else marginals[next_words]
         continues = next_labels[np.arange(len(words)), np.repeat(inside, lengths)]

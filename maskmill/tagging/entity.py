@@ -1,11 +1,15 @@
 """What a tagger finds in a text."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from maskmill.annotations.tags import Span
+from maskmill.words.spans import SpanArray
+from maskmill.words.tokenization import TokenizedText
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,21 @@ class Abbreviation(Entity):
     long_form: str = ""
 
 
+def make_entities(
+    text: TokenizedText, spans: SpanArray, types: Sequence[str], scores: np.ndarray
+) -> list[list[Entity]]:
+    """Returns the entities of each passage, given sorted spans of the text's words and their scores."""
+    starts = text.char_start[spans.start]
+    ends = text.char_end[spans.end - 1]
+    offsets = text.passage_starts[text.passage_starts.searchsorted(starts, "right") - 1]
+    columns = spans.type, starts, ends, offsets, scores
+    entities = [
+        Entity(types[type], text.text[start:end], start - offset, end - offset, round(score, 4))
+        for type, start, end, offset, score in zip(*(column.tolist() for column in columns), strict=True)
+    ]
+    return [entities[first:end] for first, end in pairwise(starts.searchsorted(text.passage_starts).tolist())]
+
+
 class Prediction(NamedTuple):
     """The entities of one passage, and the probabilities behind them."""
 
@@ -46,6 +65,7 @@ class Prediction(NamedTuple):
     char_end: np.ndarray  # (words,)
     marginals: np.ndarray  # (words, labels)
     word_confidence: np.ndarray  # (words,): the marginal probability of each word's predicted tag
+    entity_probability: np.ndarray  # (words,): the probability that each word is in an entity of any type
 
     def confidence(self, span: Span) -> float:
         """Returns the lowest confidence among the words that a span of characters touches."""

@@ -13,7 +13,7 @@ import numpy as np
 
 from maskmill.tagging.settings import Feature
 from maskmill.terms.term_list import TermList
-from maskmill.words.arrays import concat_ranges
+from maskmill.words.tag_ids import to_tag_ids
 from maskmill.words.tokenization import TokenizedText
 
 SPELLING_FEATURES: tuple[Feature, ...] = ("case_ids", "shape_ids")
@@ -66,15 +66,6 @@ def term_id_names(terms: TermList) -> list[str]:
     return ["O", *(f"{prefix}-{kind}" for kind in [*terms.types, ""] for prefix in "BI")]
 
 
-def _term_ids(text: TokenizedText, terms: TermList) -> np.ndarray:
-    word_start, word_end, type_index = terms.match(text).T
-    lengths = word_end - word_start
-    ids = np.zeros(text.word_count, np.int32)
-    ids[concat_ranges(word_start, lengths)] = np.repeat(2 + 2 * type_index, lengths)
-    ids[word_start] -= 1
-    return ids
-
-
 def id_count(feature: Feature, terms: TermList | None) -> int:
     """Returns the number of rows in a feature's embedding table."""
     if feature == "term_ids":
@@ -91,7 +82,7 @@ def word_features(
     for feature in features:
         if feature == "term_ids":
             assert terms is not None
-            ids[feature] = _term_ids(text, terms)
+            ids[feature] = to_tag_ids(terms.match(text), text.word_count)
         else:
             vocabulary_ids = np.fromiter(map(_SPELLINGS[feature].id_of, text.visible_vocabulary), np.int32)
             ids[feature] = vocabulary_ids[text.word_ids]

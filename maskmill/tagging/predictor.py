@@ -9,9 +9,8 @@ from itertools import chain
 import numpy as np
 
 from maskmill.annotations.passage import Documents, Passage
-from maskmill.annotators.abbreviations import apply_abbreviations
 from maskmill.tagging.decoding import Decoded, Decoder, TagDecoder, calibrate
-from maskmill.tagging.entity import Entity, Prediction
+from maskmill.tagging.entity import Entity, Prediction, make_entities
 from maskmill.tagging.features import encoder_inputs, word_features
 from maskmill.tagging.settings import TaggerSettings
 from maskmill.tagging.span_decoding import SpanDecoder
@@ -20,6 +19,7 @@ from maskmill.tagging.windows import Windows, locate_words, make_windows, write_
 from maskmill.terms.term_list import TermList
 from maskmill.tokenizer.tokenizer import Tokenizer
 from maskmill.words.arrays import row_starts
+from maskmill.words.spans import SpanArray
 from maskmill.words.tokenization import TokenizedText, tokenize
 
 CHARACTERS_AT_ONCE = 1 << 18
@@ -42,7 +42,7 @@ def _batches_by_length(windows: Windows, batch_tokens: int, may_pad: bool) -> It
         start += size
 
 
-def _read_ahead(documents: Iterable[Sequence[Passage]]) -> Iterator[Documents]:
+def read_ahead(documents: Iterable[Sequence[Passage]]) -> Iterator[Documents]:
     """Yields whole documents, about `CHARACTERS_AT_ONCE` at a time."""
     group = []
     characters = 0
@@ -59,7 +59,7 @@ def _read_ahead(documents: Iterable[Sequence[Passage]]) -> Iterator[Documents]:
 
 @dataclass(frozen=True)
 class Predictor:
-    """A tagger that is ready to run, in Keras or in ONNX Runtime. Threads may share one."""
+    """A tagger that is ready to run, in Keras or ONNX Runtime: an `Annotator`. Threads may share one."""
 
     tokenizer: Tokenizer
     settings: TaggerSettings
@@ -70,7 +70,6 @@ class Predictor:
     threads: int = 2  # Batches that are scored at once.
     # Padding is faster for a few texts, but lets a score's last digit depend on its batch.
     may_pad: bool = True
-    min_score: float = 0  # Entities with a lower score are left out.
 
     @cached_property
     def decoder(self) -> Decoder:
@@ -80,9 +79,17 @@ class Predictor:
             else TagDecoder(self.settings, self.crf)
         )
 
+    @cached_property
+    def types(self) -> list[str]:
+        return self.settings.types
+
+    def annotate(self, texts: Sequence[str]) -> list[list[Entity]]:
+        """Returns the entities of each text, in order of their start."""
+        return [prediction.entities for prediction in self.predict([Passage(text)] for text in texts)]
+
     def predict(self, documents: Iterable[Sequence[Passage]]) -> Iterator[Prediction]:
         """Yields a prediction for each passage in turn. Reads ahead, to fill the encoder's batches."""
-        return chain.from_iterable(map(self._predict, _read_ahead(documents)))
+        return chain.from_iterable(map(self._predict, read_ahead(documents)))
 
     def tokenize(self, documents: Documents) -> TokenizedText:
         return tokenize(documents, self.tokenizer, self.settings.units, self.settings.non_final_words)
@@ -123,7 +130,8 @@ class Predictor:
     def decode(self, text: TokenizedText) -> Decoded:
         """Returns the spans of a tokenized text, in words, and the probabilities behind them."""
         if not text.word_count:
-            return Decoded([], np.zeros(0), np.zeros((0, len(self.settings.labels))), np.zeros(0))
+            no_marginals = np.zeros((0, len(self.settings.labels)))
+            return Decoded(SpanArray.from_rows([]), np.zeros(0), no_marginals, np.zeros(0))
         return self.decoder.decode(self.word_scores(text), text.sentence_bounds)
 
     def _predict(self, documents: Documents) -> Iterator[Prediction]:
@@ -132,28 +140,17 @@ class Predictor:
         if self.settings.calibration:
             scores = calibrate(scores, self.settings.calibration)
 
-        # The words and the spans of each passage.
+        found = make_entities(text, spans, self.types, scores)
+        entity_probability = marginals @ (np.array(self.settings.labels) != "O")
         word_bounds = np.searchsorted(text.char_start, text.passage_starts).tolist()
-        span_bounds = np.searchsorted([span.start for span in spans], word_bounds).tolist()
-        span_starts = text.char_start[[span.start for span in spans]].tolist()
-        span_ends = text.char_end[[span.end - 1 for span in spans]].tolist()
-        rounded_scores = [round(score, 4) for score in scores.tolist()]
-        for number, passage in enumerate(chain.from_iterable(documents)):
-            offset = int(text.passage_starts[number])
-            entities = []
-            for index in range(span_bounds[number], span_bounds[number + 1]):
-                start = span_starts[index] - offset
-                end = span_ends[index] - offset
-                entities.append(
-                    Entity(spans[index].type, passage.text[start:end], start, end, rounded_scores[index])
-                )
-            if self.settings.abbreviations:
-                entities = apply_abbreviations(passage.text, entities)
+        for number, entities in enumerate(found):
+            offset = text.passage_starts[number]
             words = slice(word_bounds[number], word_bounds[number + 1])
             yield Prediction(
-                entities=[entity for entity in entities if entity.score >= self.min_score],
+                entities=entities,
                 char_start=text.char_start[words] - offset,
                 char_end=text.char_end[words] - offset,
                 marginals=marginals[words],
                 word_confidence=word_confidence[words],
+                entity_probability=entity_probability[words],
             )

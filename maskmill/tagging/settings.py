@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from maskmill.annotations.tags import split_tag
+from maskmill.annotations.tags import label_types
 from maskmill.words.subwords import Splitting
 
 Pooling = Literal["first", "mean"]
@@ -39,7 +39,7 @@ class TaggerSettings:
     @property
     def types(self) -> list[str]:
         """The entity types, sorted."""
-        return sorted({split_tag(label)[1] for label in self.labels if label != "O"})
+        return label_types(self.labels)
 
     @property
     def model_version(self) -> int:

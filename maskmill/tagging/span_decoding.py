@@ -11,10 +11,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from maskmill.annotations.tags import Span
 from maskmill.tagging.decoding import Decoded
 from maskmill.tagging.settings import TaggerSettings
-from maskmill.words.arrays import concat_ranges
+from maskmill.words.spans import SpanArray
+from maskmill.words.tag_ids import OUTSIDE, begin_id, inside_id
 
 QUERY_SIZE = 32
 PLACES = ("before", "inside", "after")  # Where a word can be, as seen from a span.
@@ -71,30 +71,23 @@ class SpanDecoder:
 
     def decode(self, word_scores: np.ndarray, sentence_bounds: np.ndarray) -> Decoded:
         logits = span_logits(word_scores, sentence_bounds, self.settings.longest_span)
-        candidates = np.argwhere(logits > _LEAST_LOGIT_IN_MARGINALS)
-        candidates = candidates[np.lexsort((-candidates[:, 1], candidates[:, 0]))]  # The longer first.
-        starts, distances, type_indices = candidates.T
-        probabilities = 1 / (1 + np.exp(-logits[starts, distances, type_indices].astype(float)))
+        starts, distances, types = (logits > _LEAST_LOGIT_IN_MARGINALS).nonzero()
+        candidates = SpanArray(types, starts, starts + distances + 1).sorted()
+        candidate_logits = logits[candidates.start, candidates.lengths - 1, candidates.type]
+        probabilities = 1 / (1 + np.exp(-candidate_logits.astype(float)))
 
-        types = self.settings.types
         is_entity = probabilities > LEAST_PROBABILITY
-        spans = [
-            Span(types[type_index], start, start + distance + 1)
-            for start, distance, type_index in candidates[is_entity].tolist()
-        ]
         marginals = self._flat_marginals(len(word_scores), candidates, probabilities)
-        return Decoded(spans, probabilities[is_entity], marginals, marginals.max(1))
+        return Decoded(candidates[is_entity], probabilities[is_entity], marginals, marginals.max(1))
 
-    def _flat_marginals(
-        self, word_count: int, candidates: np.ndarray, probabilities: np.ndarray
-    ) -> np.ndarray:
+    def _flat_marginals(self, word_count: int, spans: SpanArray, probabilities: np.ndarray) -> np.ndarray:
         """Returns (N, labels): probabilities of IOB2 tags, in which outer spans go before inner ones."""
-        starts, distances, type_indices = candidates.T
         marginals = np.zeros((word_count, len(self.settings.labels)))
-        inside_words = concat_ranges(starts + 1, distances)
-        inside_labels = np.repeat(2 + 2 * type_indices, distances)
-        np.maximum.at(marginals, (inside_words, inside_labels), np.repeat(probabilities, distances))
+        inner_counts = spans.lengths - 1
+        inside_tags = inside_id(spans.type).repeat(inner_counts)
+        np.maximum.at(marginals, (spans.inner_words(), inside_tags), probabilities.repeat(inner_counts))
         is_inside = marginals.sum(1).clip(max=1)
-        np.maximum.at(marginals, (starts, 1 + 2 * type_indices), probabilities * (1 - is_inside[starts]))
-        marginals[:, 0] = 1 - marginals.sum(1).clip(max=1)
+        begin_probabilities = probabilities * (1 - is_inside[spans.start])
+        np.maximum.at(marginals, (spans.start, begin_id(spans.type)), begin_probabilities)
+        marginals[:, OUTSIDE] = 1 - marginals.sum(1).clip(max=1)
         return marginals / marginals.sum(1, keepdims=True)

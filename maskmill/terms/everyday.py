@@ -12,6 +12,7 @@ from maskmill.base.terminal import log
 from maskmill.terms.keys import normalize
 from maskmill.terms.term_list import TermList
 from maskmill.tokenizer.tokenizer import Tokenizer
+from maskmill.words.spans import SpanArray
 from maskmill.words.tokenization import TokenizedText
 
 _EVERYDAY_SHARE = 1 / 60  # Of a vocabulary: about 500 words of BERT's.
@@ -39,17 +40,18 @@ def warn_of_everyday_terms(terms: TermList, tokenizer: Tokenizer) -> None:
         )
 
 
-def drop_everyday_matches(matches: np.ndarray, text: TokenizedText, everyday: set[str]) -> np.ndarray:
+def drop_everyday_matches(matches: SpanArray, text: TokenizedText, everyday: set[str]) -> SpanArray:
     """Return the matches without those of everyday terms that are written as any other word would be.
 
     "was" is dropped, and so is "Was" at the start of a sentence. "WAS" stays, and "May" inside a sentence.
     """
     if not everyday:
         return matches
-    first, end, _ = matches.T
-    offsets = zip(text.char_start[first].tolist(), text.char_end[end - 1].tolist(), strict=True)
+    offsets = zip(
+        text.char_start[matches.start].tolist(), text.char_end[matches.end - 1].tolist(), strict=True
+    )
     spellings = normalize(text.text[char_start:char_end] for char_start, char_end in offsets)
-    starts_sentence = np.isin(first, text.sentence_bounds).tolist()
+    starts_sentence = np.isin(matches.start, text.sentence_bounds).tolist()
     is_kept = []
     for spelling, is_first in zip(spellings, starts_sentence, strict=True):
         case_evidence = spelling[1:] if is_first else spelling

@@ -16,6 +16,7 @@ import numpy as np
 from maskmill.base.stored_json import as_schema, parse_json
 from maskmill.base.versions import check_format_version
 from maskmill.terms.keys import SPACED_CHARACTER, is_acronym, normalize
+from maskmill.words.spans import SpanArray
 from maskmill.words.tokenization import TokenizedText
 
 FORMAT_VERSION = 1
@@ -83,11 +84,10 @@ class TermList:
         keys = chain.from_iterable(self._keys_by_type.values())
         return [*sorted(key.casefold() if is_acronym(key) else key for key in keys), _LAST_CHARACTER * 2]
 
-    def match(self, text: TokenizedText) -> np.ndarray:
+    def match(self, text: TokenizedText) -> SpanArray:
         """Return the leftmost longest matches, which never overlap or cross the end of a sentence.
 
-        The result is (matches, 3): the first word, one past the last word, and the index in `types`, which
-        is `len(types)` for a term that has several types.
+        A term that has several types gets the index past the last of `types`.
         """
         keys = self._sorted_keys
         spellings = [key or _INVISIBLE_WORD for key in normalize(text.vocabulary)]
@@ -118,7 +118,7 @@ class TermList:
                     is_capitals = "".join([spellings[id] for id in word_ids[first:end]]).isupper()
                     type_index = self._find_type(prefix, is_capitals)
                     if type_index is not None:
-                        longest = (first, end, type_index)
+                        longest = (type_index, first, end)
                         next_free_word = end
                 if (separator := separators[end]) is None:
                     break
@@ -127,7 +127,7 @@ class TermList:
                 end += 1
             if longest:
                 matches.append(longest)
-        return np.array(matches, np.int64).reshape(-1, 3)
+        return SpanArray.from_rows(matches)
 
     def _find_type(self, folded_key: str, is_capitals: bool) -> int | None:
         """Return the type of a case-folded key. In capitals, an acronym goes before an ordinary term."""

@@ -27,16 +27,3 @@ def gather_rows(rows: Sequence[Sequence[int]], indices: np.ndarray) -> tuple[np.
     values = np.fromiter(chain.from_iterable(rows), np.int32)
     positions = concat_ranges(row_starts(lengths)[indices], lengths[indices])
     return values[positions], lengths[indices]
-
-
-def overlaps_none(spans: np.ndarray, others: np.ndarray, word_count: int) -> np.ndarray:
-    """Returns whether each span shares no word with any of `others`. A row begins with a start and an end."""
-    is_taken = np.zeros(word_count, bool)
-    is_taken[concat_ranges(others[:, 0], others[:, 1] - others[:, 0])] = True
-    return has_no_taken_word(spans, is_taken)
-
-
-def has_no_taken_word(spans: np.ndarray, is_taken: np.ndarray) -> np.ndarray:
-    """Returns whether `is_taken` (words,) is false for all of each span's words."""
-    taken_before = np.append(0, np.cumsum(is_taken))
-    return taken_before[spans[:, 0]] == taken_before[spans[:, 1]]

@@ -4,10 +4,11 @@ import threading
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
+from maskmill.annotators.recognizer import Recognizer
+from maskmill.assembly import assemble_export
 from maskmill.base import storage
 from maskmill.base.staging import Staging
 from maskmill.tagging.export import INDEX, Export, read_index
-from maskmill.tagging.predictor import Predictor
 
 _STAGED_FOLDER = "model"
 _loading = threading.Lock()  # A cluster's worker starts many tasks at once, in threads.
@@ -30,15 +31,15 @@ class WorkerModel:
     threads: int
     use_gpu: bool = False
 
-    def predictor(self) -> Predictor:
+    def recognizer(self) -> Recognizer:
         """Returns the tagger, which is loaded once in each process."""
         with _loading:
             return _load(self)
 
 
 @lru_cache(maxsize=1)
-def _load(wanted: WorkerModel) -> Predictor:
+def _load(wanted: WorkerModel) -> Recognizer:
     is_staged = needs_copy(wanted.model, wanted.staging.output)
     folder = wanted.staging.staged(_STAGED_FOLDER) if is_staged else wanted.model
-    predictor = Export.load(folder, wanted.threads, wanted.use_gpu).predictor()
-    return replace(predictor, may_pad=False)
+    recognizer = assemble_export(Export.load(folder, wanted.threads, wanted.use_gpu))
+    return replace(recognizer, predictor=replace(recognizer.predictor, may_pad=False))

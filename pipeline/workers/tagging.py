@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from maskmill.annotations.passage import Passage
+from maskmill.annotators.recognizer import Recognizer
 from maskmill.base import storage
 from maskmill.base.terminal import json_line
 from maskmill.corpus.document import Document, in_batches
@@ -14,7 +14,7 @@ from maskmill.corpus.plan import Task
 from maskmill.corpus.reading import read_whole_documents
 from maskmill.corpus.tally import Tally, merge_stats
 from maskmill.tagging.entity import Entity
-from maskmill.tagging.predictor import CHARACTERS_AT_ONCE, Predictor
+from maskmill.tagging.predictor import CHARACTERS_AT_ONCE
 from pipeline.workers.models import WorkerModel
 from pipeline.workers.part_job import PartJob, Result
 from pipeline.workers.tagged_corpus import Summary
@@ -36,20 +36,20 @@ class Tagging(PartJob):
 
     step_name = "Tag"
 
-    def warm_up(self) -> Predictor:
-        return replace(self.model.predictor(), min_score=self.min_score)
+    def warm_up(self) -> Recognizer:
+        return replace(self.model.recognizer(), min_score=self.min_score)
 
     def write_part(self, task: Task, folder: str) -> tuple[list[str], Result]:
-        predictor = self.warm_up()
+        recognizer = self.warm_up()
         tally = Tally()
         types = Counter[str]()
         with storage.create(storage.join(folder, _ROWS)) as file:
             for batch in in_batches(read_whole_documents(task, self.reading, tally), CHARACTERS_AT_ONCE):
-                predictions = predictor.predict([Passage(document.text)] for document in batch)
-                for document, prediction in zip(batch, predictions, strict=True):
-                    entities = [_as_stored(entity, document) for entity in prediction.entities]
+                annotated = recognizer.annotate([document.text for document in batch])
+                for document, found in zip(batch, annotated, strict=True):
+                    entities = [_as_stored(entity, document) for entity in found]
                     file.write(f"{json_line({'id': document.id, 'entities': entities})}\n".encode())
-                    types.update(entity.type for entity in prediction.entities)
+                    types.update(entity.type for entity in found)
                 tally.counts["documents"] += len(batch)
         return [_ROWS], {"stats": tally.as_stats(), "types": types}
 

@@ -3,27 +3,28 @@
 import os
 
 import maskmill.tagger
+from maskmill.annotators.recognizer import Recognizer
+from maskmill.assembly import assemble, assemble_export
 from maskmill.base.cores import usable_cores
 from maskmill.base.imports import explain_missing_extra
 from maskmill.tagging.entity import Entity
 from maskmill.tagging.export import Export, is_export
-from maskmill.tagging.predictor import Predictor
 from trainer.backends import load_for_inference
 from trainer.backends.options import InferenceOptions
 
-__all__ = ["Entity", "Tagger", "load_predictor"]
+__all__ = ["Entity", "Tagger", "load_recognizer"]
 
 
 @explain_missing_extra()
-def load_predictor(model: str, backend: str | None = None) -> Predictor:
+def load_recognizer(model: str, backend: str | None = None) -> Recognizer:
     """Returns any tagger, ready to run. Keras is loaded only if it is not an export."""
     if is_export(model):
-        return Export.load(model, usable_cores()).predictor()
+        return assemble_export(Export.load(model, usable_cores()))
     load_for_inference(backend)
     from trainer.models.folder import read_model
     from trainer.ner.model.tagging_model import TaggingModel
 
-    return TaggingModel.load(read_model(model)).predictor()
+    return assemble(TaggingModel.load(read_model(model)).predictor())
 
 
 class Tagger(maskmill.tagger.Tagger):
@@ -42,5 +43,5 @@ class Tagger(maskmill.tagger.Tagger):
         self._backend = InferenceOptions(backend).backend
         super().__init__(model, min_score=min_score)
 
-    def _load(self, model: str) -> Predictor:
-        return load_predictor(model, self._backend)
+    def _load(self, model: str) -> Recognizer:
+        return load_recognizer(model, self._backend)

@@ -45,7 +45,7 @@ def test_a_score_is_the_probability_of_that_exact_entity(seed, has_crf):
     decoded = TagDecoder(CALIBRATED, crf).decode(scores, np.array([0, 4, 8]))
     expected = [entity_probabilities(scores[start : start + 4], crf) for start in (0, 4)]
     assert decoded.spans
-    for (type, start, end), score in zip(decoded.spans, decoded.scores, strict=True):
+    for (type, start, end), score in zip(decoded.spans.to_spans("AB"), decoded.scores, strict=True):
         offset = start // 4 * 4
         assert score == pytest.approx(expected[start // 4][Span(type, start - offset, end - offset)])
 
@@ -55,7 +55,8 @@ def test_calibrating_keeps_the_order_and_the_entities():
     assert (np.diff(calibrate(probabilities, (0.4, -1.0))) > 0).all()
     scores = np.random.default_rng(0).normal(size=(40, 5))
     old, new = (TagDecoder(replace(CALIBRATED, calibration=each), None) for each in (None, (0.4, -1.0)))
-    assert old.decode(scores, np.array([0, 40])).spans == new.decode(scores, np.array([0, 40])).spans
+    old_spans, new_spans = (list(each.decode(scores, np.array([0, 40])).spans.rows()) for each in (old, new))
+    assert old_spans == new_spans
 
 
 NAMES = [

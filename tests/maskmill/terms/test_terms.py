@@ -21,7 +21,7 @@ def matches(terms, text, everyday=frozenset()):
     types = [*terms.types, "?"]
     return [
         (types[index], text[tokenized.char_start[first] : tokenized.char_end[end - 1]])
-        for first, end, index in drop_everyday_matches(terms.match(tokenized), tokenized, everyday)
+        for index, first, end in drop_everyday_matches(terms.match(tokenized), tokenized, everyday).rows()
     ]
 
 

@@ -18,8 +18,9 @@ from maskmill.tagging.span_decoding import (
     SpanDecoder,
 )
 from maskmill.tagging.viterbi import allowed_transitions
+from maskmill.words.spans import SpanArray
 from tests import toy
-from trainer.ner.data.supervision import Supervision, span_array, with_old_types
+from trainer.ner.data.supervision import Supervision, with_old_types
 from trainer.ner.model.heads import HEADS
 
 TYPES = ["A", "B"]
@@ -29,7 +30,8 @@ WORDS = 4
 
 def supervision(spans, miss_rates, teacher=None):
     text = SimpleNamespace(word_count=WORDS, sentence_bounds=np.array([0, WORDS]))
-    return Supervision(text, span_array(spans), np.tile(np.float32(miss_rates), (WORDS, 1)), teacher)
+    in_words = SpanArray.from_rows((type, start, end) for start, end, type in spans)
+    return Supervision(text, in_words, np.tile(np.float32(miss_rates), (WORDS, 1)), teacher)
 
 
 def loss_and_gradients(head, known, arrays):
@@ -145,9 +147,10 @@ def test_with_partial_labels_a_softmax_pays_for_every_word_that_it_tags():
 def test_an_old_taggers_span_inside_a_new_one_is_kept_if_the_head_can_learn_it(head, expected):
     old_tagger = SimpleNamespace(
         settings=SimpleNamespace(types=["B"], head=head),
-        decode=lambda text: SimpleNamespace(spans=[("B", 2, 3)]),
+        decode=lambda text: SimpleNamespace(spans=SpanArray.from_spans([("B", 2, 3)], ["B"])),
     )
-    assert with_old_types(supervision([(0, 3, 0)], [0, 1]), old_tagger, TYPES).spans.tolist() == expected
+    spans = with_old_types(supervision([(0, 3, 0)], [0, 1]), old_tagger, TYPES).spans
+    assert [[start, end, type] for type, start, end in spans.rows()] == expected
 
 
 def test_with_full_labels_the_loss_is_the_plain_likelihood():
@@ -215,10 +218,10 @@ def test_span_decoding_keeps_every_likely_span_of_each_sentence_in_order():
         if probability > LEAST_PROBABILITY
     }
     decoded = SpanDecoder(SPAN_SETTINGS).decode(scores, np.array([0, 5, 12]))
-    assert len(expected) > 8 and decoded.spans == sorted(
-        expected, key=lambda span: (span[1], -span[2], span[0])
-    )
-    assert decoded.scores == pytest.approx([expected[span] for span in decoded.spans], abs=1e-4)
+    spans = decoded.spans.to_spans(TYPES)
+    assert len(expected) > 8
+    assert spans == sorted(expected, key=lambda span: (span[1], -span[2], span[0]))
+    assert decoded.scores == pytest.approx([expected[span] for span in spans], abs=1e-4)
     assert decoded.marginals.sum(1) == pytest.approx(1)
 
 

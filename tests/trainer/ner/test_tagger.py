@@ -23,7 +23,7 @@ def test_windows_join_to_the_legal_tags_and_the_marginals_of_the_keras_crf(run):
     text = predictor.tokenize([[Passage(toy.documents(1, lengths=(200, 200))[0])]])
     emissions = predictor.word_scores(text)
     decoded = predictor.decode(text)
-    numbers = np.array(list(map(labels.index, tags_of(decoded.spans, 200))))
+    numbers = np.array(list(map(labels.index, tags_of(decoded.spans.to_spans(predictor.types), 200))))
     tags = [labels[number] for number in numbers]
     assert all(
         tag[0] != "I" or before[2:] == tag[2:] for before, tag in zip(["O", *tags], tags, strict=False)

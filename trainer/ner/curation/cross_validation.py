@@ -118,6 +118,6 @@ def cross_validate(
                 bar.update()
             train_step.settle()
             decoded = model.predictor().decode(source.text)
-            spans += [span for span in decoded.spans if word_folds[span.start] == fold]
+            spans += decoded.spans[word_folds[decoded.spans.start] == fold].to_spans(model.settings.types)
             marginals[word_folds == fold] = decoded.marginals[word_folds == fold]
     return Opinion(source.text, model.settings, sorted(spans, key=lambda span: span.start), marginals)

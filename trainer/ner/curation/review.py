@@ -18,7 +18,7 @@ from maskmill.tagging.predictor import Predictor
 from trainer.backends import find_devices
 from trainer.backends.options import HardwareOptions
 from trainer.ner.data.seen_text import TrainingDigest
-from trainer.ner.tagger import load_predictor
+from trainer.ner.tagger import load_recognizer
 from trainer.ner.training.options import NerOptions
 from trainer.training.options import TrainingOptions
 
@@ -57,7 +57,7 @@ def _opinion_of(predictor: Predictor, data: AnnotatedFile) -> "Opinion":
         )
     text = predictor.tokenize(data.documents)
     decoded = predictor.decode(text)
-    return Opinion(text, predictor.settings, decoded.spans, decoded.marginals)
+    return Opinion(text, predictor.settings, decoded.spans.to_spans(predictor.types), decoded.marginals)
 
 
 def _original_encoder(tagger: "StoredModel") -> "StoredModel":
@@ -99,10 +99,10 @@ def _find_opinion(
     from trainer.ner.model.stored_tagger import is_tagger
 
     if is_export(model):
-        return _opinion_of(load_predictor(model), data)
+        return _opinion_of(load_recognizer(model).predictor, data)
     stored = read_model(model)
     if is_tagger(stored) and not has_seen_file and not options.fresh_head:
-        return _opinion_of(load_predictor(model), data)
+        return _opinion_of(load_recognizer(model).predictor, data)
     encoder = _original_encoder(stored) if has_seen_file else stored
     return cross_validate(encoder, data, folds, options, training, devices)
 

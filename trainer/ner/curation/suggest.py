@@ -11,6 +11,7 @@ from maskmill.annotations.options import AnnotationOptions
 from maskmill.annotations.passage import Passage
 from maskmill.annotations.reading import read_annotations
 from maskmill.annotations.task_files import LabellingTask, check_task_file, label_config, write_tasks
+from maskmill.annotators.recognizer import Recognizer
 from maskmill.base.imports import explain_missing_extra
 from maskmill.base.options import Path, Paths, as_paths, from_keywords, option
 from maskmill.base.terminal import log, progress_bar
@@ -20,12 +21,12 @@ from maskmill.corpus.plan import plan_corpus
 from maskmill.corpus.reading import read_whole_documents
 from maskmill.corpus.tally import Tally
 from maskmill.tagging.entity import Prediction
-from maskmill.tagging.predictor import CHARACTERS_AT_ONCE, Predictor
+from maskmill.tagging.predictor import CHARACTERS_AT_ONCE
 from maskmill.text.splitting import sentence_starts
 from trainer.backends.options import InferenceOptions
 from trainer.ner.curation.selection import Candidate, choose_from_stream
 from trainer.ner.data.seen_text import TrainingDigest, sentence_hashes, text_hash
-from trainer.ner.tagger import load_predictor
+from trainer.ner.tagger import load_recognizer
 
 _LONGEST_TEXT = 3000  # Characters. A longer document is offered in pieces.
 _LEAST_UNCERTAINTY = 0.02
@@ -75,13 +76,13 @@ def _candidate(document: Document, prediction: Prediction) -> Candidate:
 
 
 def _candidates(
-    documents: Iterable[Document], predictor: Predictor, labelled_sentences: Set[str], tally: Tally
+    documents: Iterable[Document], recognizer: Recognizer, labelled_sentences: Set[str], tally: Tally
 ) -> Iterator[Candidate]:
     pieces = (piece for document in documents for piece in _pieces(document))
     unlabelled = (piece for piece in pieces if not _is_labelled(piece.text, labelled_sentences))
     for batch in in_batches(unlabelled, CHARACTERS_AT_ONCE):
         tally.counts["candidates"] += len(batch)
-        yield from map(_candidate, batch, predictor.predict([Passage(piece.text)] for piece in batch))
+        yield from map(_candidate, batch, recognizer.predict([Passage(piece.text)] for piece in batch))
 
 
 @explain_missing_extra()
@@ -106,7 +107,7 @@ def suggest_texts(input: Paths, model: Path, output: Path, **flags: Any) -> dict
     if digest := TrainingDigest.load(model):
         labelled_sentences |= digest.sentences
     tasks = plan_corpus(inputs, reading, 1, output).tasks
-    predictor = load_predictor(model, options.backend)
+    recognizer = load_recognizer(model, options.backend)
 
     tally = Tally()
     documents = (
@@ -114,7 +115,7 @@ def suggest_texts(input: Paths, model: Path, output: Path, **flags: Any) -> dict
         for task in progress_bar(iterable=tasks, unit="part", desc="Read", delay=1)
         for document in read_whole_documents(task, reading, tally)
     )
-    chosen = choose_from_stream(_candidates(documents, predictor, labelled_sentences, tally), options.count)
+    chosen = choose_from_stream(_candidates(documents, recognizer, labelled_sentences, tally), options.count)
     if skipped := tally.counts["skipped"]:
         log.warning(f"{skipped:,} bad rows or files were skipped.")
     write_tasks(
@@ -125,5 +126,5 @@ def suggest_texts(input: Paths, model: Path, output: Path, **flags: Any) -> dict
         "candidates": tally.counts["candidates"],
         "chosen": len(chosen),
         "words": sum(each.word_count for each in chosen),
-        "label_config": label_config(predictor.settings.types),
+        "label_config": label_config(recognizer.types),
     }

@@ -6,6 +6,7 @@ import numpy as np
 
 from maskmill.sampling.random_stream import RandomStream
 from maskmill.words.arrays import concat_ranges
+from maskmill.words.tag_ids import is_begin
 from trainer.ner.data.examples import Examples
 
 
@@ -30,7 +31,7 @@ class Noise:
             inputs["case_ids"][concat_ranges(hidden.token_start, hidden.token_end - hidden.token_start)] = 0
 
         if "term_ids" in inputs:
-            starts_match = inputs["term_ids"][examples.first_token[:-1]] % 2 == 1  # B- ids are odd.
+            starts_match = is_begin(inputs["term_ids"][examples.first_token[:-1]])
             match_of_token = np.repeat(np.cumsum(starts_match), np.diff(examples.first_token))
             is_hidden = choose(starts_match.sum() + 1, self.term_dropout)
             inputs["term_ids"] = np.where(is_hidden[match_of_token], 0, inputs["term_ids"])

@@ -1,13 +1,14 @@
 """What is known of a text's entities, in a form that any head can learn from."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from maskmill.annotations.passage import Passage
+from maskmill.annotators.base import merge
 from maskmill.tagging.predictor import Predictor
-from maskmill.words.arrays import concat_ranges, overlaps_none
+from maskmill.words.spans import SpanArray
 from maskmill.words.tokenization import TokenizedText
 
 # The share of entities that partial labels are taken to miss. At 1, the best tagger would tag every word.
@@ -17,9 +18,7 @@ PARTIAL_MISS_RATE = 0.5
 @dataclass(frozen=True)
 class Supervision:
     text: TokenizedText
-    # (spans, 3): the first word, one past the last word, and the type's index among the tagger's types.
-    # They are sorted by start, the longer first. An index past the last type stands for any type.
-    spans: np.ndarray
+    spans: SpanArray  # Sorted, with indices into the tagger's types.
     # (words, types): the probability that an entity of this type here would be missing from `spans`.
     # It is 0 where the labels are complete, and 1 where nobody looked for the type.
     miss_rates: np.ndarray
@@ -27,21 +26,9 @@ class Supervision:
 
     def continues_span(self) -> np.ndarray:
         """Returns (words + 1,): whether each word is in a span that began before it."""
-        starts, ends, _ = self.spans.T
         continues = np.zeros(self.text.word_count + 1, bool)
-        continues[concat_ranges(starts + 1, ends - starts - 1)] = True
+        continues[self.spans.inner_words()] = True
         return continues
-
-    def with_spans(self, others: np.ndarray, may_overlap: bool = False) -> "Supervision":
-        """Returns this with `others` added, but for those that overlap its own spans and may not."""
-        if not may_overlap:
-            others = others[overlaps_none(others, self.spans, self.text.word_count)]
-        spans = np.concatenate([self.spans, others])
-        return replace(self, spans=spans[np.lexsort((-spans[:, 1], spans[:, 0]))])
-
-
-def span_array(rows: Iterable[Sequence[int]]) -> np.ndarray:
-    return np.array(list(rows), np.int64).reshape(-1, 3)
 
 
 def miss_rates_of(types: Sequence[str], complete: Collection[str], partial: Collection[str]) -> np.ndarray:
@@ -52,12 +39,11 @@ def miss_rates_of(types: Sequence[str], complete: Collection[str], partial: Coll
     return np.array([rates[type] for type in types], np.float32)
 
 
-def _in_words(ranges: np.ndarray, text: TokenizedText) -> np.ndarray:
-    """Converts the first two columns from characters to the words that they touch, if they touch any."""
-    ranges = ranges.copy()
-    ranges[:, 0] = np.searchsorted(text.char_end, ranges[:, 0], side="right")
-    ranges[:, 1] = np.searchsorted(text.char_start, ranges[:, 1])
-    return ranges[ranges[:, 0] < ranges[:, 1]]
+def _in_words(spans: SpanArray, text: TokenizedText) -> SpanArray:
+    """Converts spans of characters to spans of the words that they touch, if they touch any."""
+    starts = np.searchsorted(text.char_end, spans.start, side="right")
+    ends = np.searchsorted(text.char_start, spans.end)
+    return SpanArray(spans.type, starts, ends)[starts < ends]
 
 
 def from_annotations(
@@ -68,13 +54,12 @@ def from_annotations(
     spans = []
     unknown = []
     for passage, offset in zip(passages, text.passage_starts.tolist(), strict=False):
-        spans += [(offset + start, offset + end, type_index[type]) for type, start, end in passage.spans]
-        unknown += [(offset + start, offset + end, 0) for start, end in passage.unknown]
+        spans += [(type_index[type], offset + start, offset + end) for type, start, end in passage.spans]
+        unknown += [(0, offset + start, offset + end) for start, end in passage.unknown]
 
     by_word = np.tile(miss_rates, (text.word_count, 1))
-    starts, ends, _ = _in_words(span_array(unknown), text).T
-    by_word[concat_ranges(starts, ends - starts)] = 1
-    return Supervision(text, _in_words(span_array(spans), text), by_word)
+    by_word[_in_words(SpanArray.from_rows(unknown), text).words()] = 1
+    return Supervision(text, _in_words(SpanArray.from_rows(spans), text), by_word)
 
 
 def with_old_types(supervision: Supervision, old_tagger: Predictor, types: Sequence[str]) -> Supervision:
@@ -86,9 +71,12 @@ def with_old_types(supervision: Supervision, old_tagger: Predictor, types: Seque
     }
     if not unlabelled:
         return supervision
-    found = old_tagger.decode(supervision.text).spans
-    spans = span_array((start, end, unlabelled[type]) for type, start, end in found if type in unlabelled)
+    found = old_tagger.decode(supervision.text).spans.renumbered(old_tagger.settings.types, types)
+    found = found[np.isin(found.type, list(unlabelled.values()))]
     miss_rates = supervision.miss_rates.copy()
     miss_rates[:, list(unlabelled.values())] = 0
-    may_overlap = old_tagger.settings.head == "span"
-    return replace(supervision.with_spans(spans, may_overlap), miss_rates=miss_rates)
+    if old_tagger.settings.head == "span":
+        spans = SpanArray.concatenate([supervision.spans, found]).sorted()
+    else:
+        spans = merge(supervision.spans, found)
+    return replace(supervision, spans=spans, miss_rates=miss_rates)

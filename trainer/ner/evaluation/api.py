@@ -8,6 +8,7 @@ from typing import Any
 from maskmill.annotations.annotated_file import AnnotatedFile, warn_of_dropped
 from maskmill.annotations.options import AnnotationOptions
 from maskmill.annotations.reading import read_annotations
+from maskmill.annotators.recognizer import Recognizer
 from maskmill.base import storage
 from maskmill.base.errors import InputError
 from maskmill.base.imports import explain_missing_extra
@@ -15,7 +16,6 @@ from maskmill.base.options import Path, from_keywords, option
 from maskmill.base.overwriting import OWN_HTML_PAGE, check_output_file
 from maskmill.base.terminal import log
 from maskmill.tagging.entity import Prediction
-from maskmill.tagging.predictor import Predictor
 from trainer.backends.options import InferenceOptions
 from trainer.ner.data.seen_text import TrainingDigest
 from trainer.ner.evaluation.outcomes import Outcome, find_outcomes
@@ -29,7 +29,7 @@ from trainer.ner.evaluation.threshold import (
     why_no_threshold,
 )
 from trainer.ner.evaluation.verdicts import Clusters, judge
-from trainer.ner.tagger import load_predictor
+from trainer.ner.tagger import load_recognizer
 from trainer.types import Scores
 
 
@@ -43,17 +43,17 @@ class EvaluationOptions(InferenceOptions):
     min_score: float = option(0.0, "leave out the entities that score less", at_least=0, at_most=1)
 
 
-def _check_types(data: AnnotatedFile, predictors: dict[str, Predictor], chosen: Sequence[str]) -> None:
+def _check_types(data: AnnotatedFile, taggers: dict[str, Recognizer], chosen: Sequence[str]) -> None:
     """Refuses a chosen type that occurs nowhere, and reports the types that only one side has."""
-    known = set(data.types).union(*(predictor.settings.types for predictor in predictors.values()))
+    known = set(data.types).union(*(tagger.types for tagger in taggers.values()))
     if strangers := sorted(set(chosen) - known):
         raise InputError(
             f"--types names {', '.join(strangers)}, which neither the tagger nor {data.path} has. "
             f"Choose from: {', '.join(sorted(known))}."
         )
     scored = set(chosen) or known
-    for model, predictor in predictors.items():
-        tagger_types = set(predictor.settings.types)
+    for model, tagger in taggers.items():
+        tagger_types = set(tagger.types)
         if unlearnt := sorted(scored & (data.types.keys() - tagger_types)):
             log.warning(f"{model} doesn't know {', '.join(unlearnt)}, so those entities count as missed.")
         if unlabelled := sorted(scored & (tagger_types - data.types.keys())):
@@ -107,16 +107,16 @@ def evaluate_tagger(
 
     all_spans = read_annotations(data, reading)
     flat_spans = all_spans.flat()
-    predictors = {name: load_predictor(name, options.backend) for name in (model, options.against) if name}
-    finds_nested = any(predictor.settings.head == "span" for predictor in predictors.values())
+    taggers = {name: load_recognizer(name, options.backend) for name in (model, options.against) if name}
+    finds_nested = any(tagger.predictor.settings.head == "span" for tagger in taggers.values())
     gold = all_spans if finds_nested else flat_spans
-    _check_types(gold, predictors, options.types)
+    _check_types(gold, taggers, options.types)
     warn_of_dropped(gold)
     digest = TrainingDigest.of(read_annotations(train, reading)) if train else TrainingDigest.load(model)
     if digest:
         digest.warn_of_leaks(gold)
 
-    found = {name: list(predictor.predict(gold.documents)) for name, predictor in predictors.items()}
+    found = {name: list(tagger.predict(gold.documents)) for name, tagger in taggers.items()}
     clusters = Clusters(gold.passages, [len(document) for document in gold.documents])
     unfiltered = _outcomes(gold, found[model], options.types)
     outcomes = _with_min_score(unfiltered, options.min_score)

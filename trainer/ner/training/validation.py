@@ -1,7 +1,7 @@
 """Scoring a tagger as it trains, and choosing what its dev set can choose: calibration and abbreviations."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from maskmill.annotations.annotated_file import AnnotatedFile
 from maskmill.annotations.passage import Passage
 from maskmill.annotators.abbreviations import apply_abbreviations
+from maskmill.assembly import assemble
 from maskmill.labelling.corpus import LabelledCorpus
 from maskmill.labelling.records import decode_passages
 from maskmill.tagging.decoding import calibrate
@@ -63,8 +64,7 @@ class GoldValidation(Validation):
         ]
 
     def score(self, predictor: Predictor, digest: TrainingDigest | None) -> Scores:
-        without_rule = replace(predictor, settings=replace(predictor.settings, abbreviations=False))
-        predictions = list(without_rule.predict(self._documents))
+        predictions = list(predictor.predict(self._documents))
         verdicts = self._judge(predictions)
         chosen: Scores = {}
         if self._tries_abbreviations:
@@ -105,7 +105,7 @@ class Agreement(Validation):
     def score(self, predictor: Predictor, digest: TrainingDigest | None) -> Scores:
         if not self._passages:
             return {}
-        predictions = list(predictor.predict([passage] for passage in self._passages))
+        predictions = list(assemble(predictor).predict([passage] for passage in self._passages))
         outcomes = find_outcomes(self._passages, predictions, self._types)
         scores = measure(judge(outcomes, Clusters(self._passages)))
         return {

@@ -10,12 +10,12 @@ from maskmill.base import storage
 from maskmill.base.errors import InputError
 from maskmill.dataset.manifest import TOKENIZER
 from maskmill.labelling.corpus import LabelledCorpus
-from maskmill.labelling.records import LabelledText, decode_records, teacher_spans
+from maskmill.labelling.records import LabelledText, decode_records
 from maskmill.tagging.windows import SPECIAL_TOKENS
 from maskmill.tokenizer.tokenizer import Tokenizer
 from trainer.ner.data.examples import Examples
 from trainer.ner.data.sources.base import Source, Student
-from trainer.ner.data.supervision import Supervision, miss_rates_of, span_array
+from trainer.ner.data.supervision import Supervision, miss_rates_of
 from trainer.training.feeding import without_autotuning
 
 _SHARDS_AT_ONCE = 16
@@ -73,8 +73,7 @@ class LabelledSource(Source):
     def _supervision(self, labelled: LabelledText) -> Supervision:
         manifest = self._corpus.manifest
         text, probabilities, matches = labelled
-        type_indices = np.array([*map(self._types.index, manifest.types), len(self._types)])
-        matches[:, 2] = type_indices[matches[:, 2]]
+        matches = matches.renumbered(manifest.types, self._types)
         miss_rates = miss_rates_of(self._types, complete=manifest.teacher_types, partial=manifest.term_types)
         supervision = Supervision(text, matches, np.tile(miss_rates, (text.word_count, 1)))
         if probabilities is None:
@@ -83,6 +82,5 @@ class LabelledSource(Source):
             return replace(supervision, teacher=probabilities)
 
         # The teacher's O may be of a type that it doesn't know, so only its best entities are used.
-        best = teacher_spans(labelled, manifest.labels)
-        spans = span_array((start, end, self._types.index(type)) for type, start, end in best)
-        return replace(supervision, spans=spans).with_spans(matches)
+        spans = labelled.merged_spans(manifest.types).renumbered(manifest.types, self._types)
+        return replace(supervision, spans=spans)

@@ -41,10 +41,10 @@ class SpanHead(Head):
     def targets(self, supervision: Supervision) -> dict[str, np.ndarray]:
         word_count, type_count = supervision.miss_rates.shape
         longest_span = self.settings.longest_span
-        starts, ends, type_indices = supervision.spans.T
-        is_usable = (ends - starts <= longest_span) & (type_indices < type_count)
+        spans = supervision.spans
+        spans = spans[(spans.lengths <= longest_span) & (spans.type < type_count)]
         is_entity = np.zeros((word_count, longest_span, type_count), bool)
-        is_entity[starts[is_usable], (ends - starts - 1)[is_usable], type_indices[is_usable]] = True
+        is_entity[spans.start, spans.lengths - 1, spans.type] = True
         return {"is_entity": is_entity, "miss_rates": supervision.miss_rates}
 
     def logits(self, scores: Tensor) -> Tensor:

@@ -2,36 +2,37 @@
 
 import numpy as np
 
-from maskmill.labelling.teacher_alignment import BEGIN, INSIDE, open_entities_with_begin
-from maskmill.words.arrays import concat_ranges
-from trainer.ner.data.supervision import Supervision, span_array
+from maskmill.labelling.teacher_alignment import open_entities_with_begin
+from maskmill.words.spans import SpanArray
+from maskmill.words.tag_ids import BEGIN, INSIDE, tag_count
+from trainer.ner.data.supervision import Supervision
 
 # Where a term matches and the teacher sees no entity, this much of the teacher's O goes to the term's type.
 _TRUST_IN_TERMS = 0.8
 
 
-def _without_overlaps(spans: np.ndarray) -> np.ndarray:
+def _without_overlaps(spans: SpanArray) -> SpanArray:
     """A word that two spans share, as when an entity ends inside it, goes to the first."""
     kept = []
     first_free_word = 0
-    for start, end, type_index in spans.tolist():
+    for type_index, start, end in spans.rows():
         if end > first_free_word:
-            kept.append((max(start, first_free_word), end, type_index))
+            kept.append((type_index, max(start, first_free_word), end))
             first_free_word = end
-    return span_array(kept)
+    return SpanArray.from_rows(kept)
 
 
 def _span_tags(supervision: Supervision) -> np.ndarray:
     """Returns 1 for the tags that the spans allow their words, and 0 everywhere else."""
     word_count, type_count = supervision.miss_rates.shape
-    starts, ends, type_indices = _without_overlaps(supervision.spans).T
-    words = concat_ranges(starts, ends - starts)
+    spans = _without_overlaps(supervision.spans)
+    words = spans.words()
     # A span that is longer than an example begins again in the next one.
-    begins = np.isin(words, starts) | np.isin(words, supervision.text.sentence_bounds)
-    word_types = np.repeat(type_indices, ends - starts)[:, None]
+    begins = np.isin(words, spans.start) | np.isin(words, supervision.text.sentence_bounds)
+    word_types = np.repeat(spans.type, spans.lengths)[:, None]
     has_type = (word_types == np.arange(type_count)) | (word_types == type_count)
 
-    tags = np.zeros((word_count, 1 + 2 * type_count), np.float32)
+    tags = np.zeros((word_count, tag_count(type_count)), np.float32)
     tags[words, BEGIN] = has_type & begins[:, None]
     tags[words, INSIDE] = has_type & ~begins[:, None]
     return tags
