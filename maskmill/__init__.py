@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from maskmill.base.cores import limit_threads_to_quota
 from maskmill.base.errors import InputError
 from maskmill.base.imports import lazy_names
 
@@ -12,6 +13,8 @@ if TYPE_CHECKING:
 
 __version__ = "1.3.0"
 __all__ = ["Entity", "InputError", "Tagger", "read_batches"]
+
+limit_threads_to_quota()  # BLAS reads its limit when NumPy loads.
 
 __getattr__ = lazy_names(
     __name__,
