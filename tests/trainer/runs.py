@@ -1,6 +1,8 @@
 """Starting training runs as processes, and comparing what they leave."""
 
 import json
+import re
+import shlex
 
 import numpy as np
 from safetensors.numpy import load_file
@@ -24,6 +26,12 @@ def last_scores(run):
 
 def checkpoints(run):
     return sorted(run.glob("checkpoints/*.safetensors"))
+
+
+def command_in_card(card, **paths):
+    """Return the arguments of the command in a model card, with paths for its placeholders."""
+    (typed,) = re.findall(r"```sh\nmaskmill-train (.*?)```", card, re.DOTALL)
+    return [paths.get(word, word) for word in shlex.split(typed.replace("\\\n", ""))]
 
 
 def two_workers(*flags):

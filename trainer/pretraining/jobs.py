@@ -21,6 +21,7 @@ from trainer.pretraining.scoring import Scorer
 from trainer.pretraining.shard_reader import ShardReader
 from trainer.pretraining.validation import Validation
 from trainer.training.loop import train
+from trainer.training.model_card import Command, public_name
 from trainer.training.optimizer import Optimizer
 from trainer.training.options import TrainingOptions
 from trainer.training.run import Run, count_micro_batches
@@ -106,6 +107,16 @@ def _resolve_options(
     return replace(options, **settings), replace(training, learning_rate=learning_rate)
 
 
+def _command(stored: StoredModel, readers: Sequence[ShardReader], options: PretrainOptions) -> Command:
+    """Return the command that the model card shows."""
+    datasets = [
+        f"A dataset of {reader.manifest.records('train'):,} rows of {reader.settings.sequence_length} tokens"
+        for reader in readers
+    ]
+    settings = {name: getattr(options, name) for name in ("weights", "steps", *_RECORDED_OPTIONS)}
+    return Command("pretrain", public_name(stored), {"data": datasets}, settings)
+
+
 class PretrainingJob:
     """A checked and fully configured `pretrain` command. `folders` is None if it will only be compiled."""
 
@@ -150,6 +161,7 @@ class PretrainingJob:
         self._validation = Validation(model, readers, devices, rows_at_once)
         self.task = Pretraining(model, mixture, self._validation, options, training)
         self.task.scores_at_start = bool(stored.tensors) or len(readers) > 1
+        self.task.command = _command(stored, training_readers, replace(options, steps=self.task.steps))
         self.training = training
 
         self._data = list(data)

@@ -15,7 +15,7 @@ from trainer.models.tensor_files import SAFETENSORS
 from trainer.models.weights import snapshot
 from trainer.training.checkpoints import Checkpoints
 from trainer.training.feeding import feeding
-from trainer.training.metrics_log import MODEL_CARD, write_model_card
+from trainer.training.model_card import MODEL_CARD, write_model_card
 from trainer.training.optimizer import Optimizer
 from trainer.training.reporting import StepReporter, report_validation
 from trainer.training.run import Run
@@ -132,8 +132,8 @@ class _Loop:
             self.saver.save_model_from_checkpoint(kept_step, scores)
         # The card of a run that had already finished may have been edited since.
         if self.start < self.task.steps or MODEL_CARD not in files:
-            flags = {name: value for name, value in self.record.settings.items() if name != "model_config"}
-            write_model_card(folder, self.task.title, self.task.usage, flags | self.record.sources, scores)
+            task = self.task
+            write_model_card(folder, task.title, task.usage, task.command, self.run.options, scores)
 
     def _check_that_hosts_agree(self) -> None:
         if not self.devices.agree_on(self.start):

@@ -1,8 +1,7 @@
-"""What a run leaves for people to read: metrics.jsonl, TensorBoard logs, curves and a model card."""
+"""What a run leaves for people to read: metrics.jsonl, TensorBoard logs and curves."""
 
 import io
 import json
-import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -10,19 +9,9 @@ from typing import Any
 import tensorflow as tf
 
 from maskmill.base import storage
-from maskmill.base.options import flag
-from maskmill.base.terminal import printable
 from trainer.training.run_folders import CURVES, METRICS, RunFolders
 
-MODEL_CARD = "README.md"
 Entry = dict[str, Any]  # A line of metrics.jsonl: `step`, `split`, and a number for each metric.
-
-
-def format_value(value: Any) -> str:
-    """Return a value as text. A float gets at most four decimals."""
-    if isinstance(value, float):
-        return f"{value:,.4f}".rstrip("0").rstrip(".")
-    return str(value)
 
 
 class MetricsLog:
@@ -81,24 +70,6 @@ class MetricsLog:
         storage.write_bytes(storage.join(self._root, CURVES), picture.getvalue())
 
 
-def write_model_card(
-    folder: str, title: str, usage: str, flags: Mapping[str, Any], scores: Mapping[str, Any]
-) -> None:
-    """Write the README.md of a model, with the flags that it was trained with and its validation scores."""
-    lines = ["---", "tags: [maskmill]", "---", f"# {title}", "", "Trained with maskmill.", "", usage]
-    lines += ["| Data and settings | |", "|---|---|"]
-    for name, value in flags.items():
-        if value not in (None, []):
-            lines.append(f"| `{flag(name)}` | {_table_cell(value)} |")
-    lines += ["", "| Results on held-out data | |", "|---|---|"]
-    for name, value in _numbers_in(scores).items():
-        lines.append(f"| {name} | {format_value(value)} |")
-    if not scores:
-        lines.append("| none: there was no validation data | |")
-    content = "\n".join(lines) + "\n"
-    storage.write_bytes(storage.join(folder, MODEL_CARD), content.encode())
-
-
 def _stored_entries(root: str, last_step: int) -> list[Entry]:
     """Read the intact lines of metrics.jsonl up to `last_step`. Later ones came from work that was lost."""
     entries = []
@@ -112,9 +83,3 @@ def _stored_entries(root: str, last_step: int) -> list[Entry]:
 
 def _numbers_in(values: Mapping[str, Any]) -> dict[str, float]:
     return {name: value for name, value in values.items() if isinstance(value, int | float)}
-
-
-def _table_cell(value: Any) -> str:
-    """Escape a value for a Markdown table. A path is the user's text, and must not become markup."""
-    text = " ".join(map(str, value)) if isinstance(value, list) else str(value)
-    return re.sub(r"[|<>&`*\[\]\\\n]", lambda match: f"&#{ord(match[0])};", printable(text))

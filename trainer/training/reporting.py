@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from maskmill.base.terminal import log, progress_bar
 from trainer.backends.contract import Devices
-from trainer.training.metrics_log import format_value
+from trainer.training.model_card import format_value
 from trainer.training.saver import Saver
 from trainer.training.trainable import Task
 from trainer.types import Scores

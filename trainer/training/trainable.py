@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from trainer.models.weights import Tensors, Weights
+from trainer.training.model_card import Command
 from trainer.types import Batch, Scores, Sums, Tensor
 
 
@@ -15,6 +16,7 @@ class Task(ABC):
 
     title: str  # The heading of the model card.
     usage = ""  # Markdown for the model card.
+    command: Command | None = None  # For the model card.
     weights: Weights  # The weights to train, by their names in a checkpoint.
     steps: int
     validate_every: int

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
+import maskmill
 from tests import toy
-from tests.trainer.runs import entries
+from tests.trainer.runs import command_in_card, entries
 from trainer.models.folder import read_model
 from trainer.pretraining.model import PretrainingModel
 
@@ -18,21 +19,27 @@ def flags(dataset, micro, tmp_path):
     return "pretrain", "--data", dataset, "--model", micro, "--output", tmp_path / "run", "--batch-size", 8
 
 
-def test_a_run_learns_leaves_its_record_and_refuses_other_settings(train_command, flags, dataset, tmp_path):
+def test_a_run_learns_leaves_its_record_and_refuses_other_settings(
+    train_command, flags, dataset, micro, tmp_path
+):
     run, flags = tmp_path / "run", (*flags, "--steps", 200, "--learning-rate", 0.02, "--checkpoint-every", 40)
     train_command(*flags)
     assert entries(run, "train")[-1]["loss"] < entries(run, "train")[0]["loss"] - 1
     assert [entry["step"] for entry in entries(run, "validation")] == [0, 100, 200]
     assert sorted(path.name[-15:-12] for path in (run / "checkpoints").iterdir()) == ["120", "160", "200"]
     assert (run / "curves.png").read_bytes().startswith(b"\x89PNG")
-    assert all(
-        fact in (run / "model/README.md").read_text() for fact in (str(dataset), "pooled_perplexity", "0.02")
-    )
+    card = (run / "model/README.md").read_text()
+    assert "pooled_perplexity" in card
+    assert f"maskmill {maskmill.__version__}" in card
+    local_path = str(tmp_path.parent).encode()
+    assert not [path.name for path in (run / "model").iterdir() if local_path in path.read_bytes()]
     from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
     assert "validation/pooled_perplexity" in EventAccumulator(str(run / "logs")).Reload().Tags()["tensors"]
 
-    assert "after step 200 of 200" in train_command(*flags).err
+    # The card's command has the run's own settings, so it is taken for the same run.
+    command = command_in_card(card, DATA_1=dataset, MODEL=micro, RUN=run)
+    assert "after step 200 of 200" in train_command(*command).err
     message = train_command(*flags, "--seed", 1, "--steps", 300, status=2).err
     assert "--steps was 200 and is now 300" in message and "--seed was 0 and is now 1" in message
 

@@ -8,7 +8,6 @@ import pytest
 import trainer
 from maskmill import InputError
 from tests.test_stored_files import FORMAT_1, FORMAT_2, RESUME
-from trainer.training.metrics_log import write_model_card
 from trainer.training.run_folders import RunFolders
 
 OWN_FILES = [
@@ -70,10 +69,3 @@ def test_a_run_from_before_a_flag_existed_keeps_the_value_that_it_had(run):
     assert "schedule" not in json.loads((run / "run.json").read_text())["settings"]
     with pytest.raises(InputError, match="--schedule was linear and is now trapezoid"):
         trainer.pretrain(FORMAT_1 / "data", FORMAT_1 / "model", run, schedule="trapezoid", **RESUME)
-
-
-def test_a_path_stays_text_in_the_model_card(tmp_path):
-    write_model_card(str(tmp_path), "A model", "", {"data": "a|<img src=x>\n`\x1b"}, {})
-    (row,) = [line for line in (tmp_path / "README.md").read_text().splitlines() if "--data" in line]
-    assert not set(row.removeprefix("| `--data` | ").removesuffix(" |")) & set("|<>`\x1b")
-    assert row.endswith("x1b |")
