@@ -35,7 +35,9 @@ EXTRAS = {
     "aws": [f"apache-beam[aws]{BEAM}", "s3fs>=2026.9"],
     "dask": [f"apache-beam[dask]{BEAM}"],
     "serve": ["onnxruntime>=1.20"],
+    "llm": [f"apache-beam{BEAM}", "openai>=2"],
 }
+EXTRAS["http"] = [*EXTRAS["serve"], "fastapi>=0.115", "uvicorn>=0.30"]
 EXTRAS["onnx"] = [*EXTRAS["trainer"], *EXTRAS["serve"], "onnx>=1.17"]
 EXTRAS["jax"] = [*EXTRAS["trainer"], f"jax{JAX}", "filelock>=3.12"]  # JAX needs that to bound its cache.
 EXTRAS["all"] = sorted({requirement for extra in EXTRAS.values() for requirement in extra})
@@ -56,6 +58,7 @@ EXTRAS["dev"] = [
     "pytest>=9",
     "pytest-xdist",
     "ruff",
+    "selenium",
     "seqeval",
 ]
 

@@ -9,6 +9,7 @@ _EXTRA_OF_MODULE = {
     "apache_beam": "pipeline",
     "pyarrow": "pipeline",
     "s3fs": "aws",
+    "fastapi": "http",
     "gcsfs": "gcp",
     "dask": "dask",
     "distributed": "dask",
@@ -19,10 +20,12 @@ _EXTRA_OF_MODULE = {
     "matplotlib": "trainer",
     "onnx": "onnx",
     "onnxruntime": "serve",
+    "openai": "llm",
     "safetensors": "trainer",
     "tensorboard": "trainer",
     "tensorflow": "trainer",
     "torch": "torch",
+    "uvicorn": "http",
 }
 
 
