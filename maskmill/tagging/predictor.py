@@ -74,9 +74,7 @@ class Predictor:
     @cached_property
     def decoder(self) -> Decoder:
         return (
-            SpanDecoder(self.settings)
-            if self.settings.head == "span"
-            else TagDecoder(self.settings, self.crf)
+            SpanDecoder(self.settings) if self.settings.finds_nested else TagDecoder(self.settings, self.crf)
         )
 
     @cached_property

@@ -11,8 +11,6 @@ from maskmill.words.subwords import Splitting
 Pooling = Literal["first", "mean"]
 """Whether a word has the scores of its first token, or the mean of all its tokens' scores."""
 
-HeadKind = Literal["softmax", "crf", "span"]
-
 Feature = Literal["case_ids", "shape_ids", "term_ids"]
 """The inputs that an encoder may take beside the token ids. See `features`."""
 
@@ -26,10 +24,11 @@ class TaggerSettings:
     units: Splitting = "given"
     context: Annotated[int, Meta(ge=0)] = 0  # Sentences on either side that a sentence sees.
     pooling: Pooling = "first"
-    head: HeadKind = "softmax"
+    architecture: str = "transformer"
+    head: str = "softmax"
     longest_span: Annotated[int, Meta(ge=0)] = 0  # In words. Only the span head has a limit.
     features: tuple[Feature, ...] = ()
-    # Words such as "Assoc." that the training entities hold, after which a sentence doesn't end.
+    # Words such as "Assoc.", after which a sentence doesn't end. Only model format 3 has any.
     non_final_words: tuple[str, ...] = ()
     abbreviations: bool = False  # Whether a defined abbreviation takes its long form's type.
     # The slope and intercept that calibrate the log-odds of an entity's probability. With None, an
@@ -40,6 +39,11 @@ class TaggerSettings:
     def types(self) -> list[str]:
         """The entity types, sorted."""
         return label_types(self.labels)
+
+    @property
+    def finds_nested(self) -> bool:
+        """Whether its head scores spans, which may overlap, and not a tag for each word."""
+        return self.longest_span > 0
 
     @property
     def model_version(self) -> int:

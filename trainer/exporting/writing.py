@@ -21,8 +21,9 @@ from trainer.models.encoder import BareEncoder
 from trainer.models.folder import StoredModel
 from trainer.models.weights import named_weights
 from trainer.ner.data.seen_text import TrainingDigest
+from trainer.ner.model.architectures import load_tagger
 from trainer.ner.model.stored_tagger import is_tagger
-from trainer.ner.model.tagging_model import TaggingModel
+from trainer.ner.model.transformer import TransformerTagger
 from trainer.types import Tensor
 
 _LARGEST_ERROR = 1e-3
@@ -30,7 +31,7 @@ _LARGEST_INT8_ERROR = 0.5
 _GOOD_AGREEMENT = 0.98
 
 
-def _add_tagger(model: TaggingModel, layers: FloatLayers) -> None:
+def _add_tagger(model: TransformerTagger, layers: FloatLayers) -> None:
     """Add a tagger to the graph. Only its encoder is quantized: the rest is small."""
     graph = layers.graph
     exact = FloatLayers(graph)
@@ -42,11 +43,11 @@ def _add_tagger(model: TaggingModel, layers: FloatLayers) -> None:
     graph.output("logits", exact.linear(hidden, model.classifier), model.classifier.weight.shape[0])
 
 
-def _feature_sizes(model: TaggingModel) -> dict[str, int]:
+def _feature_sizes(model: TransformerTagger) -> dict[str, int]:
     return {name: table.weight.shape[0] for name, table in model.features.tables.items()}
 
 
-def _tagger_layers(model: TaggingModel, graph: Graph, is_int8: bool) -> FloatLayers:
+def _tagger_layers(model: TransformerTagger, graph: Graph, is_int8: bool) -> FloatLayers:
     if not is_int8:
         return FloatLayers(graph)
     if model.config.hidden_size > WIDEST_WITH_FIXED_SCALES:
@@ -55,9 +56,10 @@ def _tagger_layers(model: TaggingModel, graph: Graph, is_int8: bool) -> FloatLay
     return Int8Layers(graph, choose_scales(partial(_add_tagger, model), batches))
 
 
-def _write_tagger(stored: StoredModel, graph: Graph, is_int8: bool, folder: str) -> TaggingModel:
+def _write_tagger(stored: StoredModel, graph: Graph, is_int8: bool, folder: str) -> TransformerTagger:
     """Add a tagger to the graph, and write its own files."""
-    model = TaggingModel.load(stored)
+    model = load_tagger(stored)
+    assert isinstance(model, TransformerTagger)
     _add_tagger(model, _tagger_layers(model, graph, is_int8))
     if digest := TrainingDigest.load(stored.source):
         digest.save(folder)
@@ -114,7 +116,7 @@ def write_export(stored: StoredModel, options: ExportOptions, folder: str) -> di
     write_index(folder, stored.config.model_type, options.int8, predictor)
 
     export = Export.load(folder, usable_cores())
-    returns_tags = predictor is not None and predictor.settings.head != "span"
+    returns_tags = predictor is not None and not predictor.settings.finds_nested
     with exact_arithmetic():
         found = compare(run_model, export.score_tokens, batches, tokenizer.special.pad, returns_tags)
     _check_agreement(found, stored.source, options.int8)

@@ -22,9 +22,9 @@ def load_recognizer(model: str, backend: str | None = None) -> Recognizer:
         return assemble_export(Export.load(model, usable_cores()))
     load_for_inference(backend)
     from trainer.models.folder import read_model
-    from trainer.ner.model.tagging_model import TaggingModel
+    from trainer.ner.model.architectures import load_tagger
 
-    return assemble(TaggingModel.load(read_model(model)).predictor())
+    return assemble(load_tagger(read_model(model)).predictor())
 
 
 class Tagger(maskmill.tagger.Tagger):

@@ -15,7 +15,6 @@ from maskmill.tagging.predictor import Predictor
 from maskmill.tagging.settings import TaggerSettings
 from maskmill.tagging.viterbi import CrfScores, allowed_transitions
 from tests.maskmill.words.small_tokenizers import TOKENIZERS
-from trainer.ner.data.findability import find_non_final_words
 
 LABELS = iob2_labels(["A", "B"])
 CALIBRATED = TaggerSettings(LABELS, 32, "words", calibration=(1.0, 0.0))
@@ -82,7 +81,7 @@ def test_with_perfect_scores_the_gold_entities_come_back_in_every_script(tokeniz
         gold.append(Span(rng.choice("AB"), len(text), len(text) + len(name)))
         text += name + rng.choice([" ", ", the ", " ends. ", "\n", " 👩‍👩‍👧 ", "\r\n\r\n"])
     passage = Passage(text, gold)
-    settings = replace(CALIBRATED, non_final_words=tuple(find_non_final_words([passage])))
+    settings = replace(CALIBRATED, non_final_words=("Assoc.",))
 
     class Oracle(Predictor):
         def word_scores(self, tokenized):

@@ -25,11 +25,11 @@ TEXTS = [*toy.documents(30, lengths=(1, 70)), "", "雪 w1 é 👩‍👩‍👧"
 
 def random_tagger(folder, family, vocab, **changes):
     from trainer.models.weights import named_weights, snapshot
-    from trainer.ner.model.tagging_model import TaggingModel
+    from trainer.ner.model.transformer import TransformerTagger
 
     new = small_models.stored(family, vocab, **changes)
     settings = TaggerSettings(["O", "B-X", "I-X"], 24, "words", 1, head="crf", features=SPELLING_FEATURES)
-    model = TaggingModel(new.config, new.tokenizer, settings)
+    model = TransformerTagger(new.config, new.tokenizer, settings)
     new.load_into(model)
     rng = np.random.default_rng(0)
     tensors = snapshot(named_weights(model))

@@ -14,7 +14,8 @@ from tests import toy
 from tests.trainer import small_models
 from trainer.models.folder import read_model, write_model
 from trainer.models.weights import named_weights, snapshot
-from trainer.ner.model.tagging_model import TaggingModel
+from trainer.ner.model.architectures import load_tagger
+from trainer.ner.model.transformer import TransformerTagger
 from trainer.pretraining.growth import grown
 from trainer.pretraining.model import PretrainingModel
 
@@ -77,8 +78,10 @@ def test_a_tagger_in_and_out(peer, vocab, tmp_path, family):
     theirs = shutil.copytree(peer.folder / f"{family}-tagger", tmp_path / "theirs")
     shutil.copy(vocab, theirs)
     (theirs / "tokenizer_config.json").write_text('{"tokenizer_class": "BertTokenizer"}')
-    public = TaggingModel.load(read_model(str(theirs)))
-    ours = TaggingModel(public.config, public.tokenizer, TaggerSettings(["O", "B-X", "I-X"], 40, head="crf"))
+    public = load_tagger(read_model(str(theirs)))
+    ours = TransformerTagger(
+        public.config, public.tokenizer, TaggerSettings(["O", "B-X", "I-X"], 40, head="crf")
+    )
     read_model(str(theirs)).load_into(ours)
     ours.save(str(tmp_path / "ours"), snapshot(named_weights(ours)), ours.settings)
     for source, odd in ((theirs, []), (tmp_path / "ours", ["crf.end", "crf.start", "crf.transitions"])):

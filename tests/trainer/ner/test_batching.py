@@ -17,11 +17,12 @@ from maskmill.tokenizer.files import load_tokenizer
 from tests import toy
 from tests.maskmill.words.small_tokenizers import TOKENIZERS
 from trainer.ner.data.batching import Batcher
-from trainer.ner.data.examples import Examples
+from trainer.ner.data.examples import Examples, Student
 from trainer.ner.data.findability import choose_splitting
+from trainer.ner.data.mixture import Mixture
 from trainer.ner.data.noise import Noise
 from trainer.ner.data.sources.annotated import AnnotatedSource
-from trainer.ner.data.sources.base import Mixture, Student
+from trainer.ner.data.tokenized_files import TokenizedFiles
 from trainer.ner.model.heads import HEADS
 from trainer.training.options import TrainingOptions
 
@@ -32,12 +33,18 @@ def passage_of(text, *mentions):
     return Passage(text, [Span("X", text.index(each), text.index(each) + len(each)) for each in mentions])
 
 
+def file_of(*passages):
+    return AnnotatedFile("file", "made up", [passages], {})
+
+
 def source_of(*passages):
     settings = TaggerSettings(LABELS, 8, "words")
     model = SimpleNamespace(
         settings=settings, tokenizer=TOKENIZERS["cased"], terms=None, head=HEADS["softmax"](settings, 4)
     )
-    return AnnotatedSource(AnnotatedFile("file", "made up", [passages], {}), False, Student(model), seed=0)
+    return AnnotatedSource.of(file_of(*passages)).stream(
+        Student(model, TokenizedFiles(model.tokenizer)), seed=0
+    )
 
 
 @pytest.mark.parametrize(
@@ -55,8 +62,9 @@ def test_long_documents_are_cut_between_entities(passage, expected):
 
 
 def test_words_are_divided_only_where_the_entities_call_for_it():
-    assert choose_splitting([passage_of("서울에서 the", "the")], TOKENIZERS["cased"]) == "words"
-    assert choose_splitting([passage_of("서울에서 the", "서울")], TOKENIZERS["cased"]) == "tokens"
+    tokenized = TokenizedFiles(TOKENIZERS["cased"])
+    assert choose_splitting([file_of(passage_of("서울에서 the", "the"))], tokenized) == "words"
+    assert choose_splitting([file_of(passage_of("서울에서 the", "서울"))], tokenized) == "tokens"
 
 
 @pytest.mark.parametrize(("weights", "share"), [((1, 3), 0.25), ((3, 1), 0.75), ((1, 99), 0.01)])

@@ -146,7 +146,7 @@ def test_with_partial_labels_a_softmax_pays_for_every_word_that_it_tags():
 @pytest.mark.parametrize(("head", "expected"), [("span", [[0, 3, 0], [2, 3, 1]]), ("crf", [[0, 3, 0]])])
 def test_an_old_taggers_span_inside_a_new_one_is_kept_if_the_head_can_learn_it(head, expected):
     old_tagger = SimpleNamespace(
-        settings=SimpleNamespace(types=["B"], head=head),
+        settings=SimpleNamespace(types=["B"], finds_nested=head == "span"),
         decode=lambda text: SimpleNamespace(spans=SpanArray.from_spans([("B", 2, 3)], ["B"])),
     )
     spans = with_old_types(supervision([(0, 3, 0)], [0, 1]), old_tagger, TYPES).spans

@@ -7,7 +7,8 @@ from maskmill.annotations.passage import Passage
 from maskmill.annotations.tags import Span
 from pipeline import InputError
 from trainer.ner.data.holdout import hold_out
-from trainer.ner.data.training_data import TrainingData, TrainingInput
+from trainer.ner.data.sources.annotated import AnnotatedSource
+from trainer.ner.data.training_data import TrainingData
 
 
 def document(number, kind="A"):
@@ -43,6 +44,6 @@ def test_a_document_with_most_of_the_entities_stays_in_train(number):
 
 
 def test_too_small_a_file_is_refused():
-    data = TrainingData([TrainingInput(AnnotatedFile("file", "made up", [document(0)[:1]], {}))])
+    data = TrainingData([AnnotatedSource.of(AnnotatedFile("file", "made up", [document(0)[:1]], {}))])
     with pytest.raises(InputError, match="Give --dev"):
-        data.with_held_out_dev()
+        data.with_held_out_dev().check_dev(["A"])

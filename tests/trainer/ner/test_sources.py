@@ -22,8 +22,11 @@ from tests.test_stored_files import EXPORT_1
 from tests.trainer import runs
 from tests.trainer.ner.tagged_files import write_tagged
 from trainer.models.folder import new_or_stored_model
-from trainer.ner.training.defaults import default_epochs, default_settings
+from trainer.ner.training.epochs import default_epochs
+from trainer.ner.training.options import NerOptions
+from trainer.ner.training.plan import plan_training
 from trainer.ner.training.validation import DevFile, GoldValidation
+from trainer.training.options import TrainingOptions
 
 QUICK = {"learning_rate": 0.01, "batch_size": 16, "dropout": 0, "token_dropout": 0}
 USUAL_F1 = 0.615  # Of BERT-tiny on the first tenth of BC5CDR, over seeds.
@@ -137,8 +140,8 @@ def test_a_large_file_with_fewer_types_gets_a_quarter_of_its_share(train_command
 def test_only_pre_trained_embeddings_of_a_small_modern_encoder_learn_slowly(vocab):
     new = new_or_stored_model("modern-tiny", load_tokenizer(str(vocab)))
     pre_trained = replace(new, tensors={"any": np.zeros(1)})
-    assert default_settings(new, "crf")["embedding_rate_factor"] == 1
-    assert default_settings(pre_trained, "crf")["embedding_rate_factor"] == 0.1
+    plans = [plan_training(start, NerOptions(), TrainingOptions(), None)[0] for start in (new, pre_trained)]
+    assert [plan.embedding_rate_factor for plan in plans] == [1, 0.1]
 
 
 def test_a_small_labelled_corpus_takes_no_steps_away_from_a_large_file():

@@ -12,11 +12,11 @@ from pipeline import InputError
 from tests import toy
 from trainer import Tagger
 from trainer.models.folder import read_model
-from trainer.ner.model.tagging_model import TaggingModel
+from trainer.ner.model.architectures import load_tagger
 
 
 def test_windows_join_to_the_legal_tags_and_the_marginals_of_the_keras_crf(run):
-    model, rng = TaggingModel.load(read_model(str(run))), np.random.default_rng(0)
+    model, rng = load_tagger(read_model(str(run))), np.random.default_rng(0)
     model.classifier.weight.assign(rng.normal(size=(5, 16)))
     model.classifier.bias.assign([0, 0, 2, 0, 2])
     predictor, labels = model.predictor(), model.settings.labels

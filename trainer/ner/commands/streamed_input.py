@@ -3,21 +3,37 @@
 import io
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
+from maskmill.base.errors import InputError
+from maskmill.base.options import Options, option
 from maskmill.base.terminal import log
-from maskmill.corpus.decoding import bad_bytes, find_encoding, incremental_decoder
+from maskmill.corpus.decoding import bad_bytes, check_encoding, find_encoding, incremental_decoder
 from maskmill.corpus.problems import BadRow, located
 from maskmill.corpus.readers.json_lines import DECODER, invalid
 from maskmill.corpus.readers.pubtator import TITLE
-from trainer.ner.training.options import LineOptions
 
 _CHUNK = 1 << 17
 _JSON_OBJECT = re.compile(r'\s*\{\s*"[^"]*"\s*:.*\}\s*')
 
 
-def _arriving_lines(source: io.BufferedIOBase, encoding: str | None) -> Iterator[list[str]]:
+@dataclass(frozen=True)
+class LineOptions(Options):
+    encoding: str | None = option(None, "encoding of input with no byte-order mark (default: utf-8)")
+    text_field: str | None = option(None, "read JSON Lines, and tag this field of each row")
+    id_field: str | None = option(None, "a field to pass on as each answer's id")
+    min_score: float = option(0.0, "leave out the entities that score less", at_least=0, at_most=1)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_encoding(self.encoding)
+        if self.id_field and not self.text_field:
+            raise InputError("--id-field is for JSON Lines. Name the text with --text-field too.")
+
+
+def _streamed_lines(source: io.BufferedIOBase, encoding: str | None) -> Iterator[list[str]]:
     """A file gives large batches, and a pipe or a keyboard is answered at once."""
     first = source.read1(_CHUNK)
     rest = ""
@@ -46,13 +62,13 @@ def _from_json(number: int, line: str, text_field: str, id_field: str | None) ->
     return ({"id": _field(row, id_field, "--id-field", number)} if id_field else {}) | {"text": text or ""}
 
 
-def arriving_rows(
+def streamed_rows(
     source: io.BufferedIOBase, name: str, options: LineOptions
 ) -> Iterator[list[dict[str, Any]]]:
     """Each has a `text`, and an `id` if one is asked for. The rows before a bad one are still given."""
     number = 0
     with located(name):
-        for lines in _arriving_lines(source, options.encoding):
+        for lines in _streamed_lines(source, options.encoding):
             rows: list[dict[str, Any]] = []
             try:
                 for line in lines:

@@ -11,9 +11,8 @@ from maskmill.base.errors import InputError
 from maskmill.base.terminal import json_line
 from trainer.backends.options import InferenceOptions
 from trainer.common_flags import add_model_flag
-from trainer.ner.commands.streamed_input import arriving_rows
+from trainer.ner.commands.streamed_input import LineOptions, streamed_rows
 from trainer.ner.tagger import Tagger
-from trainer.ner.training.options import LineOptions
 
 
 def _run(args: argparse.Namespace) -> None:
@@ -23,7 +22,7 @@ def _run(args: argparse.Namespace) -> None:
     tagger = Tagger(args.model, min_score=options.min_score, backend=args.backend)
     source: Any
     with nullcontext(sys.stdin.buffer) if args.file == "-" else open(args.file, "rb") as source:
-        for rows in arriving_rows(source, source.name, options):
+        for rows in streamed_rows(source, source.name, options):
             for row, entities in zip(rows, tagger.tag_all(row["text"] for row in rows), strict=True):
                 line = json_line(row | {"entities": [entity.to_dict() for entity in entities]})
                 sys.stdout.buffer.write(f"{line}\n".encode())

@@ -17,16 +17,15 @@ from trainer.backends.contract import Devices
 from trainer.models.folder import StoredModel
 from trainer.models.weights import snapshot
 from trainer.ner.curation.suspects import Opinion
-from trainer.ner.data.batching import Batcher
 from trainer.ner.data.examples import Examples
-from trainer.ner.data.noise import Noise
 from trainer.ner.data.seen_text import text_hash
-from trainer.ner.data.sources.annotated import AnnotatedSource
-from trainer.ner.data.training_data import TrainingData, TrainingInput
-from trainer.ner.training.defaults import default_epochs
-from trainer.ner.training.fine_tuning import new_student, used_token_ids
+from trainer.ner.data.sources.annotated import AnnotatedSource, ShuffledExamples
+from trainer.ner.data.training_data import TrainingData
+from trainer.ner.model.heads import HEADS
+from trainer.ner.training.epochs import default_epochs
 from trainer.ner.training.options import NerOptions
-from trainer.ner.training.plan import design_tagger
+from trainer.ner.training.plan import plan_training
+from trainer.ner.training.student import new_student
 from trainer.ner.training.task import FineTuning
 from trainer.ner.training.validation import Validation
 from trainer.training.feeding import feeding
@@ -50,7 +49,12 @@ class _Folds:
     """The epochs of all the folds as one series of blocks, so that all have the same shapes."""
 
     def __init__(
-        self, source: AnnotatedSource, word_folds: np.ndarray, batch_size: int, epochs: int | None, width: int
+        self,
+        source: ShuffledExamples,
+        word_folds: np.ndarray,
+        batch_size: int,
+        epochs: int | None,
+        width: int,
     ) -> None:
         example_folds = word_folds[source.examples.windows.word_start]
         self._training_sets = [
@@ -60,8 +64,10 @@ class _Folds:
         self.block_size = max(map(len, self._training_sets))
         self.longest_window = source.longest_window
         self.most_words = source.most_words
+        self.token_ids = source.token_ids
         steps = ceil_div(self.block_size, batch_size)
         self.epochs = epochs or default_epochs(width, steps, steps_in_files=steps)
+        self.steps_in_fold = self.epochs * steps
 
     def blocks(self, first_block: int) -> Iterator[Examples]:
         for block in itertools.count(first_block):
@@ -76,35 +82,26 @@ def cross_validate(
     training: TrainingOptions,
     devices: Devices,
 ) -> Opinion:
-    options = replace(options, fresh_head=True)
-    design = design_tagger(encoder, TrainingData([TrainingInput(data)]), None, options, training, None)
-    training = design.with_defaults(training)
-    student = new_student(encoder, design, training, devices)
+    plan, _ = plan_training(encoder, replace(options, fresh_head=True), training, None)
+    training = plan.training_options(training)
+    source = AnnotatedSource.of(data if HEADS[plan.head].finds_nested else data.flat())
+    student = new_student(plan, encoder, None, TrainingData([source]), None, training.seed, devices)
     model = student.model
-    source = AnnotatedSource(design.data.files[0], False, student, training.seed)
-    word_folds = _word_folds(source.text, folds, data.path)
-    blocks = _Folds(source, word_folds, training.batch_size, options.epochs, encoder.config.hidden_size)
+    text = student.tokenize(source.annotations)
+    word_folds = _word_folds(text, folds, data.path)
+    examples = source.stream(student, training.seed)
+    blocks = _Folds(examples, word_folds, training.batch_size, plan.epochs, model.config.hidden_size)
 
-    special = encoder.tokenizer.special
-    noise = Noise(special.mask, design.chosen["token_dropout"])
-    batcher = Batcher(
-        blocks,
-        special,
-        model.settings.pooling,
-        noise,
-        training,
-        count_micro_batches(training.batch_size, devices),
-    )
-    steps = blocks.epochs * batcher.steps_in_block
-    token_ids = used_token_ids(model, [source], noise)
-    task = FineTuning(model, batcher, Validation(), steps, steps, design.rate_factors, token_ids)
+    steps = blocks.steps_in_fold
+    micro_batches = count_micro_batches(training.batch_size, devices)
+    task = FineTuning(model, plan, blocks, Validation(), steps, steps, training, micro_batches)
     with devices.scope():
         optimizer = Optimizer(task, training, devices.precision == "float16", devices.counter_dtype)
     initial_state = snapshot(optimizer.state())
     train_step = training_step(task, optimizer, devices, training)
 
     spans: list[Span] = []
-    marginals = np.zeros((source.text.word_count, len(model.settings.labels)))
+    marginals = np.zeros((text.word_count, len(model.settings.labels)))
     with (
         devices.naming_failures(),
         progress_bar(total=folds * steps, unit="step", desc=f"{folds} folds") as bar,
@@ -117,7 +114,7 @@ def cross_validate(
                 train_step(batches, step, 0)
                 bar.update()
             train_step.settle()
-            decoded = model.predictor().decode(source.text)
+            decoded = model.predictor().decode(text)
             spans += decoded.spans[word_folds[decoded.spans.start] == fold].to_spans(model.settings.types)
             marginals[word_folds == fold] = decoded.marginals[word_folds == fold]
-    return Opinion(source.text, model.settings, sorted(spans, key=lambda span: span.start), marginals)
+    return Opinion(text, model.settings, sorted(spans, key=lambda span: span.start), marginals)

@@ -128,7 +128,7 @@ def review_labels(data: Path, model: Path, output: Path, **flags: Any) -> dict[s
     opinion = _find_opinion(model, annotations, review.folds, options, training, hardware)
     from trainer.ner.curation.suspects import find_suspects
 
-    judged = annotations if opinion.settings.head == "span" else annotations.flat()
+    judged = annotations if opinion.settings.finds_nested else annotations.flat()
     warn_of_dropped(judged)
     suspects = find_suspects(judged.passages, opinion)[: review.count]
     tasks = [

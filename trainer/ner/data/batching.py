@@ -34,6 +34,7 @@ class Blocks(Protocol):
     block_size: int  # The number of examples in a block, to within a few.
     longest_window: int
     most_words: int
+    token_ids: np.ndarray  # Those whose embeddings are trained.
 
     def blocks(self, first_block: int) -> Iterator[Examples]: ...
 

@@ -6,11 +6,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from maskmill.annotations.annotated_file import AnnotatedFile
 from maskmill.tagging.features import encoder_inputs, word_features
+from maskmill.tagging.predictor import Predictor
 from maskmill.tagging.settings import TaggerSettings
 from maskmill.tagging.windows import SPECIAL_TOKENS, Windows, make_windows
 from maskmill.words.arrays import row_starts
-from trainer.ner.data.supervision import Supervision
+from maskmill.words.tokenization import TokenizedText
+from trainer.ner.data.supervision import Supervision, with_old_types
+from trainer.ner.data.tokenized_files import TokenizedFiles
 
 if TYPE_CHECKING:
     from trainer.ner.model.tagging_model import TaggingModel
@@ -64,8 +68,6 @@ def concatenate(parts: Sequence[Examples]) -> Examples:
 def _most_tokens(supervision: Supervision, settings: TaggerSettings) -> int:
     """Returns the length above which a sentence is cut. The longest few would slow down every step."""
     limit = settings.max_length - SPECIAL_TOKENS
-    if settings.units == "given":  # A run of the first release must keep its number of steps.
-        return limit
     text = supervision.text
     usual = np.quantile(np.diff(text.first_token[text.sentence_bounds]), _UNCUT_SHARE, method="higher")
     return min(limit, max(_NEVER_CUT, int(usual)))
@@ -89,15 +91,28 @@ def _example_bounds(supervision: Supervision, most_tokens: int) -> np.ndarray:
     return np.array(bounds)
 
 
-def make_examples(supervision: Supervision, model: "TaggingModel") -> Examples:
-    """Returns an example for each sentence, or several for a long one."""
-    settings = model.settings
-    features = word_features(supervision.text, settings.features, model.terms)
-    bounds = _example_bounds(supervision, _most_tokens(supervision, settings))
-    text = replace(supervision.text, sentence_bounds=bounds)
-    return Examples(
-        inputs=encoder_inputs(text, features),
-        targets=model.head.targets(replace(supervision, text=text)),
-        first_token=text.first_token,
-        windows=make_windows(text, settings.max_length, settings.context),
-    )
+@dataclass(frozen=True)
+class Student:
+    """The tagger that is being trained, and the one that it continues from, if any."""
+
+    model: "TaggingModel"
+    tokenized: TokenizedFiles
+    old_tagger: Predictor | None = None
+
+    def tokenize(self, file: AnnotatedFile) -> TokenizedText:
+        return self.tokenized(file, self.model.settings.units)
+
+    def examples(self, supervision: Supervision) -> Examples:
+        """Returns an example for each sentence, or several for a long one."""
+        settings = self.model.settings
+        if self.old_tagger:
+            supervision = with_old_types(supervision, self.old_tagger, settings.types)
+        features = word_features(supervision.text, settings.features, self.model.terms)
+        bounds = _example_bounds(supervision, _most_tokens(supervision, settings))
+        text = replace(supervision.text, sentence_bounds=bounds)
+        return Examples(
+            inputs=encoder_inputs(text, features),
+            targets=self.model.head.targets(replace(supervision, text=text)),
+            first_token=text.first_token,
+            windows=make_windows(text, settings.max_length, settings.context),
+        )

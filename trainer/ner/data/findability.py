@@ -6,11 +6,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from maskmill.annotations.annotated_file import AnnotatedFile
 from maskmill.annotations.passage import Passage
-from maskmill.text.splitting import UNSPACED, WORD, sentence_starts, word_before_stop
-from maskmill.tokenizer.tokenizer import Tokenizer
+from maskmill.text.splitting import UNSPACED, WORD, sentence_starts
 from maskmill.words.subwords import Splitting
-from maskmill.words.tokenization import TokenizedText, tokenize
+from maskmill.words.tokenization import TokenizedText
+from trainer.ner.data.tokenized_files import TokenizedFiles
 
 _FEW_INSIDE_WORDS = 0.02  # As a share of the entities.
 _SHARE_WITHIN_LONGEST_SPAN = 0.995
@@ -29,31 +30,15 @@ def _count_inside_words(passages: Sequence[Passage], text: TokenizedText) -> int
     return int((~np.isin(starts, text.char_start) | ~np.isin(ends, text.char_end)).sum())
 
 
-def choose_splitting(passages: Sequence[Passage], tokenizer: Tokenizer) -> Splitting:
+def choose_splitting(files: Sequence[AnnotatedFile], tokenized: TokenizedFiles) -> Splitting:
     """Returns `words`, or `tokens` if entities often end inside words, as before a Korean particle."""
-    few = _FEW_INSIDE_WORDS * sum(len(passage.spans) for passage in passages)
-    between_letters = sum(
-        0 < offset < len(passage.text) and passage.text[offset - 1 : offset + 1].isalnum()
-        for passage in passages
-        for span in passage.spans
-        for offset in (span.start, span.end)
-    )
-    if between_letters <= few:  # The usual case, which needs no tokenizing.
-        return "words"
-    inside_words = _count_inside_words(passages, tokenize([passages], tokenizer, "words"))
-    inside_tokens = _count_inside_words(passages, tokenize([passages], tokenizer, "tokens"))
-    return "tokens" if inside_words - inside_tokens > few else "words"
 
+    def inside(splitting: Splitting) -> int:
+        return sum(_count_inside_words(file.passages, tokenized(file, splitting)) for file in files)
 
-def find_non_final_words(passages: Sequence[Passage]) -> set[str]:
-    """Returns the words, such as "Assoc.", whose stop looks like the end of a sentence inside an entity."""
-    mentions = {passage.text[span.start : span.end] for passage in passages for span in passage.spans}
-    words = set()
-    for mention in mentions:
-        words |= {
-            word_before_stop(mention, start) for start in sentence_starts(mention) if start < len(mention)
-        }
-    return {word for word in words if word}
+    few = _FEW_INSIDE_WORDS * sum(sum(file.types.values()) for file in files)
+    inside_words = inside("words")
+    return "tokens" if inside_words > few and inside_words - inside("tokens") > few else "words"
 
 
 def estimate_lengths(passages: Sequence[Passage]) -> np.ndarray:
@@ -83,14 +68,13 @@ def count_unfindable(passages: Sequence[Passage]) -> dict[str, int]:
 
     In scripts without spaces a word is a token, which only a tokenizer can tell, so any offset counts there.
     """
-    non_final_words = find_non_final_words(passages)
     counts = Counter[str]()
     for passage in passages:
         if not passage.spans:
             continue
         text = passage.text
         word_edges = {offset for word in WORD.finditer(text) for offset in word.span()}
-        sentence_offsets = sentence_starts(text, non_final_words)
+        sentence_offsets = sentence_starts(text)
         for _, start, end in passage.spans:
             edges = [offset in word_edges or UNSPACED.match(text, offset) for offset in (start, end)]
             if not all(edges):

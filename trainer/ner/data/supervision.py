@@ -1,6 +1,6 @@
 """What is known of a text's entities, in a form that any head can learn from."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,9 +10,6 @@ from maskmill.annotators.base import merge
 from maskmill.tagging.predictor import Predictor
 from maskmill.words.spans import SpanArray
 from maskmill.words.tokenization import TokenizedText
-
-# The share of entities that partial labels are taken to miss. At 1, the best tagger would tag every word.
-PARTIAL_MISS_RATE = 0.5
 
 
 @dataclass(frozen=True)
@@ -29,14 +26,6 @@ class Supervision:
         continues = np.zeros(self.text.word_count + 1, bool)
         continues[self.spans.inner_words()] = True
         return continues
-
-
-def miss_rates_of(types: Sequence[str], complete: Collection[str], partial: Collection[str]) -> np.ndarray:
-    """Returns the miss rate of each type, for a source that labels some completely and some partially."""
-    rates = (
-        dict.fromkeys(types, 1.0) | dict.fromkeys(partial, PARTIAL_MISS_RATE) | dict.fromkeys(complete, 0.0)
-    )
-    return np.array([rates[type] for type in types], np.float32)
 
 
 def _in_words(spans: SpanArray, text: TokenizedText) -> SpanArray:
@@ -75,7 +64,7 @@ def with_old_types(supervision: Supervision, old_tagger: Predictor, types: Seque
     found = found[np.isin(found.type, list(unlabelled.values()))]
     miss_rates = supervision.miss_rates.copy()
     miss_rates[:, list(unlabelled.values())] = 0
-    if old_tagger.settings.head == "span":
+    if old_tagger.settings.finds_nested:
         spans = SpanArray.concatenate([supervision.spans, found]).sorted()
     else:
         spans = merge(supervision.spans, found)

@@ -6,66 +6,34 @@ from dataclasses import dataclass, replace
 
 from maskmill.annotations.annotated_file import AnnotatedFile, warn_of_dropped
 from maskmill.annotations.options import AnnotationOptions
-from maskmill.annotations.reading import read_annotations
 from maskmill.base import storage
 from maskmill.base.errors import InputError
-from maskmill.base.finished_parts import refuse_unfinished
-from maskmill.labelling.corpus import LabelledCorpus, is_labelled_corpus
 from trainer.ner.data.holdout import hold_out
-
-
-@dataclass(frozen=True)
-class TrainingInput:
-    """One path of --train or --partial."""
-
-    content: AnnotatedFile | LabelledCorpus
-    is_partial: bool = False
-
-    @property
-    def path(self) -> str:
-        return self.content.path if isinstance(self.content, AnnotatedFile) else self.content.folder
-
-    @property
-    def types(self) -> list[str]:
-        return list(
-            self.content.types if isinstance(self.content, AnnotatedFile) else self.content.manifest.types
-        )
-
-    def describe(self) -> str:
-        """Says which types it labels, and how."""
-        if isinstance(self.content, AnnotatedFile):
-            return f"{'partial ' if self.is_partial else ''}labels for {', '.join(self.types)}"
-        manifest = self.content.manifest
-        kinds = {"a teacher": manifest.teacher_types, "a term list": manifest.term_types}
-        return "model-labelled " + " and ".join(
-            f"by {by} for {', '.join(of)}" for by, of in kinds.items() if of
-        )
+from trainer.ner.data.sources import read_source
+from trainer.ner.data.sources.annotated import AnnotatedSource
+from trainer.ner.data.sources.base import Source
 
 
 @dataclass(frozen=True)
 class TrainingData:
-    inputs: Sequence[TrainingInput]
+    sources: Sequence[Source]
     dev: Sequence[AnnotatedFile] = ()
 
     @property
     def files(self) -> list[AnnotatedFile]:
-        return [each.content for each in self.inputs if isinstance(each.content, AnnotatedFile)]
-
-    @property
-    def corpora(self) -> list[LabelledCorpus]:
-        return [each.content for each in self.inputs if isinstance(each.content, LabelledCorpus)]
+        """The training annotations that are in memory."""
+        return [source.annotations for source in self.sources if source.annotations]
 
     @property
     def types(self) -> set[str]:
-        return {type for each in self.inputs for type in each.types}
+        return {type for source in self.sources for type in source.provenance.types}
 
     def flat(self) -> "TrainingData":
         """Returns the data without the spans that one tag for each word can't express."""
-        inputs = [
-            replace(each, content=each.content.flat()) if isinstance(each.content, AnnotatedFile) else each
-            for each in self.inputs
+        sources = [
+            replace(each, annotations=each.annotations and each.annotations.flat()) for each in self.sources
         ]
-        return TrainingData(inputs, [data.flat() for data in self.dev])
+        return TrainingData(sources, [data.flat() for data in self.dev])
 
     def report_dropped(self) -> dict[str, int]:
         """Warns of each file's dropped spans. Returns their number in the training files, by reason."""
@@ -74,51 +42,31 @@ class TrainingData:
         return dict(sum((Counter(data.dropped) for data in self.files), Counter[str]()))
 
     def with_held_out_dev(self) -> "TrainingData":
-        """Returns the data with a part of each completely labelled file moved to the dev set."""
-        inputs = []
+        """Returns the data with a part of each gold file moved to the dev set."""
+        sources = []
         dev = []
-        for each in self.inputs:
-            if isinstance(each.content, AnnotatedFile) and not each.is_partial:
-                if split := hold_out(each.content):
-                    each = replace(each, content=split[0])
-                    dev.append(split[1])
-                elif len(self.inputs) == 1:
-                    raise InputError(
-                        f"{each.path} is too small to hold out a dev set from. Give --dev, or add documents."
-                    )
-            inputs.append(each)
-        return TrainingData(inputs, dev)
+        for source in self.sources:
+            if source.provenance.is_gold and source.annotations and (split := hold_out(source.annotations)):
+                source = replace(source, annotations=split[0])
+                dev.append(split[1])
+            sources.append(source)
+        return TrainingData(sources, dev)
 
-    def check_dev_types(self, known_types: Sequence[str]) -> None:
+    def check_dev(self, known_types: Sequence[str]) -> None:
+        """Refuses a dev set with a type that is not learnt, or a lone gold file that gave no dev set."""
+        source, *others = self.sources
+        if source.provenance.is_gold and not (others or self.dev):
+            raise InputError(
+                f"{source.path} is too small to hold out a dev set from. Give --dev, or add documents."
+            )
         for data in self.dev:
             for type in data.types:
                 if type not in known_types:
-                    paths = " and ".join(each.path for each in self.inputs)
+                    paths = " and ".join(source.path for source in self.sources)
                     raise InputError(
                         f"{data.path}, {data.first_uses[type]} is of a type that is not in {paths}. "
                         "Fix it, or add examples of it to the training data."
                     )
-
-
-def _read_file(path: str, options: AnnotationOptions) -> AnnotatedFile:
-    data = read_annotations(path, options)
-    if not data.types:
-        raise InputError(f"{path} has no entities. Check it with `maskmill-train ner-check`.")
-    return data
-
-
-def _read_input(path: str, is_partial: bool, options: AnnotationOptions) -> TrainingInput:
-    if not is_labelled_corpus(path):
-        refuse_unfinished(path)
-        return TrainingInput(_read_file(path, options), is_partial)
-    if is_partial:
-        raise InputError(
-            f"{path} is a labelled corpus, which says itself what is partial. Give it as --train."
-        )
-    corpus = LabelledCorpus.open(path)
-    if not corpus.manifest.records("train"):
-        raise InputError(f"{path} has no sentences to train on. Label more text.")
-    return TrainingInput(corpus)
 
 
 def read_training_data(
@@ -130,5 +78,5 @@ def read_training_data(
     paths = [*train, *(path for absolute, path in partial_paths.items() if absolute not in train_paths)]
     if not paths:
         raise InputError("Give --train: an annotated file, or a folder that `maskmill-data label` wrote.")
-    inputs = [_read_input(path, storage.absolute(path) in partial_paths, options) for path in paths]
-    return TrainingData(inputs, [_read_file(dev, options)] if dev else [])
+    sources = [read_source(path, storage.absolute(path) in partial_paths, options) for path in paths]
+    return TrainingData(sources, [AnnotatedSource.read(dev, False, options).annotations] if dev else [])

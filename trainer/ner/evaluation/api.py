@@ -108,7 +108,7 @@ def evaluate_tagger(
     all_spans = read_annotations(data, reading)
     flat_spans = all_spans.flat()
     taggers = {name: load_recognizer(name, options.backend) for name in (model, options.against) if name}
-    finds_nested = any(tagger.predictor.settings.head == "span" for tagger in taggers.values())
+    finds_nested = any(tagger.predictor.settings.finds_nested for tagger in taggers.values())
     gold = all_spans if finds_nested else flat_spans
     _check_types(gold, taggers, options.types)
     warn_of_dropped(gold)

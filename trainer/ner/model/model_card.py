@@ -1,6 +1,7 @@
 """What a tagger's model card says about using it."""
 
 from maskmill.tagging.settings import TaggerSettings
+from trainer.ner.model.heads import HEADS
 
 _IN_MASKMILL = """\
 ```python
@@ -33,9 +34,9 @@ _NEEDS_SPACES = (
 
 def usage_notes(settings: TaggerSettings, is_wordpiece: bool) -> str:
     """Returns Markdown that shows how to run a tagger, and says whether transformers can."""
+    head = HEADS[settings.head]
     parts = {
-        "the CRF": settings.head == "crf",
-        "the span head": settings.head == "span",
+        head.description: not head.runs_in_transformers,
         "the word features": bool(settings.features),
         "the pooling of subwords": settings.pooling == "mean",
         "the neighbouring sentences": settings.context > 0,

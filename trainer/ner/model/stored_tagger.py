@@ -62,7 +62,7 @@ def read_settings(stored: StoredModel) -> TaggerSettings:
         raise InputError(
             f"{stored.source} is not an entity tagger. Fine-tune it with `maskmill-train ner-train`."
         )
-    head: Any = "crf" if "crf.transitions" in stored.tensors else "softmax"
+    head = "crf" if "crf.transitions" in stored.tensors else "softmax"
     defaults = TaggerSettings(_read_labels(stored), stored.config.max_length, head=head)
     values = msgspec.structs.asdict(_read(stored, _StoredSettings))
     return replace(defaults, **{name: value for name, value in values.items() if value is not msgspec.UNSET})

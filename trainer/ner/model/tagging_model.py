@@ -1,28 +1,29 @@
-"""A tagger in Keras: an encoder, embeddings of word features, and a head."""
+"""A tagger in Keras: an encoder of any architecture, embeddings of word features, and a head."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import replace
-from functools import cached_property
+from typing import Any
 
+import numpy as np
 from keras import ops
 
 from maskmill.base import storage
 from maskmill.tagging.export import TERMS
-from maskmill.tagging.features import id_count
-from maskmill.tagging.predictor import Predictor, TokenScorer
+from maskmill.tagging.features import id_count, term_id_names
+from maskmill.tagging.predictor import Predictor
 from maskmill.tagging.settings import TaggerSettings
 from maskmill.terms.term_list import TermList
 from maskmill.tokenizer.tokenizer import Tokenizer
-from trainer.backends import inference_function
 from trainer.models.config import EncoderConfig
 from trainer.models.dropout import dropout, fold
-from trainer.models.encoder import PLAIN, Encoder, Execution
+from trainer.models.encoder import PLAIN, Execution
 from trainer.models.folder import StoredModel, write_model
 from trainer.models.layers import EmbeddingTable, Layer
-from trainer.models.weights import Tensors, named_weights
+from trainer.models.weights import Tensors, Weights
 from trainer.ner.data.seen_text import TrainingDigest
 from trainer.ner.model.heads import HEADS
-from trainer.ner.model.stored_tagger import read_settings, read_term_list, settings_json
+from trainer.ner.model.heads.base import Head
+from trainer.ner.model.stored_tagger import settings_json
 from trainer.types import Tensor
 
 HEAD_DROPOUT = 0.2
@@ -45,7 +46,11 @@ class FeatureEmbeddings(Layer):
         return sum(table(inputs[name]) for name, table in self.tables.items()) if self.tables else None
 
 
-class TaggingModel:
+class TaggingModel(ABC):
+    """What all architectures share. A subclass adds the encoder, and is listed in `architectures`."""
+
+    features: FeatureEmbeddings
+
     def __init__(
         self,
         config: EncoderConfig,
@@ -57,25 +62,50 @@ class TaggingModel:
     ) -> None:
         self.config = config
         self.tokenizer = tokenizer
-        self.settings = replace(settings, max_length=min(settings.max_length, config.max_length))
+        self.settings = settings
         self.terms = terms
         self.digest: TrainingDigest | None = None
         self._head_dropout = head_dropout
-        self.encoder = Encoder(config, tokenizer.special.pad, execution)
-        self.features = FeatureEmbeddings(settings, terms, config.embedding_width)
-        self.transform = config.transform() if config.tags_through_transform else None
-        self.head = HEADS[settings.head](self.settings, config.hidden_size)
+        hidden_size = self.build_encoder(execution)
+        self.head = HEADS[settings.head](self.settings, hidden_size)
         # A weight is named after its path of attributes, and checkpoints have the head's at the top.
         self.classifier = self.head.classifier
         self.crf = getattr(self.head, "crf", None)
 
     @staticmethod
-    def load(stored: StoredModel) -> "TaggingModel":
-        """Returns one of our taggers, or a public token-classification model."""
-        settings = read_settings(stored)
-        model = TaggingModel(stored.config, stored.tokenizer, settings, read_term_list(stored, settings))
-        stored.load_into(model, required=TAGGER_WEIGHTS)
-        return model
+    @abstractmethod
+    def default_settings(start: StoredModel, head: type[Head]) -> dict[str, Any]:
+        """Returns the defaults of the `TrainingPlan` that depend on the model that training starts from."""
+
+    @abstractmethod
+    def build_encoder(self, execution: Execution) -> int:
+        """Create the encoder's layers and `features`. Returns the width of a hidden state."""
+
+    @abstractmethod
+    def start_from(self, stored: StoredModel, seed: int) -> None:
+        """Take the encoder's weights from a stored model, and draw the others."""
+
+    @abstractmethod
+    def restore(self, stored: StoredModel) -> None:
+        """Take all the weights from a stored tagger with these settings."""
+
+    @abstractmethod
+    def hidden_states(
+        self,
+        inputs: Mapping[str, Tensor],
+        token_positions: Tensor,
+        seed: Tensor | None,
+        sequence_ids: Tensor | None,
+    ) -> Tensor:
+        """Returns (N, hidden size), given named inputs (B, L). The other arguments are as in `Encoder`."""
+
+    @abstractmethod
+    def weights(self) -> Weights:
+        """Returns all the variables, by their names in a checkpoint."""
+
+    @abstractmethod
+    def predictor(self) -> Predictor:
+        """Returns the tagger, ready to run. After more training, ask for a new one."""
 
     def token_scores(
         self,
@@ -84,28 +114,20 @@ class TaggingModel:
         seed: Tensor | None = None,
         sequence_ids: Tensor | None = None,
     ) -> Tensor:
-        """Returns the head's scores (N, width), given named inputs (B, L). The rest is as in `Encoder`."""
-        hidden = self.encoder(
-            inputs["input_ids"],
-            sequence_ids=sequence_ids,
-            token_positions=token_positions,
-            seed=seed,
-            extra_embeddings=self.features(inputs),
-        )
-        if self.transform:
-            hidden = self.transform(hidden)
+        """Returns the head's scores (N, width)."""
+        hidden = self.hidden_states(inputs, token_positions, seed, sequence_ids)
         hidden = dropout(hidden, self._head_dropout, fold(seed, 2))
         return self.classifier(ops.cast(hidden, "float32"))
 
-    @cached_property
-    def _score_tokens(self) -> TokenScorer:
-        return inference_function(self.token_scores, named_weights(self), self.tokenizer.special.pad)
-
-    def predictor(self) -> Predictor:
-        """Returns the tagger, ready to run. After more training, ask for a new one."""
-        return Predictor(
-            self.tokenizer, self.settings, self._score_tokens, self.head.crf_scores(), self.terms
-        )
+    def inherit_features(self, old: "TaggingModel") -> None:
+        """Take over the embeddings of the word features that both taggers have."""
+        for name in self.features.tables.keys() & old.features.tables.keys():
+            values = np.array(old.features.tables[name].weight.numpy())
+            if name == "term_ids":  # The new lists may have added types.
+                assert self.terms and old.terms
+                row_of = dict(zip(term_id_names(old.terms), values, strict=True))
+                values = np.stack([row_of.get(id_name, row_of["O"]) for id_name in term_id_names(self.terms)])
+            self.features.tables[name].weight.assign(values)
 
     def save(self, folder: str, tensors: Tensors, settings: TaggerSettings) -> None:
         """Write the tagger with these weights, and with the settings that validation chose for them."""

@@ -49,7 +49,7 @@ def train_tagger(
         os.fspath(model), load_tokenizer(os.fspath(tokenizer)) if tokenizer else None
     )
     sources = {
-        "train": " ".join(f"{each.path} ({each.describe()})" for each in data.inputs),
+        "train": " ".join(f"{each.path} ({each.provenance.describe()})" for each in data.sources),
         "dev": dev or "held out from train",
         **stored.sources(),
     }

@@ -1,24 +1,9 @@
-"""The settings of `ner-train` and `ner-tag`."""
+"""The settings of `ner-train`."""
 
 from dataclasses import dataclass
 
 from maskmill.base.errors import InputError
 from maskmill.base.options import Options, option
-from maskmill.corpus.decoding import check_encoding
-
-
-@dataclass(frozen=True)
-class LineOptions(Options):
-    encoding: str | None = option(None, "encoding of input with no byte-order mark (default: utf-8)")
-    text_field: str | None = option(None, "read JSON Lines, and tag this field of each row")
-    id_field: str | None = option(None, "a field to pass on as each answer's id")
-    min_score: float = option(0.0, "leave out the entities that score less", at_least=0, at_most=1)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_encoding(self.encoding)
-        if self.id_field and not self.text_field:
-            raise InputError("--id-field is for JSON Lines. Name the text with --text-field too.")
 
 
 @dataclass(frozen=True)
@@ -31,7 +16,8 @@ class NerOptions(Options):
     weights: tuple[float, ...] = option(
         (), "each source's share of the examples (default: the square root of its size)", above=0
     )
-    no_crf: bool = option(False, "train a plain token classifier, which transformers can run")
+    head: str | None = option(None, "how words' scores become entities: crf (default), softmax or span")
+    no_crf: bool = option(False, "train a softmax head: a plain token classifier, which transformers can run")
     nested: bool = option(False, "train a span head, which finds entities inside entities")
     no_shapes: bool = option(False, "don't tell the encoder each word's case, digits and length")
     fresh_head: bool = option(False, "if --model is a tagger, keep only its encoder")
@@ -51,8 +37,12 @@ class NerOptions(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.nested and self.no_crf:
-            raise InputError("--nested and --no-crf ask for two different heads. Leave one out.")
+        if self.nested + self.no_crf + bool(self.head) > 1:
+            raise InputError("--head, --nested and --no-crf each choose the head. Give only one.")
+
+    @property
+    def asked_head(self) -> str | None:
+        return "span" if self.nested else "softmax" if self.no_crf else self.head
 
 
 @dataclass(frozen=True)

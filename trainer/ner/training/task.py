@@ -3,26 +3,21 @@
 import math
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
 from keras import ops
 
-from trainer.models.weights import Tensors, named_weights, words_name
-from trainer.ner.data.batching import Batcher
+from trainer.models.weights import Tensors, words_name
+from trainer.ner.data.batching import Batcher, Blocks
+from trainer.ner.data.noise import Noise
 from trainer.ner.model.model_card import usage_notes
 from trainer.ner.model.tagging_model import TAGGER_WEIGHTS, TaggingModel
+from trainer.ner.training.plan import TrainingPlan
 from trainer.ner.training.validation import Validation
+from trainer.training.options import TrainingOptions
 from trainer.training.trainable import Task
 from trainer.types import Batch, Scores, Sums, Tensor
-
-
-class RateFactors(NamedTuple):
-    """Multiples of the learning rate."""
-
-    head: float  # Also for the embeddings of word features.
-    token_embeddings: float
 
 
 class FineTuning(Task):
@@ -32,29 +27,34 @@ class FineTuning(Task):
     def __init__(
         self,
         model: TaggingModel,
-        batcher: Batcher,
+        plan: TrainingPlan,
+        data: Blocks,
         validation: Validation,
         steps: int,
         validate_every: int,
-        rate_factors: RateFactors,
-        token_ids: np.ndarray,
+        options: TrainingOptions,
+        micro_batches: int,
     ) -> None:
-        """`token_ids` are those that occur in the examples."""
+        special = model.tokenizer.special
+        noise = Noise(special.mask, plan.token_dropout)
+        self._batcher = Batcher(data, special, model.settings.pooling, noise, options, micro_batches)
         self._model = model
-        self._batcher = batcher
         self._validation = validation
         self.steps = steps
         self.validate_every = validate_every
         self.best_by = validation.best_by
         self.curves = validation.curves
         self.usage = usage_notes(model.settings, bool(model.tokenizer.continuation_prefix))
-        self.weights = named_weights(model)
+        self.weights = model.weights()
+
+        embeddings = words_name(model.config)
         self.rate_factors = {
-            name: rate_factors.head for name in self.weights if name.startswith(TAGGER_WEIGHTS)
+            name: plan.head_rate_factor for name in self.weights if name.startswith(TAGGER_WEIGHTS)
         }
-        self.rate_factors[words_name(model.config)] = rate_factors.token_embeddings
+        self.rate_factors[embeddings] = plan.embedding_rate_factor
         # The data uses a fraction of the vocabulary, whose table is most of a small model.
-        self.active_rows = {words_name(model.config): token_ids}
+        special_ids = [special.pad, special.cls, special.sep, *([special.mask] if plan.token_dropout else [])]
+        self.active_rows = {embeddings: np.union1d(data.token_ids, special_ids)}
 
     def batches(self, start: int, first: int, count: int) -> tf.data.Dataset:
         signature = {

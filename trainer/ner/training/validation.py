@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 
@@ -10,19 +9,16 @@ from maskmill.annotations.annotated_file import AnnotatedFile
 from maskmill.annotations.passage import Passage
 from maskmill.annotators.abbreviations import apply_abbreviations
 from maskmill.assembly import assemble
-from maskmill.labelling.corpus import LabelledCorpus
-from maskmill.labelling.records import decode_passages
 from maskmill.tagging.decoding import calibrate
 from maskmill.tagging.entity import Prediction
 from maskmill.tagging.predictor import Predictor
 from trainer.ner.data.seen_text import TrainingDigest
+from trainer.ner.data.sources.base import Source
 from trainer.ner.evaluation.calibration import calibration_error, fit_calibration
 from trainer.ner.evaluation.outcomes import find_outcomes
 from trainer.ner.evaluation.scoring import measure, score_outcomes
 from trainer.ner.evaluation.verdicts import Clusters, Verdict, judge
 from trainer.types import Scores
-
-_MOST_AGREEMENT_SENTENCES = 2000  # Of each corpus.
 
 
 class Validation:
@@ -93,14 +89,13 @@ class Agreement(Validation):
 
     curves = ("agreement",)
 
-    def __init__(self, corpora: Sequence[LabelledCorpus]) -> None:
+    def __init__(self, sources: Sequence[Source]) -> None:
         self._passages: list[Passage] = []
         self._types: list[Collection[str]] = []
-        for corpus in corpora:
-            records = list(islice(corpus.records("validation"), _MOST_AGREEMENT_SENTENCES))
-            passages = decode_passages(records, corpus.manifest)
+        for source in sources:
+            passages = source.validation_passages()
             self._passages += passages
-            self._types += [corpus.manifest.types] * len(passages)
+            self._types += [source.provenance.types] * len(passages)
 
     def score(self, predictor: Predictor, digest: TrainingDigest | None) -> Scores:
         if not self._passages:

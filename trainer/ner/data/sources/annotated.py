@@ -1,41 +1,40 @@
-"""An annotated file as a source. It is held in memory."""
+"""An annotation file as a source. It is held in memory."""
 
 import itertools
 from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from maskmill.annotations.annotated_file import AnnotatedFile
+from maskmill.annotations.options import AnnotationOptions
+from maskmill.annotations.reading import read_annotations
+from maskmill.base.errors import InputError
+from maskmill.base.finished_parts import refuse_unfinished
 from maskmill.sampling.random_stream import RandomStream
 from maskmill.words.arrays import concat_ranges
-from maskmill.words.tokenization import tokenize
-from trainer.ner.data.examples import Examples
-from trainer.ner.data.sources.base import Source, Student
-from trainer.ner.data.supervision import from_annotations, miss_rates_of
+from trainer.ner.data.examples import Examples, Student
+from trainer.ner.data.provenance import Provenance
+from trainer.ner.data.sources.base import ExampleStream, Source
+from trainer.ner.data.supervision import from_annotations
 
 _ORDER_STREAM = 2  # Tells this random stream from batching's.
 
 
-class AnnotatedSource(Source):
-    def __init__(self, data: AnnotatedFile, is_partial: bool, student: Student, seed: int) -> None:
-        settings = student.model.settings
-        self.text = tokenize(
-            data.documents, student.model.tokenizer, settings.units, settings.non_final_words
-        )
-        miss_rates = miss_rates_of(
-            settings.types, complete=() if is_partial else data.types, partial=data.types
-        )
-        self.examples = student.examples(
-            from_annotations(data.passages, self.text, settings.types, miss_rates)
-        )
+class ShuffledExamples(ExampleStream):
+    """Examples in memory, in a new order on each pass."""
+
+    def __init__(self, examples: Examples, seed: int) -> None:
+        self.examples = examples
         self._seed = seed
 
-        windows = self.examples.windows
-        self.size = len(self.examples)
+        windows = examples.windows
+        self.size = len(examples)
         self.longest_window = int(windows.lengths.max())
         self.most_words = int(windows.word_counts.max())
         tokens = concat_ranges(windows.token_start, windows.token_end - windows.token_start)
-        self.token_ids = np.unique(self.text.token_ids[tokens])
+        self.token_ids = np.unique(examples.inputs["input_ids"][tokens])
 
     def draws(self, count: int, first_draw: int) -> Iterator[list[Examples]]:
         for start in itertools.count(first_draw * count, count):
@@ -47,3 +46,29 @@ class AnnotatedSource(Source):
         order = RandomStream(self._seed, number, _ORDER_STREAM).permutation(self.size)
         pass_start = number * self.size
         return self.examples.take(np.sort(order[max(0, start - pass_start) : end - pass_start]))
+
+
+@dataclass(frozen=True)
+class AnnotatedSource(Source):
+    annotations: AnnotatedFile
+
+    @classmethod
+    def read(cls, path: str, is_partial: bool, options: AnnotationOptions) -> Self:
+        refuse_unfinished(path)
+        return cls.of(read_annotations(path, options), is_partial)
+
+    @classmethod
+    def of(cls, data: AnnotatedFile, is_partial: bool = False) -> Self:
+        types = frozenset(data.types)
+        if not types:
+            raise InputError(f"{data.path} has no entities. Check it with `maskmill-train ner-check`.")
+        return cls(data.path, Provenance(partial=types) if is_partial else Provenance(complete=types), data)
+
+    def fingerprint(self) -> str:
+        return self.annotations.fingerprint()
+
+    def stream(self, student: Student, seed: int) -> ShuffledExamples:
+        types = student.model.settings.types
+        text = student.tokenize(self.annotations)
+        known = from_annotations(self.annotations.passages, text, types, self.provenance.miss_rates(types))
+        return ShuffledExamples(student.examples(known), seed)

@@ -1,86 +1,115 @@
 """A corpus from `maskmill-data label` as a source. It is streamed with tf.data."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Self
 
 import numpy as np
-import tensorflow as tf
 
+from maskmill.annotations.options import AnnotationOptions
+from maskmill.annotations.passage import Passage
 from maskmill.base import storage
 from maskmill.base.errors import InputError
 from maskmill.dataset.manifest import TOKENIZER
-from maskmill.labelling.corpus import LabelledCorpus
-from maskmill.labelling.records import LabelledText, decode_records
+from maskmill.labelling.corpus import LabelledCorpus, is_labelled_corpus
+from maskmill.labelling.records import LabelledText, decode_passages, decode_records
 from maskmill.tagging.windows import SPECIAL_TOKENS
 from maskmill.tokenizer.tokenizer import Tokenizer
-from trainer.ner.data.examples import Examples
-from trainer.ner.data.sources.base import Source, Student
-from trainer.ner.data.supervision import Supervision, miss_rates_of
-from trainer.training.feeding import without_autotuning
+from trainer.ner.data.examples import Examples, Student
+from trainer.ner.data.provenance import Provenance
+from trainer.ner.data.sources.base import ExampleStream, Source
+from trainer.ner.data.supervision import Supervision
 
 _SHARDS_AT_ONCE = 16
 _SHUFFLE_BUFFER = 20_000  # Records.
+_MOST_VALIDATION_SENTENCES = 2000
 
 
-def _check_corpus(corpus: LabelledCorpus, tokenizer: Tokenizer) -> None:
-    if corpus.folder.startswith("s3://"):
-        raise InputError(f"TensorFlow can't read {corpus.folder}. Copy it to a local folder or to gs://.")
-    theirs = Tokenizer(storage.read_bytes(storage.join(corpus.folder, TOKENIZER)), corpus.folder)
-    if theirs.pieces != tokenizer.pieces:
-        raise InputError(
-            f"{corpus.folder} was labelled for another tokenizer than that of --model. Run `maskmill-data "
-            "label` again, with that model as --tokenizer."
-        )
-    corpus.check_shard_sizes()
-
-
+@dataclass(frozen=True)
 class LabelledSource(Source):
-    is_streamed = True
+    corpus: LabelledCorpus
 
-    def __init__(self, corpus: LabelledCorpus, student: Student, seed: int) -> None:
-        settings = student.model.settings
-        _check_corpus(corpus, student.model.tokenizer)
-        self._corpus = corpus
+    is_tagged_by_word = True
+
+    @classmethod
+    def read(cls, path: str, is_partial: bool, options: AnnotationOptions) -> Self | None:
+        if not is_labelled_corpus(path):
+            return None
+        if is_partial:
+            raise InputError(
+                f"{path} is a labelled corpus, which says itself what is partial. Give it as --train."
+            )
+        if path.startswith("s3://"):
+            raise InputError(f"TensorFlow can't read {path}. Copy it to a local folder or to gs://.")
+        corpus = LabelledCorpus.open(path)
+        if not corpus.manifest.records("train"):
+            raise InputError(f"{path} has no sentences to train on. Label more text.")
+        corpus.check_shard_sizes()
+        by_teacher = frozenset(corpus.manifest.teacher_types)
+        by_terms = frozenset(corpus.manifest.term_types) - by_teacher
+        return cls(path, Provenance(by_teacher, by_terms, by_people=False), None, corpus)
+
+    def fingerprint(self) -> str:
+        return self.corpus.fingerprint()
+
+    def stream(self, student: Student, seed: int) -> ExampleStream:
+        tokenizer = Tokenizer(storage.read_bytes(storage.join(self.path, TOKENIZER)), self.path)
+        if tokenizer.pieces != student.model.tokenizer.pieces:
+            raise InputError(
+                f"{self.path} was labelled for another tokenizer than that of --model. Run `maskmill-data "
+                "label` again, with that model as --tokenizer."
+            )
+        return _StreamedRecords(self, student, seed)
+
+    def validation_passages(self) -> list[Passage]:
+        records = list(islice(self.corpus.records("validation"), _MOST_VALIDATION_SENTENCES))
+        return decode_passages(records, self.corpus.manifest)
+
+
+class _StreamedRecords(ExampleStream):
+    is_in_memory = False
+
+    def __init__(self, source: LabelledSource, student: Student, seed: int) -> None:
+        self._source = source
+        self._manifest = source.corpus.manifest
         self._student = student
         self._seed = seed
-        self._types = settings.types
 
-        stats = corpus.manifest.stats
-        self.size = corpus.manifest.records("train")
-        self.longest_window = min(stats.longest_tokens + SPECIAL_TOKENS, settings.max_length)
+        stats = self._manifest.stats
+        self.size = self._manifest.records("train")
+        self.longest_window = min(stats.longest_tokens + SPECIAL_TOKENS, student.model.settings.max_length)
         self.most_words = stats.longest_words
-        self.token_ids = np.array(corpus.manifest.token_ids)
-
-    def _records(self) -> tf.data.Dataset:
-        """Returns the endless series of serialized records."""
-        paths = [
-            storage.join(self._corpus.folder, shard.path) for shard in self._corpus.manifest.shards("train")
-        ]
-        shards = tf.data.Dataset.from_tensor_slices(paths).shuffle(len(paths), self._seed)
-        records = shards.interleave(tf.data.TFRecordDataset, _SHARDS_AT_ONCE)
-        return without_autotuning(records.shuffle(_SHUFFLE_BUFFER, self._seed).repeat())
+        self.token_ids = np.array(self._manifest.token_ids)
 
     def draws(self, count: int, first_draw: int) -> Iterator[list[Examples]]:
+        import tensorflow as tf
+
+        from trainer.training.feeding import without_autotuning
+
+        folder = self._source.path
+        paths = [storage.join(folder, shard.path) for shard in self._manifest.shards("train")]
+        shards = tf.data.Dataset.from_tensor_slices(paths).shuffle(len(paths), self._seed)
+        records = shards.interleave(tf.data.TFRecordDataset, _SHARDS_AT_ONCE)
+        records = without_autotuning(records.shuffle(_SHUFFLE_BUFFER, self._seed).repeat())
         try:
-            for records in self._records().skip(first_draw * count).batch(count).as_numpy_iterator():
-                labelled = decode_records(records.tolist(), self._corpus.manifest)
+            for drawn in records.skip(first_draw * count).batch(count).as_numpy_iterator():
+                labelled = decode_records(drawn.tolist(), self._manifest)
                 yield [self._student.examples(self._supervision(labelled))]
         except tf.errors.DataLossError:
-            raise InputError(
-                f"A shard of {self._corpus.folder} is damaged. `maskmill-data verify` tells which."
-            ) from None
+            raise InputError(f"A shard of {folder} is damaged. `maskmill-data verify` tells which.") from None
 
     def _supervision(self, labelled: LabelledText) -> Supervision:
-        manifest = self._corpus.manifest
+        stored_types = self._manifest.types
+        types = self._student.model.settings.types
         text, probabilities, matches = labelled
-        matches = matches.renumbered(manifest.types, self._types)
-        miss_rates = miss_rates_of(self._types, complete=manifest.teacher_types, partial=manifest.term_types)
-        supervision = Supervision(text, matches, np.tile(miss_rates, (text.word_count, 1)))
+        miss_rates = self._source.provenance.miss_rates(types)
+        by_word = np.tile(miss_rates, (text.word_count, 1))
+        supervision = Supervision(text, matches.renumbered(stored_types, types), by_word)
         if probabilities is None:
             return supervision
         if not miss_rates.any():
             return replace(supervision, teacher=probabilities)
 
         # The teacher's O may be of a type that it doesn't know, so only its best entities are used.
-        spans = labelled.merged_spans(manifest.types).renumbered(manifest.types, self._types)
-        return replace(supervision, spans=spans)
+        return replace(supervision, spans=labelled.merged_spans(stored_types).renumbered(stored_types, types))

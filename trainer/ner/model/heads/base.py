@@ -1,6 +1,7 @@
 """The interface of a head."""
 
 from abc import ABC, abstractmethod
+from typing import ClassVar
 
 import numpy as np
 
@@ -18,6 +19,11 @@ class Head(ABC):
     The layer is all that a head adds to the graph, in Keras and in ONNX. Its scores are pooled by word, and
     then go to `losses` or, when tagging, to the head's `maskmill.tagging.decoding.Decoder`.
     """
+
+    description: ClassVar[str]  # In messages, as in "the CRF".
+    finds_nested: ClassVar[bool] = False  # If so, its scores are decoded as spans, and otherwise as tags.
+    runs_in_transformers: ClassVar[bool] = False  # If so, the tagger gets nothing that transformers ignores.
+    most_types: ClassVar[int | None] = None
 
     def __init__(self, settings: TaggerSettings, hidden_size: int) -> None:
         self.settings = settings

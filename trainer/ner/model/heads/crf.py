@@ -9,8 +9,10 @@ from keras import ops
 from maskmill.tagging.settings import TaggerSettings
 from maskmill.tagging.viterbi import CrfScores, allowed_transitions
 from trainer.models.weights import Tensors
+from trainer.ner.data.supervision import Supervision
 from trainer.ner.model.crf import CRF
 from trainer.ner.model.heads.softmax import SoftmaxHead
+from trainer.ner.model.heads.tag_targets import tag_targets
 from trainer.types import Tensor
 
 _TINY = 1e-9
@@ -19,12 +21,19 @@ _TINY = 1e-9
 class CrfHead(SoftmaxHead):
     """A softmax over whole tag sequences, which also scores each pair of neighbouring tags."""
 
+    description = "the CRF"
+    runs_in_transformers = False
+    most_types = 200  # The cost of training is quadratic in their number.
+
     def __init__(self, settings: TaggerSettings, hidden_size: int) -> None:
         super().__init__(settings, hidden_size)
         may_follow, may_start = allowed_transitions(settings.labels)
         self.crf = CRF(len(settings.labels), may_follow, may_start)
         self._is_inside = (~may_start).astype(np.float32)  # (K,)
         self._continues = may_follow * self._is_inside  # (K, K): from a type's two tags to its I- tag
+
+    def targets(self, supervision: Supervision) -> dict[str, np.ndarray]:
+        return tag_targets(supervision, is_chain=True)
 
     def log_partition(self, emissions: Tensor, is_word: Tensor) -> Tensor:
         return self.crf.training_log_partition(emissions, is_word)

@@ -18,12 +18,15 @@ _LOG_ZERO = -1e4
 
 
 class SoftmaxHead(Head):
+    description = "the softmax"
+    runs_in_transformers = True
+
     @staticmethod
     def output_names(settings: TaggerSettings) -> list[str]:
         return settings.labels
 
     def targets(self, supervision: Supervision) -> dict[str, np.ndarray]:
-        return tag_targets(supervision, is_chain=self.settings.head == "crf")
+        return tag_targets(supervision, is_chain=False)
 
     def log_partition(self, emissions: Tensor, is_word: Tensor) -> Tensor:
         """Returns (B,): the log of the summed exponentials of all tag sequences' scores."""

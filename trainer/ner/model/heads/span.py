@@ -33,6 +33,9 @@ def _last_words(values: Tensor, longest_span: int) -> list[Tensor]:
 
 
 class SpanHead(Head):
+    description = "the span head"
+    finds_nested = True
+
     @staticmethod
     def output_names(settings: TaggerSettings) -> list[str]:
         vectors = [f"{role} {index}" for role in ("query", "key") for index in range(QUERY_SIZE)]

@@ -1,0 +1,35 @@
+"""Who made a source's labels, and what the absence of a label means there."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+# The share of entities that partial labels are taken to miss. At 1, the best tagger would tag every word.
+PARTIAL_MISS_RATE = 0.5
+
+
+@dataclass(frozen=True)
+class Provenance:
+    complete: frozenset[str] = frozenset()  # The types of which every entity is labelled.
+    partial: frozenset[str] = frozenset()  # The types of which only some are.
+    by_people: bool = True
+
+    @property
+    def types(self) -> frozenset[str]:
+        return self.complete | self.partial
+
+    @property
+    def is_gold(self) -> bool:
+        """Whether a tagger can be scored against these labels."""
+        return self.by_people and not self.partial
+
+    def miss_rates(self, types: Sequence[str]) -> np.ndarray:
+        """Returns for each type the probability that an entity of it has no label."""
+        rates = dict.fromkeys(self.partial, PARTIAL_MISS_RATE) | dict.fromkeys(self.complete, 0.0)
+        return np.array([rates.get(type, 1.0) for type in types], np.float32)
+
+    def describe(self) -> str:
+        kinds = {"labels": self.complete, "partial labels": self.partial}
+        labels = " and ".join(f"{kind} for {', '.join(sorted(of))}" for kind, of in kinds.items() if of)
+        return labels if self.by_people else f"model-labelled, with {labels}"

@@ -1,0 +1,132 @@
+"""The tagger that a plan trains: its settings, fitted to the data, and the weights that it starts from."""
+
+from collections.abc import Iterable
+from itertools import groupby
+
+import numpy as np
+
+from maskmill.annotations.tags import iob2_labels
+from maskmill.base.errors import InputError
+from maskmill.base.terminal import log
+from maskmill.tagging.features import SPELLING_FEATURES
+from maskmill.tagging.settings import Feature, TaggerSettings
+from maskmill.terms.term_list import TermList
+from maskmill.words.subwords import Splitting
+from trainer.backends.contract import Devices
+from trainer.models.folder import StoredModel
+from trainer.ner.data.examples import Student
+from trainer.ner.data.findability import choose_longest_span, choose_splitting, lengths_in_words
+from trainer.ner.data.tokenized_files import TokenizedFiles
+from trainer.ner.data.training_data import TrainingData
+from trainer.ner.evaluation.calibration import UNCALIBRATED
+from trainer.ner.model.architectures import ARCHITECTURES
+from trainer.ner.model.heads import HEADS
+from trainer.ner.model.heads.base import Head
+from trainer.ner.model.tagging_model import HEAD_DROPOUT, TaggingModel
+from trainer.ner.training.plan import TrainingPlan
+
+
+def _check_head(head: type[Head], types: list[str], data: TrainingData, terms: TermList | None) -> None:
+    if head.most_types and len(types) > head.most_types:
+        raise InputError(
+            f"The training data has {len(types):,} entity types, and {head.description}'s limit is "
+            f"{head.most_types}. Check the types with `maskmill-train ner-check`, and merge some with "
+            "--rename, or use --no-crf."
+        )
+    if head.runs_in_transformers and terms:
+        raise InputError(
+            "A plain token classifier (--no-crf) can't take --terms, which transformers would ignore. "
+            "Train a CRF (with --fresh-head, if --model is such a classifier), or teach it the terms "
+            "through `maskmill-data label --terms`."
+        )
+    for source in data.sources:
+        if head.finds_nested and source.is_tagged_by_word:
+            raise InputError(
+                f"--nested can't learn from {source.path}, as a labelled corpus has one tag for each word. "
+                "Leave out the corpus, or --nested (and add --fresh-head, if --model is a nested tagger)."
+            )
+
+
+def _warn_of_look_alike_types(types: Iterable[str]) -> None:
+    for _, group in groupby(sorted(set(types), key=lambda type: (type.casefold(), type)), str.casefold):
+        if len(spellings := list(group)) > 1:
+            log.warning(
+                f"{' and '.join(spellings)} are taken for different types. If they are one, rename one."
+            )
+
+
+def _choose_units(data: TrainingData, tokenized: TokenizedFiles) -> Splitting:
+    units = choose_splitting(data.files, tokenized)
+    for source in data.sources:
+        if source.is_tagged_by_word and units != "words":
+            log.warning(
+                f"Many entities end inside words, but {source.path} is labelled by whole words. "
+                "With it, the tagger can't find those entities. Compare with a run that leaves it out."
+            )
+            return "words"
+    return units
+
+
+def _features(plan: TrainingPlan, old: TaggingModel | None, terms: TermList | None) -> tuple[Feature, ...]:
+    features: list[Feature] = []
+    if not (plan.no_shapes or HEADS[plan.head].runs_in_transformers):
+        inherited = old.settings.features if old else SPELLING_FEATURES
+        features = [feature for feature in inherited if feature != "term_ids"]
+    return (*features, "term_ids") if terms else tuple(features)
+
+
+def _longest_span(lengths: np.ndarray, old: TaggingModel | None) -> int:
+    longest = max(choose_longest_span(lengths), old.settings.longest_span if old else 0)
+    too_long = int((lengths > longest).sum())
+    log.info(f"Spans of up to {longest} words can be found. {too_long:,} of the {len(lengths):,} are longer.")
+    return longest
+
+
+def new_student(
+    plan: TrainingPlan,
+    start: StoredModel,
+    old: TaggingModel | None,
+    data: TrainingData,
+    terms: TermList | None,
+    seed: int,
+    devices: Devices,
+) -> Student:
+    """Returns the tagger to train. `old` is `start` as a tagger, if its head is kept."""
+    head = HEADS[plan.head]
+    if old and old.terms:
+        terms = old.terms.merged(terms) if terms else old.terms
+    types = sorted(data.types.union(old.settings.types if old else ()))
+    _check_head(head, types, data, terms)
+    _warn_of_look_alike_types([*types, *(terms.types if terms else ())])
+
+    tokenized = TokenizedFiles(start.tokenizer)
+    units = plan.units or _choose_units(data, tokenized)
+    longest_span = 0
+    if head.finds_nested:
+        lengths = [lengths_in_words(file.passages, tokenized(file, units)) for file in data.files]
+        longest_span = _longest_span(np.concatenate(lengths), old)
+    settings = TaggerSettings(
+        labels=iob2_labels(types),
+        max_length=plan.max_length,
+        units=units,
+        context=plan.context,
+        pooling=plan.pooling,
+        architecture=plan.architecture,
+        head=plan.head,
+        longest_span=longest_span,
+        features=_features(plan, old, terms),
+        abbreviations=bool(old and old.settings.abbreviations),
+        calibration=UNCALIBRATED,
+    )
+
+    config = start.config.with_dropout(plan.dropout)
+    head_dropout = HEAD_DROPOUT if plan.dropout is None else plan.dropout
+    with devices.scope():
+        model = ARCHITECTURES[plan.architecture](
+            config, start.tokenizer, settings, terms, head_dropout, devices.execution(config)
+        )
+        model.start_from(start, seed)
+        if old:
+            model.head.inherit(start.tensors, old.settings)
+            model.inherit_features(old)
+    return Student(model, tokenized, old.predictor() if old else None)
