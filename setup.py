@@ -38,6 +38,8 @@ EXTRAS = {
     "llm": [f"apache-beam{BEAM}", "openai>=2"],
 }
 EXTRAS["http"] = [*EXTRAS["serve"], "fastapi>=0.115", "uvicorn>=0.30"]
+# An export may hold patterns, so whatever runs one needs these.
+EXTRAS["serve"] += ["faker>=30", "google-re2>=1.1", "phonenumberslite>=9", "python-stdnum>=2"]
 EXTRAS["onnx"] = [*EXTRAS["trainer"], *EXTRAS["serve"], "onnx>=1.17"]
 EXTRAS["jax"] = [*EXTRAS["trainer"], f"jax{JAX}", "filelock>=3.12"]  # JAX needs that to bound its cache.
 EXTRAS["all"] = sorted({requirement for extra in EXTRAS.values() for requirement in extra})

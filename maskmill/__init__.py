@@ -8,11 +8,12 @@ from maskmill.base.imports import lazy_names
 
 if TYPE_CHECKING:
     from maskmill.dataset.reader import read_batches
+    from maskmill.redaction.redactor import Redactor
     from maskmill.tagger import Tagger
     from maskmill.tagging.entity import Entity
 
 __version__ = "1.3.0"
-__all__ = ["Entity", "InputError", "Tagger", "read_batches"]
+__all__ = ["Entity", "InputError", "Redactor", "Tagger", "read_batches"]
 
 limit_threads_to_quota()  # BLAS reads its limit when NumPy loads.
 
@@ -20,6 +21,7 @@ __getattr__ = lazy_names(
     __name__,
     {
         "Entity": "maskmill.tagging.entity",
+        "Redactor": "maskmill.redaction.redactor",
         "Tagger": "maskmill.tagger",
         "read_batches": "maskmill.dataset.reader",
     },

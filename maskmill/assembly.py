@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from maskmill.annotators.abbreviations import apply_abbreviations
 from maskmill.annotators.base import Annotator, Step
+from maskmill.annotators.patterns.annotator import PATTERNS_FILE, Patterns
 from maskmill.annotators.recognizer import Recognizer
 from maskmill.base import storage
 from maskmill.tagging.export import Export
@@ -16,7 +17,7 @@ Opener = Callable[[bytes, str], Part]
 """Takes a file's content, and its path for messages."""
 
 # The optional files of an export, by name. Annotators are in order of trust, and steps in order of running.
-ANNOTATOR_FILES: dict[str, Opener[Annotator]] = {}
+ANNOTATOR_FILES: dict[str, Opener[Annotator]] = {PATTERNS_FILE: Patterns.from_bytes}
 STEP_FILES: dict[str, Opener[Step]] = {}
 
 

@@ -21,6 +21,9 @@ from tests.test_stored_files import EXPORT_1, FORMAT_2
 SIGNATURES = {
     "maskmill.Entity": "type, text, start, end, score",
     "maskmill.Entity.to_dict": "self",
+    "maskmill.Redactor": "model=None, *, threads=None, **flags",
+    "maskmill.Redactor.redact": "self, text",
+    "maskmill.Redactor.redact_all": "self, texts",
     "maskmill.Tagger": "model, *, min_score=None",
     "maskmill.Tagger.tag": "self, text",
     "maskmill.Tagger.tag_all": "self, texts",
