@@ -18,6 +18,7 @@ MANIFEST = "manifest.json"
 TOKENIZER = "tokenizer.json"
 DROPPED_FOLDER = "dropped"
 SPLITS = ("train", "validation")
+MANY_UNKNOWN = 0.02  # The share of unknown tokens above which a tokenizer doesn't suit a corpus.
 LABELLED_KIND = "labelled_corpus"  # The `kind` in a manifest that `label` wrote. A dataset's has no such key.
 
 
@@ -44,6 +45,16 @@ class Manifest:
 
     def records(self, split: str) -> int:
         return sum(shard.records for shard in self.splits.get(split, []))
+
+    @property
+    def padding_share(self) -> float:
+        rows = sum(map(self.records, SPLITS))
+        room = rows * self.settings.window - self.stats.get("inner_separators", 0)
+        return (room - self.stats.get("tokens_written", room)) / max(1, rows * self.settings.sequence_length)
+
+    @property
+    def unknown_share(self) -> float:
+        return self.stats.get("unknown_tokens", 0) / max(1, self.stats.get("tokens", 0))
 
     def shards(self, split: str) -> list[Shard]:
         """The shards of a split that hold records. Refuses a split that has none."""

@@ -20,7 +20,7 @@ def finished_windows(folder: str) -> list[str]:
 
 
 def read_series(folder: str, windows: Sequence[str]) -> Manifest:
-    """The first window's manifest, with the shards of all."""
+    """The first window's manifest, with the shards and the counts of all."""
     paths = [storage.join(folder, name) for name in windows]
     if gone := next((path for path in paths if not storage.exists(path)), None):
         raise InputError(f"The run began with {gone}, which is gone. Restore it, or use a new --output.")
@@ -38,4 +38,9 @@ def read_series(folder: str, windows: Sequence[str]) -> Manifest:
         ]
         for split in SPLITS
     }
-    return replace(first, splits=splits)
+    counts = {
+        name: sum(manifest.stats.get(name, 0) for manifest in manifests)
+        for name, value in first.stats.items()
+        if isinstance(value, int)
+    }
+    return replace(first, splits=splits, stats=first.stats | counts)

@@ -4,10 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from maskmill.dataset.manifest import SPLITS, Manifest
+from maskmill.dataset.manifest import MANY_UNKNOWN, SPLITS, Manifest
 from maskmill.dataset.schema import Shard
 
-_MANY_UNKNOWN = 0.02
 _MOSTLY_PADDING = 0.4
 _MANY_DUPLICATES = 0.01
 _MANY_REPEATED = 0.1
@@ -19,17 +18,6 @@ _CURE_OF_REASON = {
     "contaminated": "Check --decontaminate",
     "repeated_lines": "Raise --drop-repeated-lines",
 }
-
-
-def padding_share(manifest: Manifest) -> float:
-    settings = manifest.settings
-    rows = sum(map(manifest.records, SPLITS))
-    room = rows * settings.window - manifest.stats.get("inner_separators", 0)
-    return (room - manifest.stats.get("tokens_written", room)) / max(1, rows * settings.sequence_length)
-
-
-def unknown_rate(manifest: Manifest) -> float:
-    return manifest.stats["unknown_tokens"] / max(1, manifest.stats["tokens"])
 
 
 def why_empty(stats: dict[str, Any], splits: dict[str, list[Shard]]) -> str:
@@ -69,7 +57,7 @@ def skipped_warnings(stats: dict[str, Any], kept_in: str) -> Iterator[str]:
 
 def _document_warnings(manifest: Manifest) -> Iterator[str]:
     stats = manifest.stats
-    padding = padding_share(manifest)
+    padding = manifest.padding_share
     cut_files = stats.get("files_cut_at_line_ends", 0)
     if manifest.sources.get("documents") == "auto" and cut_files:
         each = stats["tokens"] / max(1, stats["documents"])
@@ -147,9 +135,9 @@ def vocabulary_warnings(stats: dict[str, Any], size: int) -> Iterator[str]:
 
 def warnings_for(manifest: Manifest) -> Iterator[str]:
     yield from skipped_warnings(manifest.stats, "manifest.json")
-    if unknown_rate(manifest) > _MANY_UNKNOWN:
+    if manifest.unknown_share > MANY_UNKNOWN:
         yield (
-            f"{unknown_rate(manifest):.1%} of the tokens are unknown to this tokenizer. Use a multilingual "
+            f"{manifest.unknown_share:.1%} of the tokens are unknown to this tokenizer. Use a multilingual "
             "one, or learn one from the corpus with `maskmill-data vocab`."
         )
     yield from _document_warnings(manifest)

@@ -5,7 +5,6 @@ from typing import Any
 
 from maskmill.base.terminal import printable
 from maskmill.dataset.manifest import SPLITS, Manifest
-from pipeline.report.advice import padding_share, unknown_rate
 
 Facts = list[tuple[str, str]]
 
@@ -30,14 +29,14 @@ def dataset_facts(manifest: Manifest) -> Facts:
         )
     if "dropped_lines" in stats:
         facts.append(("removed", _count(stats["dropped_lines"], "repeated line")))
-    detail = f"{unknown_rate(manifest):.2%} unknown, {stats['tokens_dropped']:,} dropped"
+    detail = f"{manifest.unknown_share:.2%} unknown, {stats['tokens_dropped']:,} dropped"
     facts.append(("tokens", f"{stats['tokens']:,} ({detail})"))
     for split in SPLITS:
         shards = manifest.splits.get(split, [])
         megabytes = sum(shard.bytes for shard in shards) / 1e6
         rows = _count(manifest.records(split), "row")
         facts.append((split, f"{rows} in {_count(len(shards), 'shard')}, {megabytes:,.1f} MB"))
-    facts.append(("padding", f"{padding_share(manifest):.1%} of rows of {manifest.settings.sequence_length}"))
+    facts.append(("padding", f"{manifest.padding_share:.1%} of rows of {manifest.settings.sequence_length}"))
     return facts
 
 

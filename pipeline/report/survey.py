@@ -13,7 +13,7 @@ from maskmill.dataset.reader import read_rows
 from maskmill.sampling.rows import Rows
 from maskmill.tokenizer.files import load_tokenizer
 from maskmill.tokenizer.tokenizer import Tokenizer
-from pipeline.report.advice import padding_share, unknown_rate, warnings_for
+from pipeline.report.advice import warnings_for
 from pipeline.report.summary import Facts, as_lines, dataset_facts
 
 _SAMPLED_TOKENS = 8 << 20  # Rows are shuffled, so the first ones are a fair sample.
@@ -75,8 +75,8 @@ class Survey:
             "records": {split: manifest.records(split) for split in SPLITS},
             "sequence_length": manifest.settings.sequence_length,
             "stats": manifest.stats,
-            "padding_share": padding_share(manifest),
-            "unknown_rate": unknown_rate(manifest),
+            "padding_share": manifest.padding_share,
+            "unknown_rate": manifest.unknown_share,
             "sampled_rows": self.sampled_rows,
             **self.rates,
             "dropped_examples": [asdict(document) for document in manifest.dropped.examples],

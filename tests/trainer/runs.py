@@ -11,8 +11,13 @@ from tests import toy
 
 
 def difference(run, other):
+    """Return how far apart two runs' weights are, in the kept model and after the last step."""
     ours, theirs = (load_file(folder / "model/model.safetensors") for folder in (run, other))
-    return max(np.abs(ours[name] - theirs[name]).max() for name in ours)
+    pairs = [(ours[name], theirs[name]) for name in ours]
+    if checkpoints(other):
+        our_last, their_last = (load_file(checkpoints(folder)[-1]) for folder in (run, other))
+        pairs += [(our_last[name], their_last[name]) for name in ours if name in our_last]
+    return max(np.abs(first - second).max() for first, second in pairs)
 
 
 def entries(run, split):
@@ -25,7 +30,7 @@ def last_scores(run):
 
 
 def checkpoints(run):
-    return sorted(run.glob("checkpoints/*.safetensors"))
+    return sorted(run.glob("checkpoints/step-?????????.safetensors"))
 
 
 def command_in_card(card, **paths):

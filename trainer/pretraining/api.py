@@ -15,7 +15,7 @@ PRETRAIN_OPTIONS = PretrainOptions, TrainingOptions, HardwareOptions
 
 @explain_missing_extra()
 def pretrain(data: Paths, model: Path, output: Path | None = None, **flags: Any) -> dict[str, Any]:
-    """Pre-train a model, or resume the run in `output`. Returns the last validation's scores.
+    """Pre-train a model, or resume the run in `output`. Returns its scores, `epochs` and `findings`.
 
     Keyword arguments are the flags of `maskmill-train pretrain`, with underscores.
 

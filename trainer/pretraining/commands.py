@@ -25,10 +25,11 @@ def _pretrain(args: argparse.Namespace) -> None:
     from trainer.training.run_folders import RunFolders
 
     model = RunFolders.find(args.output).model
-    print(f"Saved {model}")
-    for path, scores in results["datasets"].items():
+    print(f"Saved {model}" + (f", from step {results['step']:,}" if "step" in results else ""))
+    epochs = results["dataset_epochs"]
+    for path in epochs | results["datasets"]:
         print(f"On {path}:")
-        print_values(scores)
+        print_values({"epochs": epochs.get(path)} | results["datasets"].get(path, {}))
     print(f"Next:\n  maskmill-train fill-mask --model {shlex.quote(model)} 'It is a [MASK] day.'")
     print(f"  maskmill-train ner-train --model {shlex.quote(model)} --train FILE --output ner")
 

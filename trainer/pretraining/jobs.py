@@ -19,7 +19,7 @@ from trainer.pretraining.pretraining_task import Pretraining
 from trainer.pretraining.recipes import recipe_for
 from trainer.pretraining.scoring import Scorer
 from trainer.pretraining.shard_reader import ShardReader
-from trainer.pretraining.validation import Validation
+from trainer.pretraining.validation import COMPARABLE, Validation
 from trainer.training.loop import train
 from trainer.training.model_card import Command, public_name
 from trainer.training.optimizer import Optimizer
@@ -158,13 +158,13 @@ class PretrainingJob:
                 # The untrained model then predicts the unigram distribution.
                 model.output.bias.assign(np.log(mixture.token_frequencies))
         rows_at_once = training.batch_size // devices.options.accumulate
-        self._validation = Validation(model, readers, devices, rows_at_once)
-        self.task = Pretraining(model, mixture, self._validation, options, training)
+        validation = Validation(model, readers, mixture.shares, devices, rows_at_once)
+        self.task = Pretraining(model, mixture, validation, options, training)
         self.task.scores_at_start = bool(stored.tensors) or len(readers) > 1
         self.task.command = _command(stored, training_readers, replace(options, steps=self.task.steps))
         self.training = training
 
-        self._data = list(data)
+        self._training_rows = sum(mixture.records)
         self._readers = readers
         self._windows = [reader.windows for reader in training_readers]
         self._folders = folders
@@ -179,16 +179,23 @@ class PretrainingJob:
         }
 
     def train(self) -> Scores:
-        """Train to the last step, and return the last validation's scores."""
-        learning_rate = self.training.learning_rate
-        assert self._folders and learning_rate
+        """Train to the last step. Returns the kept model's scores, the epochs and the findings."""
+        assert self._folders
+        task = self.task
+        epochs = {reader.folder: count for reader, count in zip(self._readers, task.epochs, strict=False)}
+        passes = ", and ".join(f"{count:,.2f} epochs over {path}" for path, count in epochs.items())
+        log.info(f"{task.steps:,} steps of {self.training.batch_size:,} rows are {passes}.")
         with ExitStack() as stack:
             for reader in self._readers:
                 stack.enter_context(reader.naming_damage())
             run = Run(self._folders, self._devices, self.training, self._sources, self._windows)
-            scores: Scores = {"datasets": {}} | train(self.task, run, self._settings)
-        self._validation.warn_if_worse(scores.get("start", {}), scores, self._data, learning_rate)
-        return scores
+            scores = train(task, run, self._settings)
+        for sentence in scores.get("findings", []):
+            log.warning(sentence)
+        for each in (scores, scores.get("start", {})):
+            each.pop(COMPARABLE, None)
+        overall_epochs = task.steps * self.training.batch_size / self._training_rows
+        return {"datasets": {}, "findings": [], **scores, "epochs": overall_epochs, "dataset_epochs": epochs}
 
     def compile(self) -> dict[str, Any]:
         """Compile the training step for a TPU that is not attached, and return its memory and arithmetic."""

@@ -39,6 +39,11 @@ class Mixture:
                 )
         self.records = [reader.manifest.records("train") for reader in readers]
         self._order = RowOrder(weights or self.records)
+        self.shares: list[float] = self._order.shares.tolist()
+
+    def epochs(self, rows: int) -> list[float]:
+        """Return how many times each dataset is gone over in this many rows of the mixture."""
+        return (self._order.rows_taken(rows) / self.records).tolist()
 
     @cached_property
     def token_frequencies(self) -> np.ndarray:
@@ -46,7 +51,7 @@ class Mixture:
         vocabulary = self.tokenizer.vocabulary
         sample_rows = ceil_div(_SAMPLE_TOKENS, self.length)
         frequencies = np.zeros(vocabulary.size)
-        for reader, share in zip(self.readers, self._order.shares, strict=True):
+        for reader, share in zip(self.readers, self.shares, strict=True):
             (sample,) = islice(read_rows(reader.folder, reader.manifest, "train", sample_rows), 1)
             counts = np.bincount(sample.original.ravel(), minlength=vocabulary.size)
             smoothed = counts * vocabulary.is_ordinary + 0.5

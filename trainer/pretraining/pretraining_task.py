@@ -1,11 +1,14 @@
 """Pre-training as a `Task` for the training loop."""
 
+from collections.abc import Sequence
+from itertools import chain, repeat
 from typing import Any
 
 from maskmill.base.arithmetic import ceil_div
 from trainer.models.folder import write_model
 from trainer.models.layers import parts_of
 from trainer.models.weights import Tensors, named_weights, snapshot
+from trainer.pretraining.findings import CLEARLY_WORSE, DatasetHistory, findings_of
 from trainer.pretraining.masked_lm import MaskedLmLoss
 from trainer.pretraining.mixture import Mixture
 from trainer.pretraining.model import PretrainingModel
@@ -13,7 +16,7 @@ from trainer.pretraining.options import PretrainOptions
 from trainer.pretraining.sampled_softmax import CANDIDATES, SampledSoftmax
 from trainer.pretraining.validation import Validation
 from trainer.training.options import TrainingOptions
-from trainer.training.trainable import Task
+from trainer.training.trainable import Conclusion, Curve, Task
 from trainer.types import Batch, Scores, Sums, Tensor
 
 _MIN_DEFAULT_STEPS = 1000
@@ -47,6 +50,7 @@ class Pretraining(Task):
         self.steps = options.steps or max(_MIN_DEFAULT_STEPS, steps_per_epoch)
         self.validate_every = options.validate_every or min(max(self.steps // 10, 100), 5000)
         self.schedule = options.schedule or self.schedule
+        self.epochs = data.epochs(self.steps * training.batch_size)  # Over each dataset.
 
         mask_rates = [options.mask_rate or reader.settings.mask_rate for reader in data.readers]
         self._remask_rates = mask_rates if options.remask or options.mask_rate else None
@@ -78,6 +82,30 @@ class Pretraining(Task):
 
     def validate(self, is_last: bool) -> Scores:
         return self._validation.scores(is_last)
+
+    def _best(self, history: Sequence[Scores]) -> Scores:
+        return min(history, key=self._validation.overall_perplexity)
+
+    def sets_aside(self, history: Sequence[Scores]) -> bool:
+        return self._best(history) is history[-1]
+
+    def conclude(self, history: Sequence[Scores], losses: Curve) -> Conclusion:
+        validation = self._validation
+        datasets = [
+            DatasetHistory(reader.folder, reader.manifest, epochs, validation.perplexities(reader, history))
+            for reader, epochs in zip(validation.readers, chain(self.epochs, repeat(0.0)), strict=False)
+        ]
+        assert self._training.learning_rate
+        findings = findings_of(
+            datasets, losses, self.steps, self._training.learning_rate, bool(self._remask_rates)
+        )
+        if not history:
+            return Conclusion(findings)
+        best = self._best(history)
+        if validation.overall_perplexity(history[-1]) <= CLEARLY_WORSE * validation.overall_perplexity(best):
+            return Conclusion(findings)
+        # What a run gained on a dataset with no validation rows is unknown, so its last model stays.
+        return Conclusion(findings, best, restores_better=validation.covers_training)
 
     def export(self, folder: str, tensors: Tensors, scores: Scores) -> None:
         model = self._model

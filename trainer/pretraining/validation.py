@@ -2,63 +2,65 @@
 
 import math
 from collections.abc import Sequence
+from statistics import fmean
 
-from maskmill.base.terminal import log
 from trainer.backends.contract import Devices
 from trainer.pretraining.model import PretrainingModel
 from trainer.pretraining.scoring import Scorer
 from trainer.pretraining.shard_reader import ShardReader
+from trainer.training.trainable import Curve
 from trainer.types import Scores
 
 _INTERIM_RECORDS = 5000  # Validations before the last one stop here, however large the split is.
-_TOLERATED_RATIO = 1.005  # A smaller rise in perplexity is not worth a warning.
+# The key of the pooled perplexities on those records, which can be compared across a run. They are by each
+# dataset's fingerprint, as it may move before a resume.
+COMPARABLE = "comparable"
 
 
 class Validation:
-    """The scorers of a run, one for each dataset that has validation rows."""
+    """The scorers of a run, one for each dataset that has validation rows.
+
+    `shares` are the training shares of the first readers. The others are only scored.
+    """
 
     def __init__(
-        self, model: PretrainingModel, readers: Sequence[ShardReader], devices: Devices, batch_size: int
+        self,
+        model: PretrainingModel,
+        readers: Sequence[ShardReader],
+        shares: Sequence[float],
+        devices: Devices,
+        batch_size: int,
     ) -> None:
-        self._first_dataset = readers[0].folder
+        self.readers = readers
+        scored = [reader for reader in readers if reader.manifest.records("validation")]
         self._scorers = {
-            reader.folder: Scorer(model, reader, "validation", devices, batch_size)
-            for reader in readers
-            if reader.manifest.records("validation")
+            each.folder: Scorer(model, each, "validation", devices, batch_size) for each in scored
         }
+        self._fingerprints = {reader.folder: reader.fingerprint() for reader in scored}
+        trained_on = list(zip(readers, shares, strict=False))
+        self._shares = {reader.fingerprint(): share for reader, share in trained_on if reader in scored}
+        self.covers_training = all(reader in scored for reader, _ in trained_on)
 
     def scores(self, is_last: bool) -> Scores:
         """Return the first dataset's scores, and under `datasets` those of each dataset by its path."""
         if not self._scorers:
             return {}
-        limit = math.inf if is_last else _INTERIM_RECORDS
-        by_dataset = {path: scorer.score(limit) for path, scorer in self._scorers.items()}
-        return by_dataset.get(self._first_dataset, {}) | {"datasets": by_dataset}
+        by_dataset = {}
+        comparable = {}
+        for path, scorer in self._scorers.items():
+            scores = by_dataset[path] = scorer.score(math.inf if is_last else _INTERIM_RECORDS)
+            if scores["records"] > _INTERIM_RECORDS:
+                scores = scorer.score(_INTERIM_RECORDS)
+            comparable[self._fingerprints[path]] = scores["pooled_perplexity"]
+        return by_dataset.get(self.readers[0].folder, {}) | {"datasets": by_dataset, COMPARABLE: comparable}
 
-    def warn_if_worse(
-        self, start: Scores, end: Scores, trained_on: Sequence[str], learning_rate: float
-    ) -> None:
-        """Warn of each dataset whose perplexity is higher at the end of the run than at its start."""
-        for path, before in start.get("datasets", {}).items():
-            if path not in end["datasets"] or path not in self._scorers:
-                continue  # The run was resumed with this dataset moved, or left out.
-            after = end["datasets"][path]
-            if after["records"] != before["records"]:
-                after = self._scorers[path].score(before["records"])
-            perplexity_before = before["pooled_perplexity"]
-            perplexity_after = after["pooled_perplexity"]
-            if perplexity_after > _TOLERATED_RATIO * perplexity_before:
-                log.warning(
-                    f"The model ended worse than it began on {path}: its pooled perplexity went from "
-                    f"{perplexity_before:,.1f} to {perplexity_after:,.1f}. If that matters, start again with "
-                    f"a --learning-rate below {learning_rate:g}, or {_advice(path, trained_on)}."
-                )
+    def overall_perplexity(self, scores: Scores) -> float:
+        """Return the geometric mean over the training datasets, by their shares, or else over the others."""
+        perplexities = scores[COMPARABLE]
+        shares = self._shares or dict.fromkeys(perplexities, 1.0)
+        return math.exp(fmean([math.log(perplexities[key]) for key in shares], list(shares.values())))
 
-
-def _advice(path: str, trained_on: Sequence[str]) -> str:
-    """Return what to change in the training data so that a dataset's perplexity doesn't rise."""
-    if path not in trained_on:
-        return "mix it into --data"
-    if len(trained_on) == 1:
-        return "add --remask or more text"
-    return "give it more of --weights"
+    def perplexities(self, reader: ShardReader, history: Sequence[Scores]) -> Curve:
+        """Return a dataset's perplexity at each validation that scored it."""
+        key = self._fingerprints.get(reader.folder)
+        return [(scores["step"], scores[COMPARABLE][key]) for scores in history if key in scores[COMPARABLE]]

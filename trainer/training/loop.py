@@ -10,12 +10,10 @@ from typing import Any
 from maskmill.base import storage
 from maskmill.base.errors import InputError, RunError
 from maskmill.base.terminal import capture_signals, log
-from trainer.models.folder import CONFIG
-from trainer.models.tensor_files import SAFETENSORS
 from trainer.models.weights import snapshot
 from trainer.training.checkpoints import Checkpoints
 from trainer.training.feeding import feeding
-from trainer.training.model_card import MODEL_CARD, write_model_card
+from trainer.training.finishing import write_last_files
 from trainer.training.optimizer import Optimizer
 from trainer.training.reporting import StepReporter, report_validation
 from trainer.training.run import Run
@@ -40,8 +38,7 @@ def train(task: Task, run: Run, task_settings: dict[str, Any]) -> Scores:
         if loop.saver:
             stack.callback(loop.saver.close)
         loop.train()
-        loop.finish()
-    return loop.progress.scores
+        return loop.finish()
 
 
 @dataclass
@@ -50,6 +47,11 @@ class _Progress:
 
     step: int = 0  # The last step whose results have been read.
     scores: Scores = field(default_factory=dict)  # The validation scores of the model that is kept.
+
+    @property
+    def history(self) -> list[Scores]:
+        """The scores of every validation, which a task with no `best_by` has among its own."""
+        return self.scores.get("history", [])
 
 
 class _Loop:
@@ -119,21 +121,20 @@ class _Loop:
                         self.saver.wait()
                     raise RunError(f"Stopped and saved after step {step:,}. The same command resumes.")
 
-    def finish(self) -> None:
-        """Wait for the last save, restore the model if it was lost, and write the model card."""
-        if not self.saver:
-            return
-        self.saver.wait()
-        folder = self.run.folders.model
-        files = storage.names_in(folder)
-        scores = self.progress.scores
-        if CONFIG not in files or SAFETENSORS not in files:
-            kept_step = scores["step"] if self.task.best_by else self.task.steps
-            self.saver.save_model_from_checkpoint(kept_step, scores)
-        # The card of a run that had already finished may have been edited since.
-        if self.start < self.task.steps or MODEL_CARD not in files:
-            task = self.task
-            write_model_card(folder, task.title, task.usage, task.command, self.run.options, scores)
+    def finish(self) -> Scores:
+        """Conclude the run, and write its last files. Returns the kept model's scores, and any findings."""
+        losses = self.saver.metrics.curve("train", "loss") if self.saver else []
+        conclusion = self.task.conclude(self.progress.history, losses)
+        scores = {name: value for name, value in self.progress.scores.items() if name != "history"}
+        if conclusion.better and conclusion.restores_better:
+            scores |= conclusion.better
+        if self.saver:
+            write_last_files(
+                self.task, self.run, self.saver, scores, conclusion, self.start < self.task.steps
+            )
+        if conclusion.findings:
+            scores["findings"] = [finding.sentence for finding in conclusion.findings]
+        return scores
 
     def _check_that_hosts_agree(self) -> None:
         if not self.devices.agree_on(self.start):
@@ -180,12 +181,22 @@ class _Loop:
         if self.saver:
             report_validation(task, self.saver, progress.step, scores)
 
-        is_best = False
+        scores = scores | {"step": progress.step}
         if task.best_by:
             is_best = scores[task.best_by] > progress.scores.get(task.best_by, -math.inf)
-        if is_best or not task.best_by:
-            scores_at_start = scores if progress.step == 0 else progress.scores.get("start")
-            progress.scores = scores | {"step": progress.step}
-            if scores_at_start:
-                progress.scores["start"] = scores_at_start
-        return is_best
+            if is_best:
+                self._keep_scores(scores)
+            return is_best
+
+        history = [*progress.history, scores]
+        self._keep_scores(scores | {"history": history})
+        if self.saver and progress.step < task.steps and task.sets_aside(history):
+            self.saver.set_aside(snapshot(task.weights), scores)
+        return False
+
+    def _keep_scores(self, scores: Scores) -> None:
+        """Make these the scores of the model that is kept, with those from before the first step."""
+        start = self.progress.scores.get("start")
+        if self.progress.step == 0:
+            start = {name: value for name, value in scores.items() if name not in ("step", "history")}
+        self.progress.scores = scores | ({"start": start} if start else {})

@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from maskmill.base import storage
 from trainer.training.run_folders import CURVES, METRICS, RunFolders
+from trainer.training.trainable import Curve, Finding
 
 Entry = dict[str, Any]  # A line of metrics.jsonl: `step`, `split`, and a number for each metric.
 
@@ -45,18 +46,24 @@ class MetricsLog:
         content = "".join(json.dumps(entry) + "\n" for entry in entries)
         storage.write_bytes(storage.join(self._root, METRICS), content.encode())
 
-    def draw_curves(self, score_names: Sequence[str]) -> None:
+    def curve(self, split: str, name: str) -> Curve:
+        """Return the logged values of one metric."""
+        return [
+            (entry["step"], entry[name])
+            for entry in self._entries
+            if entry["split"] == split and name in entry
+        ]
+
+    def draw_curves(self, score_names: Sequence[str], findings: Sequence[Finding] = ()) -> None:
         """Plot the training loss and these validation scores, side by side, in curves.png."""
         from matplotlib.figure import Figure
 
         metrics = [("train", "loss")] + [("validation", name) for name in score_names]
-        curves = {}
-        for split, name in metrics:
-            entries = [entry for entry in self._entries if entry["split"] == split and name in entry]
-            if entries:
-                title = f"{split} {name.replace('_', ' ')}"
-                curves[title] = [(entry["step"], entry[name]) for entry in entries]
-
+        curves = {
+            f"{split} {name.replace('_', ' ')}": points
+            for split, name in metrics
+            if (points := self.curve(split, name))
+        }
         figure = Figure(figsize=(4 * max(1, len(curves)), 3.2), layout="constrained")
         for column, (title, points) in enumerate(curves.items(), 1):
             steps, values = zip(*points, strict=True)
@@ -65,9 +72,21 @@ class MetricsLog:
             if "perplexity" in title and max(values) > 10 * min(values):
                 axes.set_yscale("log")
             axes.grid(alpha=0.3)
+            _mark_steps(axes, findings)
+        if labels := dict.fromkeys(finding.label for finding in findings if finding.step is None):
+            figure.suptitle("; ".join(labels), color="C3", fontsize="medium")
         picture = io.BytesIO()
         figure.savefig(picture, format="png", dpi=110)
         storage.write_bytes(storage.join(self._root, CURVES), picture.getvalue())
+
+
+def _mark_steps(axes: Any, findings: Sequence[Finding]) -> None:
+    """Draw a labelled line at the step of each finding that has one."""
+    marks = dict.fromkeys((finding.step, finding.label) for finding in findings if finding.step is not None)
+    for number, (step, label) in enumerate(marks):
+        axes.axvline(step, color=f"C{3 + number}", linestyle="--", label=f"{label}: step {step:,}")
+    if marks:
+        axes.legend(fontsize="small")
 
 
 def _stored_entries(root: str, last_step: int) -> list[Entry]:

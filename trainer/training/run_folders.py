@@ -64,6 +64,11 @@ class RunFolders:
         subfolders = {name: on_vertex.get(name) or storage.join(root, name) for name in _VERTEX_VARIABLES}
         return RunFolders(root, **subfolders)
 
+    @property
+    def best_model(self) -> str:
+        """Where a run that keeps its last model sets its best one aside."""
+        return storage.join(self.root, "best-model")
+
     def stored_record(self) -> RunRecord | None:
         """Return the record of the run to resume, or None if there is none or it never saved anything.
 
@@ -107,9 +112,9 @@ class RunFolders:
         """Return the paths of the files that lie where a run writes. TensorBoard logs never replace any."""
         in_root = storage.names_in(self.root)
         paths = [storage.join(self.root, name) for name in (_RECORD, METRICS, CURVES) if name in in_root]
-        for folder in (self.model, self.checkpoints):
+        for folder in (self.model, self.best_model, self.checkpoints):
             paths += [storage.join(folder, name) for name in storage.names_in(folder)]
-        for folder in (self.model, self.checkpoints, self.logs):
+        for folder in (self.model, self.best_model, self.checkpoints, self.logs):
             if os.path.isfile(storage.absolute(folder)):
                 paths.append(folder)
         return paths

@@ -2,13 +2,33 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from trainer.models.weights import Tensors, Weights
 from trainer.training.model_card import Command
 from trainer.types import Batch, Scores, Sums, Tensor
+
+Curve = Sequence[tuple[int, float]]  # The step and the value of each point.
+
+
+class Finding(NamedTuple):
+    """Something that the user should know about a finished run."""
+
+    sentence: str  # With what to do about it.
+    label: str  # A few words, for curves.png.
+    step: int | None = None  # Where on the curves it belongs, if anywhere.
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    """What a task that keeps its last model makes of a finished run."""
+
+    findings: Sequence[Finding] = ()
+    better: Scores | None = None  # The scores of the model that was set aside, if the last is clearly worse.
+    restores_better: bool = False  # Whether that model then takes the place of the last.
 
 
 class Task(ABC):
@@ -59,6 +79,17 @@ class Task(ABC):
     @abstractmethod
     def validate(self, is_last: bool) -> Scores:
         """Return the validation scores, or none without validation data. Every host must get the same."""
+
+    def sets_aside(self, history: Sequence[Scores]) -> bool:
+        """Return whether to set the model aside after the newest of these validations, as the best so far.
+
+        This is for a task with no `best_by`, in case its last model turns out clearly worse.
+        """
+        return False
+
+    def conclude(self, history: Sequence[Scores], losses: Curve) -> Conclusion:
+        """Judge a finished run by the scores of each validation, and by its training losses."""
+        return Conclusion()
 
     @abstractmethod
     def export(self, folder: str, tensors: Tensors, scores: Scores) -> None:

@@ -1,4 +1,4 @@
-"""Adapting a model: mixtures, watched datasets, defaults and harm."""
+"""Adapting a model: mixtures, watched datasets and defaults."""
 
 import json
 import shutil
@@ -71,17 +71,6 @@ def test_a_run_on_a_stream_keeps_to_the_windows_that_it_began_with(dataset, buil
     shutil.copytree(build(toy.documents(9)), hours[3])
     with pytest.raises(InputError, match="differ in their sequence_length"):
         trainer.pretrain(stream, micro, tmp_path / "new", **flags)
-
-
-@pytest.mark.slow
-def test_a_run_that_does_harm_says_so(dataset, narrow, micro, tmp_path, caplog):
-    trainer.pretrain(narrow, micro, tmp_path / "run", validate_on=dataset, steps=30, learning_rate=0.05)
-    (warning,) = [message for message in caplog.messages if "worse" in message]
-    assert (
-        str(dataset) in warning
-        and "--learning-rate below 0.05" in warning
-        and "mix it into --data" in warning
-    )
 
 
 def set_up_job(dataset, model):

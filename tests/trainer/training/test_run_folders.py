@@ -58,7 +58,7 @@ def test_an_edited_config_is_refused(run, changed_copy):
     """The stored run is older than the checksum of the config, so it is first resumed once."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("trainer.training.loop._Loop.train", lambda _: None)
-        patch.setattr("trainer.training.loop._Loop.finish", lambda _: None)
+        patch.setattr("trainer.training.loop._Loop.finish", lambda _: {})
         trainer.pretrain(FORMAT_1 / "data", FORMAT_1 / "model", run, **RESUME)
     edited = changed_copy(FORMAT_1 / "model", "config.json", hidden_act="relu")
     with pytest.raises(InputError, match=r"config\.json of --model was"):
