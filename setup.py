@@ -34,10 +34,9 @@ EXTRAS = {
     "gcp": [f"apache-beam[gcp]{BEAM}"],
     "aws": [f"apache-beam[aws]{BEAM}", "s3fs>=2026.9"],
     "dask": [f"apache-beam[dask]{BEAM}"],
-    "serve": ["onnxruntime>=1.20"],
-    "llm": [f"apache-beam{BEAM}", "openai>=2"],
+    "serve": ["fastapi>=0.170", "onnxruntime>=1.20", "uvicorn>=0.58"],
+    "llm": [f"apache-beam{BEAM}", "openai>=3"],
 }
-EXTRAS["http"] = [*EXTRAS["serve"], "fastapi>=0.115", "uvicorn>=0.30"]
 # An export may hold patterns, so whatever runs one needs these.
 EXTRAS["serve"] += ["faker>=30", "google-re2>=1.1", "phonenumberslite>=9", "python-stdnum>=2"]
 EXTRAS["onnx"] = [*EXTRAS["trainer"], *EXTRAS["serve"], "onnx>=1.17"]
@@ -53,6 +52,7 @@ EXTRAS["dev"] = [
     *EXTRAS["all"],
     "build",
     "gcp-storage-emulator",
+    "httpx",
     "moto[s3,server]",
     "mypy",
     "pandas",
@@ -73,10 +73,14 @@ setup(
     license="MIT",
     python_requires=">=3.11",
     packages=find_packages(include=["maskmill*", "pipeline*", "trainer*"]),
-    package_data={"": ["py.typed"]},
+    package_data={"": ["py.typed", "*.html"]},
     install_requires=BASE,
     extras_require=EXTRAS,
     entry_points={
-        "console_scripts": ["maskmill-data = pipeline.cli:main", "maskmill-train = trainer.cli:main"]
+        "console_scripts": [
+            "maskmill = maskmill.cli:main",
+            "maskmill-data = pipeline.cli:main",
+            "maskmill-train = trainer.cli:main",
+        ]
     },
 )

@@ -1,7 +1,6 @@
 """The examples, run as users would run them."""
 
 import csv
-import http.client
 import json
 import math
 import os
@@ -90,17 +89,6 @@ def test_spacy_component(peer_python, expected):
     text, entity = expected
     printed = toy.run("examples/spacy_component.py", EXPORT_1 / "float32", text, python=peer_python).out
     assert printed == f"{entity['type']} {entity['text']}\n"
-
-
-def test_http_service(expected):
-    text, entity = expected
-    with toy.start("examples/http_service.py", EXPORT_1 / "float32", 0) as server:
-        try:
-            connection = http.client.HTTPConnection("127.0.0.1", int(server.stdout.readline().split()[-1]))
-            connection.request("POST", "/", text.encode())
-            assert json.load(connection.getresponse()) == {"entities": [pytest.approx(entity, abs=1e-3)]}
-        finally:
-            server.kill()
 
 
 def test_count_entities():

@@ -71,6 +71,7 @@ CONLL = "encoding word-column tag-column tag-names"
 TRAINING = "model output batch-size learning-rate warmup weight-decay clip-norm dropout seed strategy tpu "
 TRAINING += "precision accumulate checkpoint-every keep-checkpoints backend recompute json"
 FLAGS = {
+    "maskmill serve": "model host port allow-host max-request-mb min-score",
     "pipeline build": f"{JOB} tokenizer sequence-length seed passes shards validation-fraction min-span "
     "mask-rate masking pack no-next-sentence compression isolate dedup dedup-threshold drop-repeated-lines "
     "min-tokens max-tokens-per-char decontaminate",
@@ -170,7 +171,7 @@ def test_every_public_name_keeps_its_signature():
     assert not {name: parameters for name, parameters in broken.items() if parameters}
 
 
-@pytest.mark.parametrize("package", ["pipeline", "trainer"])
+@pytest.mark.parametrize("package", ["maskmill", "pipeline", "trainer"])
 def test_flags_stay_are_documented_and_need_neither_beam_nor_tensorflow_to_list(package):
     program = without("apache_beam", "tensorflow", "keras", program=PRINT_HELP_OF_EACH_COMMAND)
     help_texts = json.loads(toy.run("-c", program, package).out)
@@ -185,7 +186,7 @@ def test_flags_stay_are_documented_and_need_neither_beam_nor_tensorflow_to_list(
     assert set().union(*listed.values()) <= set(re.findall(r"--([\w-]+)", manual))
 
 
-@pytest.mark.parametrize("package", ["pipeline", "trainer"])
+@pytest.mark.parametrize("package", ["maskmill", "pipeline", "trainer"])
 def test_the_commands_print_the_version(package, capfd):
     command = toy.in_process(resolve_name(f"{package}.cli:main"), capfd)
     assert command("--version").out == f"maskmill {maskmill.__version__}\n"

@@ -9,7 +9,7 @@ _EXTRA_OF_MODULE = {
     "apache_beam": "pipeline",
     "pyarrow": "pipeline",
     "s3fs": "aws",
-    "fastapi": "http",
+    "fastapi": "serve",
     "gcsfs": "gcp",
     "dask": "dask",
     "distributed": "dask",
@@ -29,7 +29,7 @@ _EXTRA_OF_MODULE = {
     "tensorboard": "trainer",
     "tensorflow": "trainer",
     "torch": "torch",
-    "uvicorn": "http",
+    "uvicorn": "serve",
 }
 
 

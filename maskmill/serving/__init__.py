@@ -1,0 +1,1 @@
+"""`maskmill serve`: an export behind HTTP."""
