@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from maskmill.base.cores import limit_threads_to_quota
 from maskmill.base.errors import InputError
 from maskmill.base.imports import lazy_names
+from maskmill.base.telemetry import switch_off_telemetry
 
 if TYPE_CHECKING:
     from maskmill.dataset.reader import read_batches
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 __version__ = "1.3.0"
 __all__ = ["Entity", "InputError", "Redactor", "Tagger", "read_batches"]
 
+switch_off_telemetry()
 limit_threads_to_quota()  # BLAS reads its limit when NumPy loads.
 
 __getattr__ = lazy_names(

@@ -6,8 +6,6 @@ import pytest
 # No cloud client may look for real credentials or a metadata server, in this process or its children.
 os.environ.update(
     NO_GCE_CHECK="true",
-    ORT_DISABLE_TELEMETRY="1",
-    GCSFS_NO_TELEMETRY="true",
     AWS_EC2_METADATA_DISABLED="true",
     AWS_ACCESS_KEY_ID="testing",
     AWS_SECRET_ACCESS_KEY="testing",
