@@ -13,6 +13,7 @@ Definition = dict[str, Any]
 BERT_SPECIAL_TOKENS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
 _ROBERTA_SPECIAL_TOKENS = ("<s>", "<pad>", "</s>", "<unk>", "<mask>")
 LONGEST_WORD = 100  # WordPiece reads a longer word as unknown.
+_STRAY_CAPITALS = 0.02  # SciBERT's uncased vocabulary has 0.2%, and bert-base-cased 27%.
 BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True}
 
 
@@ -69,16 +70,16 @@ def _lines(content: bytes, where: str) -> list[str]:
         raise InputError(f"{where} is not UTF-8 text. Save it as UTF-8.") from None
 
 
-def _has_capital(piece: str) -> bool:
-    """Some capitals, such as ℝ, have no small form, and a token such as [PAD] is not text."""
-    first = piece[:1]
-    return first.isalpha() and first.lower() != first
+def _is_cased(pieces: Sequence[str]) -> bool:
+    """Return whether more than a stray few of the pieces that could begin with a capital do."""
+    initials = [piece[0] for piece in pieces if piece and piece[0].lower() != piece[0].upper()]
+    return sum(initial != initial.lower() for initial in initials) > _STRAY_CAPITALS * len(initials)
 
 
 def from_vocab(content: bytes, name: str) -> bytes:
-    """From a vocab.txt, which is cased if it has capitals."""
+    """Return the definition for a vocab.txt, whose pieces show whether it is cased."""
     pieces = _lines(content, f"The vocabulary of {name}")
-    return bert_definition(pieces, lowercase=not any(map(_has_capital, pieces)))
+    return bert_definition(pieces, lowercase=not _is_cased(pieces))
 
 
 def from_merges(vocab: bytes, merges: bytes, name: str) -> bytes:

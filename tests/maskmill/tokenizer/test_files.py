@@ -39,6 +39,18 @@ def test_capitals_of_any_script_show_that_a_vocabulary_is_cased(load, words):
     assert pieces(load({"vocab.txt": "\n".join([*BERT_SPECIAL_TOKENS, *words])}), " ".join(words)) == words
 
 
+@pytest.mark.parametrize("files", [{}, {"config.json": {"model_type": "bert"}}])
+def test_a_few_stray_capitals_do_not_make_a_vocabulary_cased(load, files, caplog):
+    vocabulary = [*BERT_SPECIAL_TOKENS, "gene", "Δ", *(f"word{number}" for number in range(500))]
+    assert pieces(load({"vocab.txt": "\n".join(vocabulary)} | files), "GENE") == ["gene"]
+    assert not caplog.text
+
+
+def test_a_few_capitals_among_words_of_a_script_with_no_case_do(load):
+    vocabulary = [*BERT_SPECIAL_TOKENS, "Gene", "gene", *(f"말{number}" for number in range(500))]
+    assert pieces(load({"vocab.txt": "\n".join(vocabulary)}), "Gene") == ["Gene"]
+
+
 def test_a_capital_with_no_small_form_shows_nothing(load):
     assert pieces(load({"vocab.txt": "\n".join([*BERT_SPECIAL_TOKENS, "ℝ", "we"])}), "We") == ["we"]
 
