@@ -47,7 +47,6 @@ EXTRAS["all"] = sorted({requirement for extra in EXTRAS.values() for requirement
 EXTRAS["cuda"] = [*EXTRAS["onnx"], "tensorflow[and-cuda]>=2.22,<3"]
 EXTRAS["jax-cuda"] = [*EXTRAS["onnx"], *EXTRAS["jax"], f"jax[cuda12]{JAX}"]
 EXTRAS["tpu"] = [*EXTRAS["jax"], f"jax[tpu]{JAX}"]
-EXTRAS["torch"] = ["torch>=2.6"]
 EXTRAS["dev"] = [
     *EXTRAS["all"],
     "build",

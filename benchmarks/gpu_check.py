@@ -2,7 +2,8 @@
 
 python -m benchmarks.gpu_check [--backend jax] [--transformers PYTHON] [--small]
 
-It needs no download. `--small` is for a machine with no GPU. The exit status is 1 if a check fails.
+It needs no download, and only the `cuda` or `jax-cuda` extra. The exit status is 1 if a check fails, if no
+GPU is used, or if JAX doesn't use cuDNN's attention in 16 bits. `--small` tries the script without a GPU.
 """
 
 import argparse
@@ -18,10 +19,18 @@ from typing import Any
 
 import numpy as np
 
-import pipeline
 import trainer
 from benchmarks.race import ROOT
-from trainer.backends import exact_arithmetic, find_devices
+from maskmill.dataset.example import ExampleEncoder
+from maskmill.dataset.manifest import MANIFEST, TOKENIZER, Manifest, shard_name
+from maskmill.dataset.settings import Settings
+from maskmill.dataset.tfrecord import write_shard
+from maskmill.sampling.masking import mask
+from maskmill.sampling.random_stream import RandomStream
+from maskmill.sampling.rows import Rows, frame_singles
+from maskmill.tokenizer.definitions import BERT_SPECIAL_TOKENS, bert_definition
+from maskmill.tokenizer.tokenizer import Tokenizer
+from trainer.backends import exact_arithmetic, find_devices, load_keras
 from trainer.backends.options import HardwareOptions
 
 TOLERANCES = {"float32": 1e-4, "bfloat16": 5e-2, "float16": 1e-2}  # In relative norm.
@@ -57,7 +66,14 @@ def hidden_states(backend: str | None, precision: str) -> Iterator[tuple[str, np
             yield f"{size}, {layout}, attention {devices.attention}", ops.convert_to_numpy(states)[ids > 0]
 
 
-def check_arithmetic(backend: str | None, folder: Path) -> bool:
+def verdict(passes: bool, what: str) -> bool:
+    """Print the outcome of a check, and return it."""
+    print(f"{'ok' if passes else 'FAILED':<7}{what}", flush=True)
+    return passes
+
+
+def check_arithmetic(backend: str | None, folder: Path, needs_cudnn: bool) -> bool:
+    """Return whether each precision agrees with the CPU, and with `needs_cudnn`, 16 bits use that kernel."""
     command = [sys.executable, *sys.orig_argv[1:], "--reference", str(folder / "cpu.npy")]
     subprocess.run(command, check=True, env=os.environ | {"CUDA_VISIBLE_DEVICES": "", "JAX_PLATFORMS": "cpu"})
     is_sound = True
@@ -66,10 +82,9 @@ def check_arithmetic(backend: str | None, folder: Path) -> bool:
             hidden_states(backend, precision), np.load(folder / "cpu.npy"), strict=True
         ):
             error = np.linalg.norm(found - expected) / np.linalg.norm(expected)
-            is_sound &= bool(error < tolerance)
-            print(
-                f"{'ok' if error < tolerance else 'FAILED':<7}{precision}, {name}: off by {error:.1e}",
-                flush=True,
+            lacks_cudnn = needs_cudnn and precision != "float32" and "attention plain" in name
+            is_sound &= verdict(
+                bool(error < tolerance) and not lacks_cudnn, f"{precision}, {name}: off by {error:.1e}"
             )
     return is_sound
 
@@ -80,15 +95,29 @@ def steady_rate(run: Path, unit: str) -> float:
     return median(rates[len(rates) // 2 :])
 
 
-def run_commands(folder: Path, size: str, steps: int, batch_size: int, backend: str | None) -> None:
+def write_dataset(folder: Path) -> None:
+    """Write rows of random words from the sample, as `build` would. A GPU host needn't have Beam."""
+    words = sorted(set((SAMPLE / "train.conll").read_text().lower().split()))
+    tokenizer = Tokenizer(bert_definition([*BERT_SPECIAL_TOKENS, *words], lowercase=True), "the sample")
+    vocabulary = tokenizer.vocabulary
+    settings = Settings(sequence_length=LENGTH, no_next_sentence=True)
     rng = np.random.default_rng(0)
-    words = [line.split()[0] for line in (SAMPLE / "train.conll").read_text().splitlines() if line.strip()]
-    (folder / "text").write_text("\n".join(" ".join(rng.choice(words, 500)) for _ in range(600)))
-    pipeline.learn_vocabulary(folder / "text", folder / "vocab", size=1000, workers=2)
-    pipeline.build(
-        folder / "text", folder / "data", folder / "vocab", pack=True, no_next_sentence=True, workers=2
+    folder.mkdir()
+    splits = {}
+    for split, count in {"train": 2400, "validation": 64}.items():
+        tokens = rng.integers(len(BERT_SPECIAL_TOKENS), vocabulary.size, (count, settings.window), np.uint16)
+        framed = frame_singles(tokens, np.full(count, settings.window), tokenizer.special)
+        masks = mask(framed[0], vocabulary, settings.mask_rate, False, RandomStream(count))
+        examples = ExampleEncoder(LENGTH, vocabulary.size).encode(Rows(*masks, *framed))
+        splits[split] = [write_shard(str(folder), shard_name(split, 0, 1), [examples], settings.compression)]
+    (folder / TOKENIZER).write_bytes(tokenizer.definition)
+    (folder / MANIFEST).write_bytes(
+        Manifest(settings, {}, vocabulary.size, tokenizer.special, {}, splits).to_json()
     )
 
+
+def run_commands(folder: Path, size: str, steps: int, batch_size: int, backend: str | None) -> None:
+    write_dataset(folder / "data")
     common: dict[str, Any] = {"backend": backend, "strategy": "single"}
     trainer.pretrain(
         folder / "data",
@@ -126,10 +155,15 @@ def main() -> None:
         return
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # transformers needs memory too.
     os.environ["TF_FORCE_GPU_ALLOW_GROWTH"] = "true"
+    devices = find_devices(HardwareOptions(args.backend, "single"))
+    has_gpu = devices.kind != "CPU"
+    if not (has_gpu or args.small):
+        sys.exit(f"FAILED no GPU is in use, only {devices.describe()}. See docs/accelerators.md.")
+    print(f"Checking {devices.describe()}." + ("" if has_gpu else " This says nothing of a GPU."), flush=True)
     size, steps, batch_size = ("tiny", 4, 4) if args.small else ("base", 100, 64)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        is_sound = check_arithmetic(args.backend, folder)
+        is_sound = check_arithmetic(args.backend, folder, needs_cudnn=has_gpu and load_keras() == "jax")
         run_commands(folder, size, steps, batch_size, args.backend)
         if args.transformers:
             script = ROOT / "benchmarks/contenders/mlm_transformers.py"

@@ -10,6 +10,7 @@ from collections import Counter
 import pytest
 
 from tests import toy
+from tests.test_promises import without
 from tests.test_stored_files import EXPORT_1, FORMAT_1, FORMAT_2
 from tests.trainer.ner.tagged_files import write_tagged
 
@@ -100,7 +101,12 @@ def test_count_entities():
 
 
 def test_the_gpu_check_in_its_small_form(peer_python):
-    printed = toy.run("-m", "benchmarks.gpu_check", "--small", "--transformers", peer_python).out
-    assert printed.count("ok ") == 12 and all(
-        name in printed for name in ("pretrain", "ner-train", "transformers:")
-    )
+    check = "-c", without("apache_beam"), "benchmarks.gpu_check", "--small", "--transformers", peer_python
+    printed = toy.run(*check).out
+    assert printed.count("ok ") == 12
+    assert all(name in printed for name in ("nothing of a GPU", "pretrain", "ner-train", "transformers:"))
+
+
+def test_the_gpu_check_fails_without_a_gpu():
+    failed = toy.run("-m", "benchmarks.gpu_check", status=1, env={"CUDA_VISIBLE_DEVICES": ""})
+    assert "no GPU is in use" in failed.err

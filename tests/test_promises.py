@@ -219,7 +219,7 @@ def test_a_missing_extra_names_its_install_line(corpus, vocab, tmp_path):
     assert "maskmill[trainer]" in toy.run("-c", without("tensorflow", "keras"), *fill, status=2).err
 
 
-@pytest.mark.parametrize("module, extra", [("jax", "jax"), ("libtpu", "tpu"), ("torch", "torch")])
+@pytest.mark.parametrize("module, extra", [("jax", "jax"), ("libtpu", "tpu")])
 def test_the_large_extras_are_named_too(monkeypatch, module, extra):
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(MissingExtra, match=rf"maskmill\[{extra}\]"):

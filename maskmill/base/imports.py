@@ -28,7 +28,6 @@ _EXTRA_OF_MODULE = {
     "stdnum": "serve",
     "tensorboard": "trainer",
     "tensorflow": "trainer",
-    "torch": "torch",
     "uvicorn": "serve",
 }
 

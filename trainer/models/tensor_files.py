@@ -1,7 +1,5 @@
 """Reading the weights of a Hugging Face folder, as float32."""
 
-import io
-import pickle
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -9,12 +7,12 @@ import numpy as np
 import safetensors
 
 from maskmill.base.errors import InputError
-from maskmill.base.imports import require
 from maskmill.base.stored_json import as_schema, parse_json
+from trainer.models.floats import FLOAT_SIZES, as_float32
+from trainer.models.pickled_weights import read_pickled
 
 SAFETENSORS = "model.safetensors"
 PICKLED = "pytorch_model.bin"
-_FLOATS = {"F64": np.float64, "F32": np.float32, "F16": np.float16}
 
 
 @dataclass
@@ -28,27 +26,18 @@ def _from_safetensors(content: bytes, where: str) -> Iterator[tuple[str, np.ndar
     except safetensors.SafetensorError as error:
         raise InputError(f"{where} is damaged ({error}). Fetch it again.") from None
     for name, entry in entries:
-        if entry["dtype"] == "BF16":  # The upper half of a float32.
-            values = (np.frombuffer(entry["data"], np.uint16).astype(np.uint32) << 16).view(np.float32)
-        elif entry["dtype"] in _FLOATS:
-            values = np.frombuffer(entry["data"], _FLOATS[entry["dtype"]]).astype(np.float32, copy=False)
-        else:
-            continue
-        yield name, values.reshape(entry["shape"])
+        if entry["dtype"] in FLOAT_SIZES:
+            yield name, as_float32(entry["data"], entry["dtype"]).reshape(entry["shape"])
 
 
 def _from_pickle(content: bytes, where: str) -> Iterator[tuple[str, np.ndarray]]:
-    torch = require("torch")
     try:
-        entries = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True).items()
-    except (pickle.UnpicklingError, RuntimeError, EOFError, ValueError, AttributeError):
+        yield from read_pickled(content)
+    except Exception as error:  # Unpickling damaged bytes can raise anything.
         raise InputError(
-            f"{where} is damaged, or holds more than weights, and maskmill never runs code from a file. "
-            f"Fetch it again, or use a model with {SAFETENSORS}."
+            f"{where} is damaged, or holds more than weights ({error}), and maskmill never runs code from a "
+            f"file. Fetch it again, or use a model with {SAFETENSORS}."
         ) from None
-    for name, tensor in entries:
-        if torch.is_tensor(tensor) and tensor.is_floating_point():
-            yield name, tensor.detach().float().contiguous().numpy()
 
 
 def read_tensors(read: Callable[[str], bytes | None], source: str) -> dict[str, np.ndarray]:

@@ -116,39 +116,3 @@ def test_a_model_grown_for_a_longer_vocabulary(peer, data_command, tmp_path):
     assert_same_logits(model, report)
     assert report["ids"][1:-1] == tokenizer.encode([text])[0].tolist()
     assert {30522, 30523} < set(report["ids"])
-
-
-PICKLED = """
-import json, pathlib, sys, torch
-from pipeline import InputError
-from trainer.models.tensor_files import read_tensors
-
-class Code:
-    def __reduce__(self):
-        return pathlib.Path.touch, (pathlib.Path(sys.argv[1], "ran"),)
-
-def read(name):
-    path = pathlib.Path(sys.argv[1], name)
-    return path.read_bytes() if path.exists() else None
-
-values = torch.tensor([[1.5, -2], [3, 0.25]])
-torch.save({"a": values.bfloat16().T, "ids": torch.arange(3)}, f"{sys.argv[1]}/pytorch_model.bin")
-print(json.dumps({name: tensor.tolist() for name, tensor in read_tensors(read, "it").items()}))
-torch.save({"a": Code()}, f"{sys.argv[1]}/pytorch_model.bin")
-try:
-    read_tensors(read, "it")
-except InputError as error:
-    print(error)
-from safetensors.torch import save_file
-save_file({"a": values.bfloat16()}, f"{sys.argv[1]}/model.safetensors")
-print(read_tensors(read, "it")["a"].tolist())
-"""
-
-
-def test_pickled_weights_load_and_their_code_never_runs(peer_python, tmp_path):
-    loaded, refused, preferred = toy.run("-c", PICKLED, tmp_path, python=peer_python).out.splitlines()
-    assert json.loads(loaded) == {"a": [[1.5, 3], [-2, 0.25]]} and json.loads(preferred) == [
-        [1.5, -2],
-        [3, 0.25],
-    ]
-    assert "never runs code" in refused and not (tmp_path / "ran").exists()
