@@ -15,12 +15,12 @@ from maskmill.base import storage
 from maskmill.base.command import Parser, add_command, exit_status
 from maskmill.base.errors import InputError
 from maskmill.base.options import Options, keywords, option
-from maskmill.base.overwriting import OWN_HTML_PAGE, check_output_file
 from maskmill.base.terminal import capture_signals, log, printable_line
 from maskmill.corpus.options import CorpusOptions
 from maskmill.dataset.manifest import Manifest, read_manifest
 from maskmill.dataset.settings import Settings
 from maskmill.labelling.corpus import LabelledCorpus, is_labelled_corpus
+from maskmill.outputs.files import check_output_file, write_output_file
 from pipeline.curation.options import CurationOptions
 from pipeline.jobs.build import BUILD_OPTIONS, build
 from pipeline.jobs.label import LABEL_OPTIONS, LabelOptions, label_corpus
@@ -114,13 +114,13 @@ def _inspect(args: argparse.Namespace) -> None:
     from pipeline.report.page import render_page
     from pipeline.report.survey import survey
 
-    check_output_file(args.html, "--html", [args.dir], OWN_HTML_PAGE)
+    check_output_file(args.html, "--html", [args.dir])
     found = survey(args.dir, InspectOptions.pick(vars(args)).examples)
     print(json.dumps(found.as_json(), indent=2) if args.json else found.as_text(), flush=True)
     for warning in advice.warnings_for(found.manifest):
         log.warning(warning)
     if args.html:
-        storage.write_bytes(args.html, render_page(found).encode(errors="replace"))
+        write_output_file(args.html, "--html", render_page(found).encode(errors="replace"))
 
 
 def _verify(args: argparse.Namespace) -> None:

@@ -13,7 +13,7 @@ import pipeline
 import trainer
 from maskmill.labelling.corpus import LabelledCorpus
 from maskmill.labelling.records import decode_passages
-from pipeline.workers.tagged_corpus import Summary
+from pipeline.workers.tagged_corpus import TaggedSummary
 from tests import toy
 from tests.damage import each_damage
 
@@ -85,7 +85,7 @@ def test_the_first_labelled_corpus_and_appended_corpus_open_whole(data_command):
     spans = {passage.text: passage.spans for passage in passages}[expected["text"]]
     assert spans == [(entity["type"], entity["start"], entity["end"]) for entity in expected["tagger"]]
 
-    summary = Summary.from_json((FORMAT_3 / "tagged/summary.json").read_bytes(), "the sample")
+    summary = TaggedSummary.from_json((FORMAT_3 / "tagged/summary.json").read_bytes(), "the sample")
     assert sorted(summary.files()) == sorted(path.name for path in FORMAT_3.glob("tagged/*.jsonl"))
     assert summary.documents == len(toy.tagged(FORMAT_3 / "tagged")) == 3
 
@@ -163,7 +163,7 @@ def test_no_damage_to_any_key_gives_a_traceback(stored, monkeypatch, name, use):
         raise Opened
 
     monkeypatch.setattr("trainer.training.loop._Loop.train", stop)
-    monkeypatch.setattr("maskmill.base.staging.Staging.claim", stop)
+    monkeypatch.setattr("maskmill.outputs.folder.OutputFolder.take_over", stop)
     monkeypatch.setattr("trainer.ner.data.batching._STEPS_TO_MEASURE", 1)  # For speed.
     refused, crashes = 0, []
     for damage in each_damage(stored / name, tries=2):

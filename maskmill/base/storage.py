@@ -16,8 +16,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO
 
 from maskmill.base.buckets import ObjectStream, client_for
-from maskmill.base.errors import InputError, RunError
-from maskmill.base.lease import LEASES, lease
+from maskmill.base.errors import RunError
 
 PARTIAL = ".partial"  # Ends the name of a local file while it is being written.
 _PARTIAL_NAME = re.compile(rf".+\.[0-9a-f]{{32}}{re.escape(PARTIAL)}")
@@ -118,6 +117,10 @@ def exists(path: str) -> bool:
     return True
 
 
+def is_folder(path: str) -> bool:
+    return bool(names_in(path)) if is_url(path) else os.path.isdir(_local(path))
+
+
 def names_in(folder: str) -> list[str]:
     """Return the sorted names of the files and folders in a folder. A missing folder has none."""
     try:
@@ -128,8 +131,7 @@ def names_in(folder: str) -> list[str]:
     except _ABSENT:
         return []
     prefix = join(_without_scheme(folder), "")
-    names = {key.removeprefix(prefix) for key in keys if key.startswith(prefix)}
-    return sorted(names - {LEASES})
+    return sorted({key.removeprefix(prefix) for key in keys if key.startswith(prefix)})
 
 
 def object_sizes(url: str) -> dict[str, int]:
@@ -167,7 +169,7 @@ def files_under(folder: str) -> list[str]:
 
 def checksums(paths: Sequence[str]) -> dict[str, str]:
     """Return for each file a string that changes with its content. A bucket is asked, and not read."""
-    found = {path: _local_checksum(path) for path in paths if not is_url(path)}
+    found = {path: sha256(path)[:32] for path in paths if not is_url(path)}
     for folder in {path.rpartition("/")[0] for path in paths if is_url(path)}:
         scheme = folder.partition("://")[0]
         with suppress(FileNotFoundError), client_for(folder) as client:
@@ -177,9 +179,9 @@ def checksums(paths: Sequence[str]) -> dict[str, str]:
     return {path: found[path] for path in paths if path in found}
 
 
-def _local_checksum(path: str) -> str:
+def sha256(path: str) -> str:
     with open_file(path) as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:32]  # type: ignore[call-overload]
+        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
 
 
 def copy(sources: Sequence[str], targets: Sequence[str]) -> None:
@@ -238,35 +240,3 @@ def delete_if_empty(folder: str) -> None:
 def delete_partials(folder: str) -> None:
     """Delete the temporary files that killed `create` calls left in a folder that nothing writes to now."""
     delete([join(folder, name) for name in names_in(folder) if _PARTIAL_NAME.fullmatch(name)])
-
-
-@contextmanager
-def _flock(folder: str) -> Iterator[bool]:
-    """Create and lock a local folder. Yields False if another process holds the lock."""
-    import fcntl
-
-    try:
-        os.makedirs(folder, exist_ok=True)
-        descriptor = os.open(folder, os.O_RDONLY)
-    except OSError as error:
-        raise InputError(f"{folder} can't be the output folder: {error.strerror}. Choose another.") from None
-    is_ours = True
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError as error:  # Some network file systems have no locks.
-        is_ours = not isinstance(error, BlockingIOError)
-    try:
-        yield is_ours
-    finally:
-        os.close(descriptor)
-
-
-@contextmanager
-def locked(folder: str) -> Iterator[None]:
-    """Create an output folder and keep other maskmill commands out. A kill frees the lock."""
-    with lease(folder) if is_url(folder) else _flock(_local(folder)) as is_ours:
-        if not is_ours:
-            raise InputError(
-                f"Another maskmill command is writing to {folder}. Wait for it, or choose another --output."
-            )
-        yield

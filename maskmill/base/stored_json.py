@@ -1,13 +1,15 @@
 """Reading and writing the JSON files of datasets, models and runs."""
 
 import json
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 
 from maskmill.base.errors import InputError
 
 Schema = TypeVar("Schema")
+# --overwrite deletes the files that an index names, so they have to lie inside its folder.
+RelativePath = Annotated[str, msgspec.Meta(pattern=r"^(?!/)(?!(.*/)?\.\.(/|$))[^\x00]+$")]
 
 
 def parse_json(content: bytes, where: str) -> dict[str, Any]:

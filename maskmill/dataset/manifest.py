@@ -5,12 +5,13 @@ from typing import Any
 
 from maskmill.base import storage
 from maskmill.base.errors import InputError
-from maskmill.base.finished_parts import refuse_unfinished
-from maskmill.base.staging import Product
 from maskmill.base.stored_json import as_schema, dump_json, parse_json
 from maskmill.base.versions import check_format_version
 from maskmill.dataset.schema import Dropped, Shard, StoredManifest
 from maskmill.dataset.settings import Settings
+from maskmill.outputs.folder import refuse_unfinished
+from maskmill.outputs.origin import Origin
+from maskmill.outputs.spec import Fingerprint, OutputSpec
 from maskmill.sampling.vocabulary import SpecialTokens
 
 FORMAT_VERSION = 2  # The newest. Only isolated rows need it.
@@ -42,6 +43,7 @@ class Manifest:
     dropped: Dropped = field(default_factory=Dropped)
     build_id: str | None = None
     document_hashes: str | None = None  # Only for a window of a stream.
+    origin: Origin | None = None
 
     def records(self, split: str) -> int:
         return sum(shard.records for shard in self.splits.get(split, []))
@@ -67,9 +69,10 @@ class Manifest:
     def all_shards(self) -> list[Shard]:
         return [shard for shards in self.splits.values() for shard in shards]
 
-    def files(self) -> list[str]:
+    def files(self) -> dict[str, Fingerprint]:
         """Every file of the dataset but the manifest."""
-        return [TOKENIZER, *(file.path for file in (*self.all_shards(), *self.dropped.files))]
+        listed = {file.path: file.fingerprint for file in (*self.all_shards(), *self.dropped.files)}
+        return {TOKENIZER: Fingerprint(checksum=self.tokenizer_sha256)} | listed
 
     def to_json(self) -> bytes:
         splits = {
@@ -89,6 +92,7 @@ class Manifest:
                 "stats": self.stats,
                 "splits": splits,
                 "dropped": asdict(self.dropped),
+                "origin": self.origin and asdict(self.origin),
             }
             | ({} if self.document_hashes is None else {"document_hashes": self.document_hashes})
         )
@@ -132,16 +136,18 @@ class Manifest:
             stored.dropped,
             stored.build_id,
             stored.document_hashes,
+            stored.origin,
         )
 
 
-DATASET = Product(
+DATASET = OutputSpec(
     "a dataset",
     MANIFEST,
     Manifest.from_json,
     rf"{TOKENIZER}|((train|validation)-|{DROPPED_FOLDER}/)\d{{5,}}-of-\d{{5,}}\.(tfrecord|jsonl)",
-    subfolders=(DROPPED_FOLDER,),
+    subfolders=DROPPED_FOLDER,
     worker_files=(TOKENIZER,),
+    is_appendable=True,
 )
 
 

@@ -5,11 +5,12 @@ from typing import Annotated, Any, Literal, Required, TypedDict
 
 from msgspec import Meta
 
+from maskmill.base.stored_json import RelativePath
+from maskmill.outputs.origin import Origin
+from maskmill.outputs.spec import Fingerprint
 from maskmill.sampling.vocabulary import SpecialTokens
 
 Count = Annotated[int, Meta(ge=0, le=2**62)]
-# --overwrite deletes these, so they have to lie inside the dataset.
-RelativePath = Annotated[str, Meta(pattern=r"^(?!/)(?!(.*/)?\.\.(/|$))[^\x00\n]+$")]
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,10 @@ class Shard:
     records: Count
     bytes: Count
     sha256: str
+
+    @property
+    def fingerprint(self) -> Fingerprint:
+        return Fingerprint(self.bytes, self.sha256)
 
 
 @dataclass(frozen=True)
@@ -93,3 +98,4 @@ class StoredManifest:
     build_id: str | None = None
     document_hashes: str | None = None
     dropped: Dropped = field(default_factory=Dropped)
+    origin: Origin | None = None

@@ -12,12 +12,13 @@ import msgspec
 from maskmill.annotations.tags import iob2_labels
 from maskmill.base import storage
 from maskmill.base.errors import InputError
-from maskmill.base.staging import Product
 from maskmill.base.stored_json import as_schema, dump_json, parse_json
 from maskmill.base.versions import check_format_version
 from maskmill.dataset.manifest import LABELLED_KIND, MANIFEST, TOKENIZER
 from maskmill.dataset.schema import Count, Shard
 from maskmill.dataset.tfrecord import read_shard
+from maskmill.outputs.origin import Origin
+from maskmill.outputs.spec import Fingerprint, OutputSpec
 
 FORMAT_VERSION = 1
 
@@ -58,6 +59,7 @@ class LabelledManifest:
     settings: dict[str, Any] = field(default_factory=dict)  # The command's flags, for the record.
     reading_stats: dict[str, Any] = field(default_factory=dict)  # As in a dataset's manifest.
     build_id: str | None = None
+    origin: Origin | None = None
 
     @property
     def labels(self) -> list[str]:
@@ -80,9 +82,10 @@ class LabelledManifest:
     def all_shards(self) -> list[Shard]:
         return [shard for shards in self.splits.values() for shard in shards]
 
-    def files(self) -> list[str]:
+    def files(self) -> dict[str, Fingerprint]:
         """Return every file of the corpus but the manifest."""
-        return [TOKENIZER, *(shard.path for shard in self.all_shards())]
+        shards = {shard.path: shard.fingerprint for shard in self.all_shards()}
+        return {TOKENIZER: Fingerprint(checksum=self.tokenizer_sha256)} | shards
 
     def to_json(self) -> bytes:
         return dump_json({"kind": LABELLED_KIND, "format_version": FORMAT_VERSION} | asdict(self))
@@ -99,12 +102,13 @@ class LabelledManifest:
         return manifest
 
 
-LABELLED_CORPUS = Product(
+LABELLED_CORPUS = OutputSpec(
     "a labelled corpus",
     MANIFEST,
     LabelledManifest.from_json,
     rf"{TOKENIZER}|(train|validation)-\d{{5,}}-of-\d{{5,}}\.tfrecord",
     worker_files=(TOKENIZER,),
+    is_appendable=True,
 )
 
 

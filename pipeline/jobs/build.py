@@ -1,21 +1,18 @@
 """`maskmill-data build` as a function."""
 
-import json
 import os
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
-from maskmill.base import storage
-from maskmill.base.options import Path, Paths, as_paths
-from maskmill.base.staging import Staging
+from maskmill.base.options import Path, Paths
 from maskmill.base.terminal import log
 from maskmill.corpus.options import CorpusOptions
-from maskmill.corpus.plan import plan_corpus
-from maskmill.dataset.manifest import DATASET, MANIFEST, Manifest
+from maskmill.corpus.plan import plan_tasks
+from maskmill.dataset.manifest import DATASET, Manifest
 from maskmill.dataset.settings import Settings
 from pipeline.curation.options import CurationOptions
-from pipeline.jobs.frame import DRY_RUN, beam_job, parse_flags
+from pipeline.jobs.frame import open_job
 from pipeline.report import advice
 from pipeline.runners.choice import RunOptions
 from pipeline.workers.recipe import Recipe
@@ -29,21 +26,28 @@ def build(input: Paths, output: Path, tokenizer: Path, **flags: Any) -> dict[str
 
     manifest = build("articles/", "data", "google-bert/bert-base-uncased", dedup="near", pack=True)
     """
-    inputs = as_paths(input)
-    output = storage.absolute(os.fspath(output))
-    settings, curation, reading, running, site = parse_flags(flags, BUILD_OPTIONS, [*inputs, output])
-    with site.connection.in_use():
-        staging = Staging(DATASET, output, running.overwrite)
-        staging.check()
-        plan = plan_corpus(inputs, reading, site.workers, output)
-        recipe = Recipe.prepare(os.fspath(tokenizer), settings, curation, reading, plan.text_bytes)
-        recipe = replace(recipe, sources={"input": inputs, **recipe.sources, **asdict(reading)})
-        job = beam_job(site, output, len(plan.tasks), staging, recipe.worker_files, partial(warm_up, staging))
-        with job as (pipeline, transforms):
-            pipeline | transforms.ReadCorpus(plan.tasks, reading) | transforms.BuildDataset(recipe, staging)
-        if site.is_dry_run:
-            return dict(DRY_RUN)
-        content = storage.read_bytes(storage.join(output, MANIFEST))
-    for warning in advice.warnings_for(Manifest.from_json(content, output)):
-        log.warning(warning)
-    return json.loads(content)
+    with open_job(input, output, flags, BUILD_OPTIONS) as job:
+        recipe = Recipe.prepare(
+            os.fspath(tokenizer), Settings.pick(flags), CurationOptions.pick(flags), job.reading
+        )
+        run = job.start(DATASET, recipe.deciding_settings())
+        if not run.is_finished:
+            plan = plan_tasks(run.new_files, job.reading, job.site.workers)
+            recipe = replace(
+                recipe.sized_for(plan.text_bytes),
+                sources={"input": job.inputs, **recipe.sources, **asdict(job.reading)},
+            )
+            with run.pipeline(len(plan.tasks), recipe.worker_files, partial(warm_up, run.folder)) as (
+                pipeline,
+                stages,
+            ):
+                (
+                    pipeline
+                    | stages.ReadCorpus(plan.tasks, job.reading)
+                    | stages.BuildDataset(recipe, run.folder)
+                )
+        stored = run.result()
+    if not job.site.is_dry_run:
+        for warning in advice.warnings_for(Manifest.from_stored(stored, job.output)):
+            log.warning(warning)
+    return stored

@@ -1,73 +1,102 @@
-"""What every job does around its transforms: parse the flags, hold the output folder, and run."""
+"""What every job does around its stages: parse the flags, hold the output folder, and go on from before.
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+with open_job(input, output, flags, MY_OPTIONS) as job:
+    run = job.start(MY_SPEC, settings)
+    if not run.is_finished:
+        run.write_parts(MyPartJob(run.folder, ...), run.plan().tasks)
+    return run.result()
+"""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
 from maskmill.base import storage
-from maskmill.base.errors import LostJob, RunError
-from maskmill.base.imports import require
-from maskmill.base.options import Options, setting_names
-from maskmill.base.staging import Staging
+from maskmill.base.options import Options, Path, Paths, as_paths, setting_names
+from maskmill.base.terminal import log
+from maskmill.corpus.listing import list_files
+from maskmill.corpus.options import CorpusOptions
+from maskmill.corpus.selection import Listing, log_selection
+from maskmill.outputs.lock import locked
+from maskmill.outputs.origin import Origin, by_checksum, key_of
+from maskmill.outputs.reruns import open_output
+from maskmill.outputs.spec import OutputSpec
+from pipeline.jobs.run import Run
 from pipeline.runners.choice import RunOptions, choose_site
+from pipeline.workers.models import needs_copy
 
 if TYPE_CHECKING:
     from pipeline.runners.cluster import Cluster
     from pipeline.runners.machine import Machine
 
-    Site = Machine | Cluster
+# So a job that a bad row stopped goes on when it is told to skip those.
+_FLAGS_THAT_MAY_CHANGE = ("exclude", "on_error")
 
-DRY_RUN = {"dry_run": True}
+
+@dataclass(frozen=True)
+class Job:
+    """A command's paths and common flags, and the machine or the cluster that it runs on."""
+
+    inputs: list[str]
+    output: str
+    model: str | None
+    reading: CorpusOptions
+    running: RunOptions
+    site: "Machine | Cluster"
+    _stack: ExitStack
+
+    def start(
+        self,
+        spec: OutputSpec,
+        settings: Mapping[str, Any],
+        append: bool = False,
+        listing: Listing | None = None,
+    ) -> Run:
+        """Lock the output folder, and compare what it holds with this command.
+
+        `settings` are all that decides the output besides the input and the flags for reading it. They are
+        stored in its index. `listing` is by default the files of --input.
+        """
+        if listing is None:
+            listing = list_files(self.inputs, self.output, self.reading.exclude)
+            log_selection(listing, self.reading.exclude)
+        if not self.site.is_dry_run:
+            self._stack.enter_context(locked(self.output))
+        checksums = storage.checksums(list(listing.sizes))
+        reading = {
+            name: value for name, value in asdict(self.reading).items() if name not in _FLAGS_THAT_MAY_CHANGE
+        }
+        origin = Origin({**settings, **reading}, checksums)
+        if not spec.is_appendable:
+            origin = Origin(origin.settings | {"input": by_checksum(key_of(checksums).encode())})
+        folder, earlier = open_output(spec, self.output, origin, self.running.overwrite, append)
+        run = Run(self.site, self.reading, folder, origin, earlier, listing, checksums)
+        if earlier and earlier.origin and earlier.origin.key == origin.key and not self.site.is_dry_run:
+            run.clean_up()  # It may have been killed just after it had published.
+            log.info(f"{self.output} is finished: it already covers every file of the input.")
+        return run
 
 
-def parse_flags(flags: Mapping[str, Any], kinds: Sequence[type[Options]], paths: Sequence[str]) -> list[Any]:
-    """Returns an instance of each class, and then the machine or the cluster that the other keywords name.
-
-    `paths` are those that the workers have to reach.
-    """
+@contextmanager
+def open_job(
+    input: Paths,
+    output: Path,
+    flags: Mapping[str, Any],
+    kinds: Sequence[type[Options]],
+    model: Path | None = None,
+) -> Iterator[Job]:
+    """Yield a job. Keywords that none of `kinds` has go to Beam. `model` is an export for the workers."""
+    inputs = as_paths(input)
+    output = storage.absolute(os.fspath(output))
+    model = storage.absolute(os.fspath(model)) if model else None
+    workers_paths = [*inputs, output]
+    if model and not needs_copy(model, output):
+        workers_paths.append(model)
     own_names = setting_names(kinds)
     for_beam = {name: value for name, value in flags.items() if name not in own_names}
-    options = [kind.pick(flags) for kind in kinds]
-    return [*options, choose_site(RunOptions.pick(flags).workers, for_beam, own_names, paths)]
-
-
-@contextmanager
-def _holding(output: str) -> Iterator[None]:
-    """Keeps other jobs out of a folder, and leaves no new one behind that is empty."""
-    is_new = not storage.exists(output)
-    try:
-        with storage.locked(output):
-            yield
-    finally:
-        if is_new:
-            storage.delete_if_empty(output)
-
-
-@contextmanager
-def beam_job(
-    site: "Site",
-    output: str,
-    task_count: int,
-    staging: Staging | None = None,
-    worker_files: Mapping[str, bytes] | None = None,
-    warm_up: Callable[[], object] | None = None,
-    needs: Sequence[str] = (),
-    on_failure: Callable[[], None] | None = None,
-) -> Iterator[tuple[Any, Any]]:
-    """Yields a Beam pipeline, which runs when the block ends, and the module with the jobs' transforms.
-
-    Beam takes seconds to import, so that happens here, while the workers start. A dry run writes nothing.
-    """
-    with ExitStack() as stack:
-        if not site.is_dry_run:
-            stack.enter_context(_holding(output))
-            if staging:
-                stack.enter_context(staging.claimed(worker_files or {}))
-        try:
-            with site.pipeline(output, task_count, warm_up, needs) as pipeline:
-                yield pipeline, require("pipeline.transforms.jobs")
-        except BaseException as error:
-            if on_failure and not site.is_dry_run and not isinstance(error, LostJob):
-                with suppress(RunError, OSError):  # The first failure is the one to report.
-                    on_failure()
-            raise
+    running = RunOptions.pick(flags)
+    site = choose_site(running.workers, for_beam, own_names, workers_paths)
+    with site.connection.in_use(), ExitStack() as stack:
+        yield Job(inputs, output, model, CorpusOptions.pick(flags), running, site, stack)

@@ -1,6 +1,5 @@
 """`maskmill-data label` as a function."""
 
-import hashlib
 import os
 import time
 from collections.abc import Sequence
@@ -8,13 +7,9 @@ from dataclasses import asdict, dataclass
 from datetime import timedelta
 from typing import Any
 
-from maskmill import __version__
 from maskmill.annotations.passage import Passage
-from maskmill.base import storage
 from maskmill.base.errors import InputError
-from maskmill.base.finished_parts import key_of
-from maskmill.base.options import Options, Path, Paths, as_paths, option
-from maskmill.base.staging import Staging
+from maskmill.base.options import Options, Path, Paths, option
 from maskmill.base.terminal import log
 from maskmill.corpus.document import in_batches
 from maskmill.corpus.options import CorpusOptions
@@ -23,20 +18,19 @@ from maskmill.corpus.reading import read_documents
 from maskmill.corpus.tally import Tally
 from maskmill.dataset.manifest import MANIFEST, TOKENIZER
 from maskmill.labelling.corpus import LABELLED_CORPUS, LabelledCorpus
+from maskmill.outputs.origin import by_checksum
 from maskmill.tagging.export import TERMS, Export
 from maskmill.tagging.predictor import Predictor
 from maskmill.terms.everyday import warn_of_everyday_terms
 from maskmill.terms.files import read_terms
 from maskmill.text.splitting import SENTENCE_END
 from maskmill.tokenizer.files import load_tokenizer
-from pipeline.jobs.frame import DRY_RUN, parse_flags
-from pipeline.jobs.resuming import finish_killed_job, list_input, plan_parts, run_parts
+from pipeline.jobs.frame import open_job
 from pipeline.report import advice
 from pipeline.runners.choice import RunOptions
 from pipeline.workers.decontaminating import FORBIDDEN_RUNS, read_test_files
 from pipeline.workers.labelling import Labelling
-from pipeline.workers.models import WorkerModel, files_to_stage, needs_copy
-from pipeline.workers.part_job import flags_that_shape_parts, name_parts
+from pipeline.workers.models import WorkerModel, files_to_stage
 
 _TIMED_CHARACTERS = 4000
 
@@ -75,6 +69,21 @@ def _log_expected_time(teacher: Predictor, plan: Plan, reading: CorpusOptions, w
     )
 
 
+def _read_sources(
+    tokenizer: str, options: LabelOptions, reading: CorpusOptions
+) -> tuple[dict[str, bytes], list[str]]:
+    """Return the files that the workers need besides the teacher, and the types of the term lists."""
+    student_tokenizer = load_tokenizer(tokenizer)
+    worker_files = {TOKENIZER: student_tokenizer.definition}
+    terms = read_terms(options.terms, reading.encoding) if options.terms else None
+    if terms:
+        warn_of_everyday_terms(terms, student_tokenizer)
+        worker_files[TERMS] = terms.to_bytes()
+    if options.decontaminate:
+        worker_files[FORBIDDEN_RUNS] = read_test_files(options.decontaminate, reading)
+    return worker_files, terms.types if terms else []
+
+
 def _result(output: str) -> dict[str, Any]:
     manifest = LabelledCorpus.open(output).manifest
     for warning in advice.skipped_warnings(manifest.reading_stats, MANIFEST):
@@ -96,57 +105,43 @@ def label_corpus(input: Paths, output: Path, tokenizer: Path, **flags: Any) -> d
 
     print(label_corpus("articles/", "labelled", STUDENT, model="teacher-export")["entities"])
     """
-    inputs = as_paths(input)
-    output = storage.absolute(os.fspath(output))
-    model = storage.absolute(os.fspath(flags["model"])) if flags.get("model") else None
-    paths = [*inputs, output]
-    if model and not needs_copy(model, output):
-        paths.append(model)
-    options, reading, running, site = parse_flags(flags, LABEL_OPTIONS, paths)
-
-    with site.connection.in_use():
-        student_tokenizer = load_tokenizer(os.fspath(tokenizer))
-        worker_files = {TOKENIZER: student_tokenizer.definition}
-        terms = read_terms(options.terms, reading.encoding) if options.terms else None
-        if terms:
-            warn_of_everyday_terms(terms, student_tokenizer)
-            worker_files[TERMS] = terms.to_bytes()
-        if options.decontaminate:
-            worker_files[FORBIDDEN_RUNS] = read_test_files(options.decontaminate, reading)
-        teacher = Export.load(model, threads=1) if model else None
-
-        listing, checksums = list_input(inputs, reading, output)
-        digests = {name: hashlib.sha256(content).hexdigest() for name, content in worker_files.items()}
-        settings_key = key_of(
-            __version__, teacher and teacher.checksum, digests, flags_that_shape_parts(reading)
+    options = LabelOptions.pick(flags)
+    with open_job(input, output, flags, LABEL_OPTIONS, options.model) as job:
+        worker_files, term_types = _read_sources(os.fspath(tokenizer), options, job.reading)
+        teacher = Export.load(job.model, threads=1) if job.model else None
+        files = {"tokenizer": TOKENIZER, "terms": TERMS, "decontaminate": FORBIDDEN_RUNS}
+        deciding = {
+            flag: by_checksum(worker_files[name]) if name in worker_files else None
+            for flag, name in files.items()
+        }
+        run = job.start(
+            LABELLED_CORPUS, deciding | {"model": teacher and by_checksum(teacher.checksum.encode())}
         )
-        job_key = key_of(settings_key, checksums)
-        staging = Staging(LABELLED_CORPUS, output, running.overwrite)
-        if finish_killed_job(staging, job_key):
-            return _result(output)
-        staging.check()
+        if run.is_finished:
+            return _result(job.output)
 
-        plan = plan_parts(listing, reading)
-        parts = name_parts(plan.tasks, settings_key, checksums)
+        plan = run.plan()
         teacher_types: Sequence[str] = ()
-        if model and teacher:
+        worker_model = None
+        if job.model and teacher:
             teacher_types = teacher.predictor().settings.types
-            _log_expected_time(teacher.predictor(), plan, reading, site.workers)
-            worker_files |= files_to_stage(model, output)
+            _log_expected_time(teacher.predictor(), plan, job.reading, job.site.workers)
+            worker_files |= files_to_stage(job.model, job.output)
+            worker_model = WorkerModel(job.model, run.folder, job.site.threads(len(plan.tasks)), use_gpu=True)
         del teacher  # Each worker loads its own.
-        job = Labelling(
-            staging,
-            teacher=WorkerModel(model, staging, site.threads(len(parts)), use_gpu=True) if model else None,
+        labelling = Labelling(
+            run.folder,
+            teacher=worker_model,
             teacher_types=list(teacher_types),
-            term_types=terms.types if terms else [],
-            reading=reading,
+            term_types=term_types,
+            reading=job.reading,
             decontaminates=bool(options.decontaminate),
             settings={
-                "input": inputs,
+                "input": job.inputs,
                 "tokenizer": os.fspath(tokenizer),
                 **asdict(options),
-                **asdict(reading),
+                **asdict(job.reading),
             },
         )
-        run_parts(site, job, job_key, parts, worker_files, ["onnxruntime"] if model else [])
-        return dict(DRY_RUN) if site.is_dry_run else _result(output)
+        run.write_parts(labelling, plan.tasks, worker_files, ["onnxruntime"] if job.model else [])
+        return run.result() if job.site.is_dry_run else _result(job.output)

@@ -12,6 +12,7 @@ from maskmill.base.buckets import Connection
 from maskmill.base.errors import InputError, RunError
 from maskmill.base.imports import require
 from maskmill.base.terminal import keeping_root_logger
+from maskmill.outputs.folder import OutputFolder
 from pipeline.runners import dataflow
 from pipeline.runners.package import build_worker_wheel
 
@@ -50,7 +51,11 @@ class Cluster:
 
     @contextmanager
     def pipeline(
-        self, output: str, tasks: int, warm_up: Callable[[], object] | None = None, needs: Sequence[str] = ()
+        self,
+        output: OutputFolder,
+        tasks: int,
+        warm_up: Callable[[], object] | None = None,
+        needs: Sequence[str] = (),
     ) -> Iterator[beam.Pipeline]:
         """As `Machine.pipeline`."""
         with ExitStack() as stack:

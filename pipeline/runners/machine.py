@@ -13,6 +13,7 @@ from maskmill.base import storage
 from maskmill.base.buckets import Connection
 from maskmill.base.imports import require
 from maskmill.base.terminal import keeping_root_logger
+from maskmill.outputs.folder import OutputFolder
 from maskmill.tokenizer.encoding import use_threads
 from pipeline.runners.pool import WorkerPool
 from pipeline.runners.spill import SpillStore
@@ -26,14 +27,14 @@ def _prepare_worker(threads: int, connection: Connection, warm_up: Callable[[], 
 
 
 @contextmanager
-def _spill_store(output: str) -> Iterator[SpillStore]:
+def _spill_store(output: OutputFolder) -> Iterator[SpillStore]:
     """In a folder that the next run for this output finds, and clears."""
-    folder = storage.join(output, ".maskmill-spill")
-    if storage.is_url(output):
-        name = hashlib.sha256(f"{os.getuid()} {output}".encode()).hexdigest()[:16]
+    folder = output.parts.folder_of("shuffle")
+    if storage.is_url(folder):
+        name = hashlib.sha256(f"{os.getuid()} {output.path}".encode()).hexdigest()[:16]
         folder = os.path.join(tempfile.gettempdir(), f"maskmill-spill-{name}")
     storage.delete_folder(folder)
-    os.mkdir(folder, 0o700)  # Spilled parcels are pickles, so nobody else may write there.
+    os.makedirs(folder, 0o700)  # Spilled parcels are pickles, so nobody else may write there.
     try:
         yield SpillStore(folder)
     finally:
@@ -53,7 +54,11 @@ class Machine:
 
     @contextmanager
     def pipeline(
-        self, output: str, tasks: int, warm_up: Callable[[], object] | None = None, needs: Sequence[str] = ()
+        self,
+        output: OutputFolder,
+        tasks: int,
+        warm_up: Callable[[], object] | None = None,
+        needs: Sequence[str] = (),
     ) -> Iterator[Any]:
         """A Beam pipeline to add a job to, which runs when the block ends.
 

@@ -10,11 +10,23 @@ from pathlib import Path
 from maskmill import __version__
 
 
+def _distribution(name: str) -> str:
+    """Return the installed distribution for a name. `onnxruntime` may come from `onnxruntime-gpu`."""
+    try:
+        return metadata.distribution(name).name
+    except metadata.PackageNotFoundError:
+        return metadata.packages_distributions().get(name, [name])[0]
+
+
+def pinned(needs: Sequence[str]) -> list[str]:
+    """Return requirements for the installed versions of tokenizers and `needs`, which shape an output."""
+    return [f"{name}=={metadata.version(name)}" for name in map(_distribution, ("tokenizers", *needs))]
+
+
 def _requirements(needs: Sequence[str]) -> list[str]:
     """The base requirements and `needs`, in the versions that were able to read the job's files here."""
     base = [line for line in metadata.requires("maskmill") or [] if "extra ==" not in line]
-    pinned = [f"{name}=={metadata.version(name)}" for name in ("tokenizers", *needs)]
-    return [line for line in base if not line.startswith("tokenizers")] + pinned
+    return [line for line in base if not line.startswith("tokenizers")] + pinned(needs)
 
 
 def _record(name: str, content: bytes) -> str:

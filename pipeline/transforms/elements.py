@@ -6,9 +6,9 @@ from typing import Any
 import apache_beam as beam
 
 from maskmill.base.errors import InputError
-from maskmill.base.staging import Staging
 from maskmill.corpus.document import Document, cost, id_hash
 from maskmill.corpus.tally import Tally
+from maskmill.outputs.folder import OutputFolder
 from pipeline.transforms.primitives import Step, with_window_name
 from pipeline.workers.batches import BATCH_CHARACTERS
 from pipeline.workers.parcels import report
@@ -55,12 +55,12 @@ def _keyed(element: Any, parts: int) -> tuple[int, tuple[str, str] | None]:
 
 
 @beam.ptransform_fn
-def BatchEachWindow(elements: beam.PCollection, parts: int, staging: Staging) -> beam.PCollection:
+def BatchEachWindow(elements: beam.PCollection, parts: int, output: OutputFolder) -> beam.PCollection:
     """The shuffle waits for the window's end, so an element is either late for every stage or for none."""
     return (
         elements
         | beam.Map(_keyed, parts).with_output_types(tuple[int, Any])
         | beam.GroupByKey()
         | beam.Map(with_window_name).with_output_types(Any)
-        | Step("Batch new documents", new_documents, staging)
+        | Step("Batch new documents", new_documents, output)
     )

@@ -5,9 +5,9 @@ from typing import Any
 
 import apache_beam as beam
 
-from maskmill.base.staging import Staging
 from maskmill.corpus.options import CorpusOptions
 from maskmill.corpus.plan import Task
+from maskmill.outputs.folder import OutputFolder
 from pipeline.transforms.cleaning import DropDuplicates, DropRepeatedLines, ResolveRepresentatives
 from pipeline.transforms.primitives import GroupStep, Receive, Step
 from pipeline.vocab.options import VocabOptions
@@ -36,21 +36,21 @@ def ReadCorpus(pipeline: beam.Pipeline, tasks: Sequence[Task], reading: CorpusOp
 
 
 @beam.ptransform_fn
-def BuildDataset(batches: beam.PCollection, recipe: Recipe, staging: Staging) -> beam.PCollection:
+def BuildDataset(batches: beam.PCollection, recipe: Recipe, output: OutputFolder) -> beam.PCollection:
     """From batches of documents to the path of a published dataset."""
     settings = recipe.settings
     curation = recipe.curation
     dropped = DroppedList(settings.shards or 1)
     lines = LineSearch(curation.drop_repeated_lines or 0, recipe.parts, dropped)
     duplicates = DuplicateSearch(curation, recipe.parts, recipe.tokenizer.vocabulary.dtype, dropped)
-    sharding = Sharding(settings, staging)
+    sharding = Sharding(settings, output)
 
     batches |= Step("Tidy", tidy, dropped)
     if curation.decontaminate:
-        batches |= Step("Decontaminate", decontaminate, staging, dropped)
+        batches |= Step("Decontaminate", decontaminate, output, dropped)
     if curation.drop_repeated_lines:
         batches |= DropRepeatedLines(lines)
-    batches |= Step("Tokenize", tokenize, staging)
+    batches |= Step("Tokenize", tokenize, output)
     batches |= Step("Drop stubs and junk", drop_unfit, curation, dropped)
     if curation.dedup != "none":
         batches |= DropDuplicates(duplicates)
@@ -58,8 +58,8 @@ def BuildDataset(batches: beam.PCollection, recipe: Recipe, staging: Staging) ->
     reports = batches | Receive(sharding.route, sharding.write)
     if curation.dedup == "near":
         reports |= ResolveRepresentatives(duplicates)
-    reports |= Receive(dropped.route, dropped.write, staging)
-    return reports | GroupStep(FINAL_STAGE, publish, settings, recipe.sources, staging)
+    reports |= Receive(dropped.route, dropped.write, output)
+    return reports | GroupStep(FINAL_STAGE, publish, settings, recipe.sources, output)
 
 
 @beam.ptransform_fn
@@ -69,7 +69,7 @@ def LearnVocabulary(
     reading: CorpusOptions,
     options: VocabOptions,
     base: bytes | None,
-    output: str,
+    output: OutputFolder,
 ) -> beam.PCollection:
     return (
         _plan(pipeline, tasks)
@@ -80,10 +80,6 @@ def LearnVocabulary(
 
 
 @beam.ptransform_fn
-def RunParts(pipeline: beam.Pipeline, parts: Sequence[Part], job: PartJob, job_key: str) -> beam.PCollection:
+def RunParts(pipeline: beam.Pipeline, parts: Sequence[Part], job: PartJob) -> beam.PCollection:
     """Tags or labels a corpus. Returns the path of the published folder."""
-    return (
-        _plan(pipeline, parts)
-        | Step(job.step_name, job.run_part)
-        | GroupStep(FINAL_STAGE, job.publish, job_key)
-    )
+    return _plan(pipeline, parts) | Step(job.step_name, job.run_part) | GroupStep(FINAL_STAGE, job.publish)

@@ -10,10 +10,11 @@ from apache_beam.transforms.trigger import AccumulationMode, AfterWatermark, Def
 from maskmill.base import storage
 from maskmill.base.errors import InputError
 from maskmill.base.options import from_keywords
-from maskmill.base.staging import Staging
 from maskmill.corpus.options import CorpusOptions
 from maskmill.dataset.manifest import DATASET
 from maskmill.dataset.settings import Settings
+from maskmill.outputs.folder import OutputFolder
+from maskmill.outputs.lock import locked
 from pipeline.curation.options import CurationOptions
 from pipeline.transforms.connection import bucket_options, connection_of
 from pipeline.transforms.elements import BatchDocuments, BatchEachWindow
@@ -43,7 +44,7 @@ def _is_windowed(elements: beam.PCollection) -> bool:
 
 
 @beam.ptransform_fn
-def _DiscardAtTheEnd(datasets: beam.PCollection, staging: Staging) -> beam.PCollection:
+def _DiscardAtTheEnd(datasets: beam.PCollection, output: OutputFolder) -> beam.PCollection:
     """All the windows share the staged tokenizer, so it stays until the input ends, if it ever does."""
     once = beam.WindowInto(
         beam.window.GlobalWindows(), trigger=AfterWatermark(), accumulation_mode=AccumulationMode.DISCARDING
@@ -54,12 +55,12 @@ def _DiscardAtTheEnd(datasets: beam.PCollection, staging: Staging) -> beam.PColl
         | beam.Flatten()
         | beam.Map(lambda _: (0, 0))
         | beam.GroupByKey()
-        | Step("Discard", _discard, staging)
+        | Step("Discard", _discard, output)
     )
 
 
-def _discard(staging: Staging, _: Any) -> list[Any]:
-    staging.discard()
+def _discard(output: OutputFolder, _: Any) -> list[Any]:
+    output.discard()
     return []
 
 
@@ -96,17 +97,18 @@ class MakeRecords(beam.PTransform):
         is_windowed = _is_windowed(elements)
         settings = self._settings
         options = elements.pipeline.options
-        staging = Staging(DATASET, self._output, self._overwrite, takes_over_late=True)
+        output = OutputFolder(DATASET, self._output, self._overwrite, takes_over_late=True)
         text_bytes = settings.shards * TEXT_PER_SHARD // settings.passes
         with connection_of(bucket_options(options)).in_use():
-            recipe = Recipe.prepare(self._tokenizer, settings, self._curation, CorpusOptions(), text_bytes)
-            staging.check()
+            recipe = Recipe.prepare(self._tokenizer, settings, self._curation, CorpusOptions())
+            recipe = recipe.sized_for(text_bytes)
+            output.check()
             if not options.view_as(TestOptions).dry_run:
-                with storage.locked(self._output):
-                    staging.stage(recipe.worker_files)
+                with locked(self._output):
+                    output.stage(recipe.worker_files)
 
         if not is_windowed:
-            return elements | BatchDocuments() | BuildDataset(recipe, staging)
-        datasets = elements | BatchEachWindow(recipe.parts, staging) | BuildDataset(recipe, staging)
-        datasets | _DiscardAtTheEnd(staging)
+            return elements | BatchDocuments() | BuildDataset(recipe, output)
+        datasets = elements | BatchEachWindow(recipe.parts, output) | BuildDataset(recipe, output)
+        datasets | _DiscardAtTheEnd(output)
         return datasets

@@ -3,26 +3,30 @@
 from typing import Any
 
 from maskmill.base import storage
-from maskmill.base.errors import InputError
-from maskmill.base.stored_json import dump_json
+from maskmill.base.stored_json import parse_json
+from maskmill.outputs.folder import OutputFolder
+from maskmill.outputs.spec import Fingerprint, OutputSpec
+from maskmill.outputs.summary import Summary
 from maskmill.tokenizer.saving import tokenizer_files
 from maskmill.tokenizer.tokenizer import Tokenizer
 
-CORPUS_STATS = "corpus_stats.json"
+_KIND = "vocabulary"
+_FILES = ("tokenizer.json", "tokenizer_config.json", "vocab.txt")
 
 
-def check_vocabulary_folder(folder: str, overwrite: bool) -> None:
-    names = set(storage.names_in(folder))
-    if not names & {"tokenizer.json", "tokenizer_config.json", "vocab.txt"}:
-        return
-    if CORPUS_STATS not in names:
-        raise InputError(f"{folder} holds a tokenizer from elsewhere. Choose another --output.")
-    if not overwrite:
-        raise InputError(f"{folder} already holds a vocabulary. Choose another --output, or add --overwrite.")
+def _parse(content: bytes, where: str) -> Summary:
+    parsed = parse_json(content, where)
+    if "pieces" in parsed and "kind" not in parsed:  # Release 1.3 stored only the counts.
+        return Summary(_KIND, dict.fromkeys(_FILES, Fingerprint()), parsed)
+    return Summary.from_json(_KIND, content, where)
 
 
-def write_vocabulary(folder: str, tokenizer: Tokenizer, stats: dict[str, Any]) -> None:
-    # The report goes first: it marks the folder as one that --overwrite may write to again.
-    files = {CORPUS_STATS: dump_json(stats | {"pieces": len(tokenizer.pieces)})} | tokenizer_files(tokenizer)
-    for name, content in files.items():
-        storage.write_bytes(storage.join(folder, name), content)
+VOCABULARY = OutputSpec("a vocabulary", "corpus_stats.json", _parse, "|".join(_FILES))
+
+
+def write_vocabulary(output: OutputFolder, tokenizer: Tokenizer, stats: dict[str, Any]) -> None:
+    written = {}
+    for name, content in tokenizer_files(tokenizer).items():
+        storage.write_bytes(output.staged(name), content)
+        written[name] = Fingerprint.of(output.staged(name))
+    output.publish(Summary(_KIND, written, stats | {"pieces": len(tokenizer.pieces)}))

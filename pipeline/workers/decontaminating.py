@@ -9,7 +9,6 @@ from itertools import compress
 from maskmill.annotations.options import AnnotationOptions
 from maskmill.annotations.reading import read_annotations
 from maskmill.base.errors import InputError
-from maskmill.base.staging import Staging
 from maskmill.base.terminal import log
 from maskmill.corpus.document import Document
 from maskmill.corpus.listing import list_files
@@ -17,6 +16,7 @@ from maskmill.corpus.options import CorpusOptions
 from maskmill.corpus.ranges import Range
 from maskmill.corpus.reading import read_documents
 from maskmill.corpus.tally import Tally
+from maskmill.outputs.folder import OutputFolder
 from pipeline.curation.contamination import SHORTEST_RUN, ForbiddenRuns
 from pipeline.workers.dropping import DroppedList
 from pipeline.workers.parcels import Parcel
@@ -65,14 +65,14 @@ def read_test_files(paths: Sequence[str], options: CorpusOptions) -> bytes:
 
 
 @lru_cache(maxsize=1)
-def staged_runs(staging: Staging) -> ForbiddenRuns:
-    return ForbiddenRuns.from_bytes(staging.read_worker_file(FORBIDDEN_RUNS))
+def staged_runs(output: OutputFolder) -> ForbiddenRuns:
+    return ForbiddenRuns.from_bytes(output.read_worker_file(FORBIDDEN_RUNS))
 
 
 def decontaminate(
-    staging: Staging, dropped: DroppedList, documents: list[Document]
+    output: OutputFolder, dropped: DroppedList, documents: list[Document]
 ) -> Iterator[list[Document] | Parcel]:
-    found = staged_runs(staging).found_in(documents)
+    found = staged_runs(output).found_in(documents)
     yield from dropped.add(compress(documents, found), "contaminated")
     if not found.all():
         yield list(compress(documents, ~found))

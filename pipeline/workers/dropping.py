@@ -9,12 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from maskmill.base import storage
-from maskmill.base.staging import Staging
 from maskmill.corpus.document import Document, id_hash
 from maskmill.dataset.manifest import dropped_name
 from maskmill.dataset.schema import DroppedDocument, Shard
+from maskmill.outputs.folder import OutputFolder
 from pipeline.workers.parcels import Group, Parcel, report
 from pipeline.workers.route import Route
+from pipeline.workers.window_folders import window_folder
 
 OPENING = 100  # Characters of a dropped document that `inspect` may show.
 _EXAMPLES_OF_A_REASON = 3
@@ -52,12 +53,12 @@ class DroppedList:
     def add_rows(self, rows: np.ndarray) -> Iterator[Parcel]:
         return self.route.send(rows, np.array([id_hash(id) for id in rows["id"]], np.int64))
 
-    def write(self, staging: Staging, group: Group) -> Iterator[Parcel]:
+    def write(self, output: OutputFolder, group: Group) -> Iterator[Parcel]:
         dropped = [DroppedDocument(*row[:4]) for rows in self.route.received(group) for row in rows.tolist()]
         dropped.sort(key=lambda d: (d.id, d.reason, d.kept or "", d.opening))
         content = "".join([json.dumps(document.as_row()) + "\n" for document in dropped]).encode()
         name = dropped_name(group.part, self.route.parts)
-        storage.write_bytes(staging.of_window(group.window).staged(name), content)
+        storage.write_bytes(window_folder(output, group.window).staged(name), content)
         yield report(
             "dropped file", Shard(name, len(dropped), len(content), hashlib.sha256(content).hexdigest())
         )

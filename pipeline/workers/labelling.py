@@ -8,30 +8,30 @@ from itertools import compress
 from typing import Any
 
 from maskmill.base.errors import InputError
-from maskmill.base.staging import Staging
 from maskmill.corpus.document import Document, in_batches
 from maskmill.corpus.options import CorpusOptions
 from maskmill.corpus.plan import Task
 from maskmill.corpus.reading import read_documents
-from maskmill.corpus.tally import Tally, merge_stats
+from maskmill.corpus.tally import Tally
 from maskmill.dataset.manifest import SPLITS, shard_name
 from maskmill.dataset.schema import Shard
 from maskmill.dataset.tfrecord import write_records
 from maskmill.labelling.corpus import LabelCounts, LabelledManifest
 from maskmill.labelling.labeller import Labeller
+from maskmill.outputs.folder import OutputFolder
 from maskmill.tagging.export import TERMS
 from maskmill.tagging.predictor import CHARACTERS_AT_ONCE
 from maskmill.terms.term_list import TermList
 from pipeline.workers.decontaminating import staged_runs
 from pipeline.workers.models import WorkerModel
-from pipeline.workers.part_job import PartJob, Result
+from pipeline.workers.part_job import PartJob, Result, WrittenPart
 from pipeline.workers.tokenizing import staged_tokenizer
 
 
 @lru_cache(maxsize=1)
-def _labeller(staging: Staging, has_terms: bool, teacher: WorkerModel | None) -> Labeller:
-    terms = TermList.from_bytes(staging.read_worker_file(TERMS), TERMS) if has_terms else None
-    return Labeller(staged_tokenizer(staging), terms, teacher.recognizer().predictor if teacher else None)
+def _labeller(output: OutputFolder, has_terms: bool, teacher: WorkerModel | None) -> Labeller:
+    terms = TermList.from_bytes(output.read_worker_file(TERMS), TERMS) if has_terms else None
+    return Labeller(staged_tokenizer(output), terms, teacher.recognizer().predictor if teacher else None)
 
 
 @dataclass(frozen=True)
@@ -46,12 +46,12 @@ class Labelling(PartJob):
     step_name = "Label"
 
     def warm_up(self) -> Labeller:
-        return _labeller(self.staging, bool(self.term_types), self.teacher)
+        return _labeller(self.output, bool(self.term_types), self.teacher)
 
     def _clean_batches(self, task: Task, tally: Tally) -> Iterator[list[Document]]:
         for batch in in_batches(read_documents(task, self.reading, tally), CHARACTERS_AT_ONCE):
             if self.decontaminates:
-                is_contaminated = staged_runs(self.staging).found_in(batch)
+                is_contaminated = staged_runs(self.output).found_in(batch)
                 tally.counts["contaminated_documents"] += int(is_contaminated.sum())
                 batch = list(compress(batch, ~is_contaminated))
             tally.counts["documents"] += len(batch)
@@ -84,29 +84,28 @@ class Labelling(PartJob):
             **shards,
         }
 
-    def make_index(self, results: Sequence[Result]) -> tuple[LabelledManifest, list[dict[str, str]]]:
-        reading_stats = merge_stats(result["stats"] for result in results)
-        counts = sum((LabelCounts(**result["counts"]) for result in results), LabelCounts())
+    def assemble(self, parts: Sequence[WrittenPart], stats: dict[str, Any]) -> LabelledManifest:
+        counts = sum((LabelCounts(**part.result["counts"]) for part in parts), LabelCounts())
         if not counts.sentences:
             raise InputError("No text is left to label. Check --input, and --decontaminate if it is given.")
         splits: dict[str, list[Shard]] = {split: [] for split in SPLITS}
-        published_names = []
+        copies = []
         token_bits = 0
-        for number, result in enumerate(results):
-            token_bits |= int(result["token_bits"], 16)
-            names = {split: shard_name(split, number, len(results)) for split in SPLITS}
-            for split, name in names.items():
-                splits[split].append(replace(Shard(**result[split]), path=name))
-            published_names.append(names)
-        manifest = LabelledManifest(
+        for number, part in enumerate(parts):
+            token_bits |= int(part.result["token_bits"], 16)
+            for split in SPLITS:
+                name = shard_name(split, number, len(parts))
+                splits[split].append(replace(Shard(**part.result[split]), path=name))
+                copies.append((part, split, name))
+        self.stage_copies(copies)
+        return LabelledManifest(
             types=sorted({*self.teacher_types, *self.term_types}),
             teacher_types=self.teacher_types,
             term_types=self.term_types,
-            tokenizer_sha256=hashlib.sha256(staged_tokenizer(self.staging).definition).hexdigest(),
+            tokenizer_sha256=hashlib.sha256(staged_tokenizer(self.output).definition).hexdigest(),
             stats=counts,
             splits=splits,
             token_bits=f"{token_bits:x}",
             settings=self.settings,
-            reading_stats=reading_stats,
+            reading_stats=stats,
         )
-        return manifest, published_names

@@ -7,10 +7,10 @@ from functools import lru_cache
 from maskmill.annotators.recognizer import Recognizer
 from maskmill.assembly import assemble_export
 from maskmill.base import storage
-from maskmill.base.staging import Staging
+from maskmill.outputs.folder import OWN_PREFIX, OutputFolder
 from maskmill.tagging.export import INDEX, Export, read_index
 
-_STAGED_FOLDER = "model"
+_STAGED_FOLDER = f"{OWN_PREFIX}-model"
 _loading = threading.Lock()  # A cluster's worker starts many tasks at once, in threads.
 
 
@@ -27,7 +27,9 @@ def files_to_stage(model: str, output: str) -> dict[str, bytes]:
 @dataclass(frozen=True)
 class WorkerModel:
     model: str
-    staging: Staging  # A worker may outlive its job, and the next one find another export at the same path.
+    output: (
+        OutputFolder  # A worker may outlive its job, and the next one find another export at the same path.
+    )
     threads: int
     use_gpu: bool = False
 
@@ -39,7 +41,7 @@ class WorkerModel:
 
 @lru_cache(maxsize=1)
 def _load(wanted: WorkerModel) -> Recognizer:
-    is_staged = needs_copy(wanted.model, wanted.staging.output)
-    folder = wanted.staging.staged(_STAGED_FOLDER) if is_staged else wanted.model
+    is_staged = needs_copy(wanted.model, wanted.output.path)
+    folder = wanted.output.staged(_STAGED_FOLDER) if is_staged else wanted.model
     recognizer = assemble_export(Export.load(folder, wanted.threads, wanted.use_gpu))
     return replace(recognizer, predictor=replace(recognizer.predictor, may_pad=False))

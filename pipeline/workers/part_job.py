@@ -1,15 +1,15 @@
 """A job of independent tasks. Each writes one part, which is kept until all are published."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 from maskmill.base import storage
-from maskmill.base.finished_parts import FinishedParts, key_of
-from maskmill.base.staging import Index, Staging
-from maskmill.corpus.options import CorpusOptions
 from maskmill.corpus.plan import Task
+from maskmill.corpus.tally import merge_stats
+from maskmill.outputs.folder import OutputFolder
+from maskmill.outputs.spec import Fingerprint, Index
 from pipeline.workers.parcels import Group, Parcel, report
 
 Result = dict[str, Any]
@@ -18,32 +18,21 @@ Result = dict[str, Any]
 
 class Part(NamedTuple):
     number: int
-    key: str  # It changes with the model, the settings and the part's input.
+    key: str  # It changes with the settings and the part's input.
     task: Task
 
 
-def flags_that_shape_parts(reading: CorpusOptions) -> dict[str, Any]:
-    """Leaves out `on_error`, so that a job that a bad row stopped goes on when it is told to skip those."""
-    return {name: value for name, value in asdict(reading).items() if name not in ("exclude", "on_error")}
-
-
-def name_parts(tasks: Sequence[Task], settings_key: str, file_checksums: Mapping[str, str]) -> list[Part]:
-    parts = []
-    for number, task in enumerate(tasks):
-        ranges = [(each.path, file_checksums[each.path], each.start, each.end) for each in task]
-        parts.append(Part(number, key_of(settings_key, ranges), task))
-    return parts
+class WrittenPart(NamedTuple):
+    folder: str
+    files: dict[str, Fingerprint]
+    result: Result
 
 
 @dataclass(frozen=True)
 class PartJob(ABC):
-    staging: Staging
+    output: OutputFolder
 
     step_name: ClassVar[str]  # It also names the progress bar.
-
-    @property
-    def finished(self) -> FinishedParts:
-        return FinishedParts(self.staging.output)
 
     @abstractmethod
     def warm_up(self) -> object:
@@ -54,30 +43,38 @@ class PartJob(ABC):
         """Write a part's files into a folder. Returns their names, and the part's counts."""
 
     @abstractmethod
-    def make_index(self, results: Sequence[Result]) -> tuple[Index, list[dict[str, str]]]:
-        """Returns the job's index, and for each part the name under which each of its files is published."""
+    def assemble(self, parts: Sequence[WrittenPart], stats: dict[str, Any]) -> Index:
+        """Put the output's files into `output.staging`, as `stage_copies` does, and return its index.
+
+        `parts` are in the order of the tasks, and `stats` are the sum of theirs.
+        """
+
+    def stage_copies(self, copies: Sequence[tuple[WrittenPart, str, str]]) -> dict[str, Fingerprint]:
+        """Stage each (part, name in it, published name). Returns the fingerprints by published name.
+
+        The files are copied and not moved, so that a kill while publishing loses no part.
+        """
+        sources = [storage.join(part.folder, name) for part, name, _ in copies]
+        storage.copy(sources, [self.output.staged(published) for _, _, published in copies])
+        return {published: part.files[name] for part, name, published in copies}
 
     def run_part(self, part: Part) -> Iterator[Parcel]:
-        result = self.finished.result(part.key)
+        finished = self.output.parts
+        folder = finished.folder_of(part.key)
+        result = finished.result(part.key)
         if result is None:
-            names, result = self.write_part(part.task, self.finished.folder_of(part.key))
-            self.finished.mark_finished(part.key, names, result)
-        yield report("part", (part.number, part.key, result))
+            names, result = self.write_part(part.task, folder)
+            files = {name: Fingerprint.of(storage.join(folder, name)) for name in names}
+            result = result | {"written": {name: vars(file) for name, file in files.items()}}
+            finished.mark_finished(part.key, files, result)
+        files = {name: Fingerprint(**file) for name, file in result["written"].items()}
+        yield report("part", (part.number, WrittenPart(folder, files, result)))
 
-    def publish(self, job_key: str, group: Group) -> Iterator[str]:
-        """Publish copies of the parts, so that a kill in the middle loses none."""
-        if self.staging.is_published():  # The runner is trying again after all went well.
-            self.staging.discard()
+    def publish(self, group: Group) -> Iterator[str]:
+        if self.output.is_published():  # The runner is trying again after all went well.
+            self.output.discard()
         else:
-            _, keys, results = zip(*sorted(group["part"], key=lambda part: part[0]), strict=True)
-            index, published_names = self.make_index(results)
-            sources = []
-            targets: list[str] = []
-            for key, names in zip(keys, published_names, strict=True):
-                sources += [storage.join(self.finished.folder_of(key), name) for name in names]
-                targets += map(self.staging.staged, names.values())
-            storage.copy(sources, targets)
-            self.finished.note_publisher(key_of(job_key, self.staging.build_id))
-            self.staging.publish(index)
-        self.finished.delete()
-        yield self.staging.output
+            parts = [part for _, part in sorted(dict(group["part"]).items())]
+            stats = merge_stats(part.result["stats"] for part in parts)
+            self.output.publish(self.assemble(parts, stats))
+        yield self.output.path

@@ -7,18 +7,19 @@ from itertools import chain
 from typing import Any
 
 from maskmill.base.errors import InputError
-from maskmill.base.staging import Staging
 from maskmill.base.terminal import log
 from maskmill.corpus.tally import Tally
 from maskmill.dataset.manifest import SPLITS, Manifest
 from maskmill.dataset.schema import Dropped
 from maskmill.dataset.settings import Settings
+from maskmill.outputs.folder import OutputFolder
 from pipeline.curation.repetition import repetition_stats
 from pipeline.report.advice import why_empty
 from pipeline.workers.dropping import first_examples
 from pipeline.workers.parcels import Group
 from pipeline.workers.stream_windows import HASHES, stored_hashes
 from pipeline.workers.tokenizing import staged_tokenizer
+from pipeline.workers.window_folders import window_folder
 
 
 def _stats(group: Group) -> dict[str, Any]:
@@ -35,12 +36,12 @@ def _dropped(group: Group) -> Dropped:
     return Dropped(sorted(group["dropped file"], key=lambda file: file.path), first_examples(examples))
 
 
-def publish(settings: Settings, sources: dict[str, Any], build: Staging, group: Group) -> Iterator[str]:
+def publish(settings: Settings, sources: dict[str, Any], build: OutputFolder, group: Group) -> Iterator[str]:
     """Publishes the dataset, and yields its path."""
-    staging = build.of_window(group.window)
-    if staging.is_published():  # The runner is trying again after all went well.
-        staging.discard()
-        yield staging.output
+    output = window_folder(build, group.window)
+    if output.is_published():  # The runner is trying again after all went well.
+        output.discard()
+        yield output.path
         return
     stats = _stats(group)
     tokenizer = staged_tokenizer(build)
@@ -57,10 +58,10 @@ def publish(settings: Settings, sources: dict[str, Any], build: Staging, group: 
             _dropped(group),
             document_hashes=stored_hashes(group[HASHES]) if group.window else None,
         )
-        staging.publish(manifest)
-        yield staging.output
+        output.publish(manifest)
+        yield output.path
     elif group.window:
         log.warning(f"Nothing is written for the window {group.window}. {why_empty(stats, splits)}")
-        staging.discard()
+        output.discard()
     else:
         raise InputError(why_empty(stats, splits))

@@ -7,6 +7,7 @@ from maskmill.base.errors import InputError
 from maskmill.corpus.options import CorpusOptions
 from maskmill.dataset.manifest import TOKENIZER
 from maskmill.dataset.settings import Settings
+from maskmill.outputs.origin import by_checksum
 from maskmill.tokenizer.files import load_tokenizer
 from maskmill.tokenizer.tokenizer import Tokenizer
 from pipeline.curation.options import CurationOptions
@@ -19,9 +20,9 @@ class Recipe:
     settings: Settings
     curation: CurationOptions
     tokenizer: Tokenizer
-    parts: int  # That cleaning shares the corpus among. Its results don't depend on this.
     sources: dict[str, Any]  # The other flags, for the manifest.
     worker_files: dict[str, bytes]  # For the staging folder.
+    parts: int = 1  # That cleaning shares the corpus among. Its results don't depend on this.
 
     @staticmethod
     def prepare(
@@ -29,7 +30,6 @@ class Recipe:
         settings: Settings,
         curation: CurationOptions,
         reading: CorpusOptions,
-        text_bytes: int,
     ) -> "Recipe":
         """Loads and checks the tokenizer and any test files."""
         tokenizer = load_tokenizer(tokenizer_source)
@@ -41,10 +41,23 @@ class Recipe:
         files = {TOKENIZER: tokenizer.definition}
         if curation.decontaminate:
             files[FORBIDDEN_RUNS] = read_test_files(curation.decontaminate, reading)
-        settings = replace(settings, shards=settings.shards or default_shards(text_bytes * settings.passes))
         sources = {
             "tokenizer": tokenizer_source,
             "tokenizer_revision": tokenizer.revision,
             **asdict(curation),
         }
-        return Recipe(settings, curation, tokenizer, default_shards(text_bytes), sources, files)
+        return Recipe(settings, curation, tokenizer, sources, files)
+
+    def deciding_settings(self) -> dict[str, Any]:
+        """Return the settings that decide the shards, with checksums in place of the files that they name."""
+        test_text = self.worker_files.get(FORBIDDEN_RUNS)
+        files = {
+            "tokenizer": by_checksum(self.tokenizer.definition),
+            "decontaminate": test_text and by_checksum(test_text),
+        }
+        return asdict(self.settings) | asdict(self.curation) | files
+
+    def sized_for(self, text_bytes: int) -> "Recipe":
+        """Return the recipe with shards and partitions to suit this much text."""
+        shards = self.settings.shards or default_shards(text_bytes * self.settings.passes)
+        return replace(self, settings=replace(self.settings, shards=shards), parts=default_shards(text_bytes))

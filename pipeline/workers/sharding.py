@@ -8,12 +8,12 @@ from itertools import chain
 import numpy as np
 
 from maskmill.base.arithmetic import ceil_div
-from maskmill.base.staging import Staging
 from maskmill.corpus.tally import Tally
 from maskmill.dataset.manifest import SPLITS, shard_name
 from maskmill.dataset.settings import Settings
 from maskmill.dataset.shards import make_examples
 from maskmill.dataset.tfrecord import write_shard
+from maskmill.outputs.folder import OutputFolder
 from maskmill.sampling.random_stream import RandomStream
 from maskmill.sampling.windows import Windows, cut
 from pipeline.curation.arrays import distinct
@@ -22,6 +22,7 @@ from pipeline.curation.tokenized import TokenizedBatch
 from pipeline.workers.parcels import Group, Parcel, report
 from pipeline.workers.route import Route
 from pipeline.workers.tokenizing import staged_tokenizer
+from pipeline.workers.window_folders import window_folder
 
 TEXT_PER_SHARD = 32 << 20
 _SMALL_CORPUS = 4 << 20
@@ -39,7 +40,7 @@ class Sharding:
     """The parts of the route are the training shards, and then the validation shards."""
 
     settings: Settings
-    staging: Staging
+    output: OutputFolder
 
     @property
     def _train_shards(self) -> int:
@@ -71,7 +72,7 @@ class Sharding:
             documents=len(batch.documents),
             tokens=len(batch.tokens),
             tokens_dropped=len(batch.tokens) - len(windows.tokens),
-            unknown_tokens=int(np.count_nonzero(batch.tokens == staged_tokenizer(self.staging).special.unk)),
+            unknown_tokens=int(np.count_nonzero(batch.tokens == staged_tokenizer(self.output).special.unk)),
         )
         yield report("tally", tally)
         yield from self._send(windows.keyed(settings.seed, 0))
@@ -108,10 +109,10 @@ class Sharding:
         passes = settings.passes if is_train else 1
         windows = Windows.concatenate(list(self.route.received(group)))
         stream = RandomStream(settings.seed, SPLITS.index(split), number)
-        vocabulary = staged_tokenizer(self.staging).vocabulary
+        vocabulary = staged_tokenizer(self.output).vocabulary
         examples = make_examples(windows, settings, vocabulary, stream, tally.counts)
         if (first := next(examples, None)) is not None:  # A shard with no row is not written.
-            folder = self.staging.of_window(group.window).folder
+            folder = window_folder(self.output, group.window).staging
             name = shard_name(split, number, count)
             yield report(
                 split, (number, write_shard(folder, name, chain([first], examples), settings.compression))

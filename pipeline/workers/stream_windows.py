@@ -8,12 +8,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from hashlib import blake2b
 
-from maskmill.base.staging import Staging
 from maskmill.base.terminal import log
 from maskmill.corpus.document import Document, in_batches
 from maskmill.corpus.tally import Tally
+from maskmill.outputs.folder import OutputFolder
 from pipeline.workers.batches import BATCH_CHARACTERS
 from pipeline.workers.parcels import Parcel, report
+from pipeline.workers.window_folders import earlier_outputs
 
 _HASH_BYTES = 8
 HASHES = "document hashes"  # The topic of the reports.
@@ -30,10 +31,10 @@ def stored_hashes(reports: Iterable[list[bytes]]) -> str:
     return base64.b64encode(b"".join(sorted({each for hashes in reports for each in hashes}))).decode()
 
 
-def _published_hashes(staging: Staging, window: str) -> set[bytes] | None:
+def _published_hashes(output: OutputFolder, window: str) -> set[bytes] | None:
     """Returns None if the window is from a release that stored none."""
     hashes: set[bytes] = set()
-    for manifest in [] if staging.overwrite else staging.earlier_outputs(window):
+    for manifest in earlier_outputs(output, window):
         if manifest.document_hashes is None:
             return None
         joined = base64.b64decode(manifest.document_hashes)
@@ -42,11 +43,11 @@ def _published_hashes(staging: Staging, window: str) -> set[bytes] | None:
 
 
 def new_documents(
-    staging: Staging, grouped: tuple[int, Iterable[tuple[str, str] | None], str]
+    output: OutputFolder, grouped: tuple[int, Iterable[tuple[str, str] | None], str]
 ) -> Iterator[list[Document] | Parcel]:
     """Yields batches of the documents that no earlier job has published. None stands for a bad element."""
     _, pairs, window = grouped
-    published = _published_hashes(staging, window)
+    published = _published_hashes(output, window)
     if published is None:
         log.warning(f"The window {window} was written by an earlier release, and stays as it is.")
         return

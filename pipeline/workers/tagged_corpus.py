@@ -1,22 +1,28 @@
 """What `maskmill-data tag` leaves: JSON Lines of entities, and the summary that makes them whole."""
 
-from collections import Counter
 from dataclasses import asdict, dataclass, field, replace
 from itertools import pairwise
 from typing import Any
 
+from maskmill.base import storage
 from maskmill.base.errors import InputError
-from maskmill.base.staging import Product
-from maskmill.base.stored_json import as_schema, dump_json, parse_json
+from maskmill.base.stored_json import RelativePath, as_schema, dump_json, parse_json
 from maskmill.base.versions import check_format_version
-from maskmill.corpus.tally import Tally
+from maskmill.outputs.origin import Origin, key_of
+from maskmill.outputs.spec import Fingerprint, OutputSpec
 
 FORMAT_VERSION = 2  # The newest. Only a corpus that has been appended to needs it.
 SUMMARY = "summary.json"
+_FIRST_READING_FLAGS = ("format", "documents", "text_field", "encoding", "id_field")
+
+
+def part_name(number: int, total: int) -> str:
+    """Return a part's name, which has the total of parts at the end of the run that wrote it."""
+    return f"entities-{number:05d}-of-{total:05d}.jsonl"
 
 
 @dataclass(frozen=True)
-class Summary:
+class TaggedSummary:
     documents: int
     entities: int
     types: dict[str, int]
@@ -24,60 +30,61 @@ class Summary:
     settings: dict[str, Any]
     stats: dict[str, Any]  # Of reading, as in a dataset's manifest.
     format_version: int = 1
-    build_id: str | None = None
-    input_checksums: dict[str, str] = field(default_factory=dict)  # Of each file that has been tagged.
-    settings_checksum: str | None = None  # Of the model, and of the flags that shape the rows.
     parts_before_appends: list[int] = field(default_factory=list)  # The number of parts before each one.
+    written: dict[RelativePath, Fingerprint] = field(default_factory=dict)
+    build_id: str | None = None
+    origin: Origin | None = None
+    # Release 1.3 stored these two in place of `origin`.
+    input_checksums: dict[str, str] = field(default_factory=dict)
+    settings_checksum: str | None = None
 
-    @staticmethod
-    def empty() -> "Summary":
-        return Summary(0, 0, {}, 0, {}, Tally().as_stats())
-
-    def files(self) -> list[str]:
-        """Returns the parts' names. Each holds the total of parts at the end of the run that wrote it."""
-        totals = pairwise([0, *self.parts_before_appends, self.parts])
-        return [
-            f"entities-{part:05d}-of-{end:05d}.jsonl" for start, end in totals for part in range(start, end)
-        ]
-
-    def with_parts(self, count: int, stats: dict[str, Any], types: Counter[str]) -> "Summary":
-        """Returns the summary with `count` more parts. `stats` and `types` are the new totals."""
-        before_appends = [*self.parts_before_appends, self.parts] if self.parts else []
-        return replace(
-            self,
-            documents=stats["documents"],
-            entities=types.total(),
-            types=dict(sorted(types.items())),
-            parts=self.parts + count,
-            stats=stats,
-            format_version=2 if before_appends else 1,
-            parts_before_appends=before_appends,
-        )
-
-    def check_append(self, output: str, settings_checksum: str, input_checksums: dict[str, str]) -> None:
-        """Refuse to append unless the rows that are there would be the same if they were made now."""
-        cure = "To tag everything again, use --overwrite in place of --append."
-        if self.settings_checksum is None:
-            raise InputError(f"{output} is from a release that didn't record what it had tagged. {cure}")
-        if self.settings_checksum != settings_checksum:
-            raise InputError(
-                f"{output} was tagged with another model or other flags. See its {SUMMARY}. {cure}"
-            )
-        for path, checksum in self.input_checksums.items():
-            if path not in input_checksums:
-                raise InputError(f"{path} is tagged in {output}, but is no longer among the input. {cure}")
-            if input_checksums[path] != checksum:
-                raise InputError(f"{path} has changed since it was tagged in {output}. {cure}")
+    def files(self) -> dict[str, Fingerprint]:
+        return self.written
 
     def to_json(self) -> bytes:
-        return dump_json(asdict(self))
+        return dump_json(
+            {
+                name: value
+                for name, value in asdict(self).items()
+                if not name.endswith(("_checksum", "_checksums"))
+            }
+        )
 
     @staticmethod
-    def from_json(content: bytes, where: str) -> "Summary":
-        summary = as_schema(parse_json(content, where), Summary, where)
+    def from_json(content: bytes, where: str) -> "TaggedSummary":
+        summary = as_schema(parse_json(content, where), TaggedSummary, where)
         check_format_version(summary.format_version, FORMAT_VERSION, where)
-        return summary
+        return summary if summary.written else summary._migrated()
+
+    def _migrated(self) -> "TaggedSummary":
+        """Return a summary of release 1.3 with its parts' names and, if it recorded one, its origin."""
+        totals = pairwise([0, *self.parts_before_appends, self.parts])
+        names = [part_name(number, end) for start, end in totals for number in range(start, end)]
+        flags = {name: self.settings.get(name) for name in ("min_score", *_FIRST_READING_FLAGS)}
+        origin = Origin(flags, self.input_checksums) if self.settings_checksum else None
+        return replace(self, written=dict.fromkeys(names, Fingerprint()), origin=origin)
+
+    def check_unrecorded(self, folder: str, export_checksum: str) -> None:
+        """Check what an origin and fingerprints would have, before a corpus of release 1.3 is appended to."""
+        cure = "To tag everything again, use --overwrite in place of --append."
+        reading = {name: self.settings.get(name) for name in _FIRST_READING_FLAGS}
+        if self.settings_checksum not in (
+            None,
+            key_of(export_checksum, self.settings.get("min_score"), reading),
+        ):
+            raise InputError(f"{folder} was tagged with another model. {cure}")
+        if Fingerprint() in self.written.values():
+            rows = {
+                name: storage.read_bytes(storage.join(folder, name)).count(b"\n") for name in self.written
+            }
+            if sum(rows.values()) != self.documents:
+                raise InputError(
+                    f"{folder} has {sum(rows.values()):,} rows for {self.documents:,} documents. Its "
+                    f"shortest part is {min(rows, key=rows.__getitem__)}. Restore what has changed. {cure}"
+                )
 
 
 # Readers take every *.jsonl in the folder, so any other would pass for a part.
-TAGGED_CORPUS = Product("a tagged corpus", SUMMARY, Summary.from_json, r".*\.jsonl")
+TAGGED_CORPUS = OutputSpec(
+    "a tagged corpus", SUMMARY, TaggedSummary.from_json, r".*\.jsonl", is_appendable=True
+)

@@ -16,8 +16,8 @@ from maskmill.corpus.tally import Tally, merge_stats
 from maskmill.tagging.entity import Entity
 from maskmill.tagging.predictor import CHARACTERS_AT_ONCE
 from pipeline.workers.models import WorkerModel
-from pipeline.workers.part_job import PartJob, Result
-from pipeline.workers.tagged_corpus import Summary
+from pipeline.workers.part_job import PartJob, Result, WrittenPart
+from pipeline.workers.tagged_corpus import TaggedSummary, part_name
 
 _ROWS = "rows"  # The name of a part's file until it is published.
 
@@ -32,7 +32,7 @@ class Tagging(PartJob):
     model: WorkerModel
     reading: CorpusOptions
     min_score: float
-    summary: Summary  # As it is before this job's parts are added.
+    settings: dict[str, Any]  # The command's flags, for the summary.
 
     step_name = "Tag"
 
@@ -53,10 +53,27 @@ class Tagging(PartJob):
                 tally.counts["documents"] += len(batch)
         return [_ROWS], {"stats": tally.as_stats(), "types": types}
 
-    def make_index(self, results: Sequence[Result]) -> tuple[Summary, list[dict[str, str]]]:
-        stats = merge_stats([self.summary.stats, *(result["stats"] for result in results)])
-        types = Counter(self.summary.types)
-        for result in results:
-            types.update(result["types"])
-        summary = self.summary.with_parts(len(results), stats, types)
-        return summary, [{_ROWS: name} for name in summary.files()[self.summary.parts :]]
+    def assemble(self, parts: Sequence[WrittenPart], stats: dict[str, Any]) -> TaggedSummary:
+        earlier = self.output.index() if self.output.appends else None
+        first = earlier.parts if earlier else 0
+        total = first + len(parts)
+        written = self.stage_copies(
+            [(part, _ROWS, part_name(number, total)) for number, part in enumerate(parts, first)]
+        )
+        types = sum(
+            (Counter(part.result["types"]) for part in parts), Counter(earlier.types if earlier else {})
+        )
+        if earlier:
+            written = earlier.written | written
+            stats = merge_stats([earlier.stats, stats])
+        return TaggedSummary(
+            documents=stats["documents"],
+            entities=types.total(),
+            types=dict(sorted(types.items())),
+            parts=total,
+            settings=self.settings,
+            stats=stats,
+            format_version=2 if earlier else 1,
+            parts_before_appends=[*earlier.parts_before_appends, first] if earlier else [],
+            written=written,
+        )

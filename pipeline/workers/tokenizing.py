@@ -5,9 +5,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from maskmill.base.staging import Staging
 from maskmill.corpus.document import Document, in_batches
 from maskmill.dataset.manifest import TOKENIZER
+from maskmill.outputs.folder import OutputFolder
 from maskmill.tokenizer.tokenizer import Tokenizer
 from pipeline.curation.filters import failures
 from pipeline.curation.options import CurationOptions
@@ -19,17 +19,17 @@ _CHARACTERS_AT_ONCE = 1 << 19
 
 
 @lru_cache(maxsize=1)
-def staged_tokenizer(staging: Staging) -> Tokenizer:
+def staged_tokenizer(output: OutputFolder) -> Tokenizer:
     """Workers get it from the staging folder, so they need no hub and the job's graph stays small."""
-    return Tokenizer(staging.read_worker_file(TOKENIZER), staging.folder)
+    return Tokenizer(output.read_worker_file(TOKENIZER), output.staging)
 
 
-def warm_up(staging: Staging) -> None:
-    staged_tokenizer(staging).encode([""])
+def warm_up(output: OutputFolder) -> None:
+    staged_tokenizer(output).encode([""])
 
 
-def tokenize(staging: Staging, documents: list[Document]) -> Iterator[TokenizedBatch]:
-    encode = staged_tokenizer(staging).encode
+def tokenize(output: OutputFolder, documents: list[Document]) -> Iterator[TokenizedBatch]:
+    encode = staged_tokenizer(output).encode
     parts = [encode([d.text for d in part]) for part in in_batches(documents, _CHARACTERS_AT_ONCE)]
     yield TokenizedBatch(documents, *map(np.concatenate, zip(*parts, strict=True)))
 

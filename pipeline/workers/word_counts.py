@@ -11,6 +11,7 @@ from maskmill.corpus.options import CorpusOptions
 from maskmill.corpus.plan import Task
 from maskmill.corpus.reading import read_documents
 from maskmill.corpus.tally import Tally
+from maskmill.outputs.folder import OutputFolder
 from maskmill.tokenizer.tokenizer import Tokenizer
 from pipeline.vocab.extension import extend, extension_stats
 from pipeline.vocab.options import VocabOptions
@@ -58,16 +59,19 @@ def add_up(group: Group) -> Iterator[Parcel]:
     yield report("words", dict(common))
 
 
-def learn(options: VocabOptions, base: bytes | None, output: str, group: Group) -> Iterator[str]:
+def learn(options: VocabOptions, base: bytes | None, output: OutputFolder, group: Group) -> Iterator[str]:
     """`base` is the definition of the tokenizer to extend."""
+    if output.is_published():  # The runner is trying again after all went well.
+        output.discard()
+        return
     if not (words := _total(group)):
         raise InputError("The corpus is empty: it has no words. Check --input and --text-field.")
     stats = Tally.merge(group["tally"]).as_stats()
     if base:
-        original = Tokenizer(base, output)
+        original = Tokenizer(base, output.path)
         tokenizer = extend(original, words, options.wanted)
         stats |= extension_stats(original, tokenizer, words)
     else:
         tokenizer = learn_tokenizer(words, options.wanted, options.cased)
     write_vocabulary(output, tokenizer, stats)
-    yield output
+    yield output.path

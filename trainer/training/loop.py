@@ -7,9 +7,9 @@ from contextlib import ExitStack, closing
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from maskmill.base import storage
 from maskmill.base.errors import InputError, RunError
 from maskmill.base.terminal import capture_signals, log
+from maskmill.outputs.lock import locked
 from trainer.models.weights import snapshot
 from trainer.training.checkpoints import Checkpoints
 from trainer.training.feeding import feeding
@@ -32,7 +32,7 @@ def train(task: Task, run: Run, task_settings: dict[str, Any]) -> Scores:
     """
     with ExitStack() as stack:
         if run.devices.is_chief:
-            stack.enter_context(storage.locked(run.folders.root))
+            stack.enter_context(locked(run.folders.root))
         stack.enter_context(run.devices.naming_failures())
         loop = _Loop(task, run, task_settings)
         if loop.saver:

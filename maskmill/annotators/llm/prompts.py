@@ -11,7 +11,7 @@ from maskmill.annotators.llm.answers import AnswerStore
 from maskmill.annotators.llm.examples import ExamplePool
 from maskmill.annotators.llm.instructions import Instructions, Message
 from maskmill.annotators.llm.pieces import cut_into_pieces, halves, size_of
-from maskmill.base.finished_parts import key_of
+from maskmill.outputs.origin import key_of
 
 _LARGEST_PIECE = 2500  # Bytes. With its examples and its answer, it fits a context of 4,096 tokens.
 _SMALLEST_TO_HALVE = 40

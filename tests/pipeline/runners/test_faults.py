@@ -36,7 +36,7 @@ def flags(corpus, vocab, tmp_path):
 
 def caught_while(stage, flags, out):
     process = toy.start("-m", "pipeline", *flags, start_new_session=True)
-    pattern = {"reading": ".maskmill-spill/*/*", "writing": ".maskmill/*/train-*"}[stage]
+    pattern = {"reading": ".maskmill-parts/shuffle/*/*", "writing": ".maskmill/*/train-*"}[stage]
     toy.wait_for(lambda: any(out.glob(pattern)), process)
     return process, psutil.Process(process.pid).children(recursive=True)
 

@@ -22,7 +22,7 @@ def test_vocab(data_command, build, tmp_path, cased):
         "कुछ",
     ]
     assert toy.manifest(build(source, tokenizer=tmp_path / "a"))["stats"]["unknown_tokens"] == 0
-    assert "--overwrite" in data_command("vocab", *flags, status=2).err
+    assert "--overwrite" in data_command("vocab", *flags, "--size", 300, status=2).err
 
 
 def test_vocab_from_too_little_text_warns(inline, data_command, tmp_path):

@@ -25,7 +25,7 @@ class Killed(BaseException):
 
 @pytest.fixture
 def texts(tmp_path, monkeypatch):
-    monkeypatch.setattr("pipeline.jobs.resuming._SMALLEST_PART", 1000)
+    monkeypatch.setattr("pipeline.jobs.run._SMALLEST_PART", 1000)
     (tmp_path / "in").mkdir()
     for number in range(3):
         toy.write_jsonl(tmp_path / f"in/{number}", toy.documents(12, number, (15, 20)))
@@ -96,8 +96,8 @@ def test_killed_at_any_moment_the_job_gives_the_same_bytes_and_redoes_one_part(j
         written.clear()
         if not run_until_killed(lambda: job(output), moment):  # noqa: B023
             break
-        with contextlib.suppress(pipeline.InputError):  # It was whole, and had cleaned up.
-            job(output)
+        job(output)
+        assert not list(output.glob(".*"))
         assert parts(output) == parts(tmp_path / "whole") and len(written) <= part_count + 1
     assert moment > 20
 
@@ -106,15 +106,15 @@ def test_killed_at_any_moment_the_job_gives_the_same_bytes_and_redoes_one_part(j
 def fill_the_disk(monkeypatch):
     def fail_the_third_part(run):
         markers = itertools.count()
-        write_bytes = storage.write_bytes
+        create = storage.create
 
-        def write(path, content):
+        def write(path, **flags):
             if path.endswith("/finished") and next(markers) == 2:
                 raise OSError(errno.ENOSPC, "No space left on device")
-            write_bytes(path, content)
+            return create(path, **flags)
 
         with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
-            patch.setattr(storage, "write_bytes", write)
+            patch.setattr(storage, "create", write)
             run()
 
     return fail_the_third_part
@@ -122,7 +122,7 @@ def fill_the_disk(monkeypatch):
 
 def test_an_unfinished_folder_says_how_to_go_on(job, fill_the_disk, data_command, written, caplog, tmp_path):
     fill_the_disk(lambda: job(tmp_path / "out"))
-    assert "2 of 3 parts are finished" in caplog.text and os.listdir(tmp_path / "out") == [".maskmill-parts"]
+    assert "finished parts are kept" in caplog.text and os.listdir(tmp_path / "out") == [".maskmill-parts"]
     assert "is unfinished" in data_command("verify", tmp_path / "out", status=2).err
     assert job(tmp_path / "out", workers=3).get("reused", 24) == 24 and len(written) == 4
     assert not list((tmp_path / "out").glob(".*"))
@@ -184,13 +184,13 @@ def test_appending_gives_a_fresh_runs_rows_and_a_kill_keeps_the_earlier_ones(
 
 def test_appending_refuses_a_changed_file_a_missing_one_and_another_model(inline, texts, tmp_path):
     pipeline.tag_corpus(texts, tmp_path / "out", MODEL)
-    with pytest.raises(pipeline.InputError, match="another model"):
+    with pytest.raises(pipeline.InputError, match="--model was"):
         pipeline.tag_corpus(texts, tmp_path / "out", EXPORT_1 / "float32", append=True)
     (texts / "1").write_text((texts / "1").read_text().replace("w1", "w2"))
     with pytest.raises(pipeline.InputError, match="in/1 has changed"):
         pipeline.tag_corpus(texts, tmp_path / "out", MODEL, append=True)
     (texts / "0").unlink()
-    with pytest.raises(pipeline.InputError, match=r"in/0 is tagged.*no longer"):
+    with pytest.raises(pipeline.InputError, match="in/0 is no longer"):
         pipeline.tag_corpus(texts, tmp_path / "out", MODEL, append=True)
 
 

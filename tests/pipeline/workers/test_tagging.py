@@ -34,7 +34,7 @@ def test_each_document_has_a_row_with_offsets_into_all_of_it(data_command, inlin
 def test_nothing_is_replaced_unasked(data_command, inline, flags, tmp_path):
     assert "of 300 documents" in data_command(*flags).out
     before = toy.tagged(tmp_path / "out")
-    assert "--overwrite" in data_command(*flags, status=2).err
+    assert "--overwrite" in data_command(*flags, "--min-score", 0.5, status=2).err
     (tmp_path / "bad").write_bytes(b"w1 w2\ncaf\xe9")
     again = *flags, "--input", tmp_path / "bad", "--overwrite"
     assert "bad, line 2" in data_command(*again, status=2).err and toy.tagged(tmp_path / "out") == before

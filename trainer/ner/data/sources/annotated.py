@@ -11,7 +11,7 @@ from maskmill.annotations.annotated_file import AnnotatedFile
 from maskmill.annotations.options import AnnotationOptions
 from maskmill.annotations.reading import read_annotations
 from maskmill.base.errors import InputError
-from maskmill.base.finished_parts import refuse_unfinished
+from maskmill.outputs.folder import refuse_unfinished
 from maskmill.sampling.random_stream import RandomStream
 from maskmill.words.arrays import concat_ranges
 from trainer.ner.data.examples import Examples, Student

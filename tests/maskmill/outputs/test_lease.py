@@ -3,6 +3,7 @@
 import pytest
 
 from maskmill.base import storage
+from maskmill.outputs.lock import locked
 from pipeline import InputError
 
 pytestmark = pytest.mark.slow
@@ -10,13 +11,13 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(autouse=True)
 def quick_beats(monkeypatch):
-    monkeypatch.setattr("maskmill.base.lease.BEAT_SECONDS", 0.2)
+    monkeypatch.setattr("maskmill.outputs.lease.BEAT_SECONDS", 0.2)
 
 
 def test_a_living_run_keeps_others_out(bucket):
     folder = f"{bucket.url}/held"
-    with storage.locked(folder):
-        with pytest.raises(InputError, match="Another maskmill command"), storage.locked(folder):
+    with locked(folder):
+        with pytest.raises(InputError, match="Another maskmill command"), locked(folder):
             pass
         assert storage.names_in(folder) == []
     assert not storage.exists(folder)
@@ -24,5 +25,5 @@ def test_a_living_run_keeps_others_out(bucket):
 
 def test_a_killed_run_does_not(bucket):
     bucket.put("left/.maskmill-lock/killed", b"17")
-    with storage.locked(f"{bucket.url}/left"):
+    with locked(f"{bucket.url}/left"):
         assert "left/.maskmill-lock/killed" not in bucket.names()

@@ -16,7 +16,7 @@ from maskmill.base.buckets import client_for
 from maskmill.base.errors import RunError
 from maskmill.base.terminal import log
 
-LEASES = ".maskmill-lock"
+_LEASES = ".maskmill-lock"
 BEAT_SECONDS = 3.0
 _BEATS_WATCHED = 5
 
@@ -61,7 +61,7 @@ def _is_held_by_another(folder: str, our_lease: str) -> bool:
 @contextmanager
 def lease(folder: str) -> Iterator[bool]:
     """Returns whether the folder is this run's alone."""
-    leases = f"{folder.rstrip('/')}/{LEASES}"
+    leases = f"{folder.rstrip('/')}/{_LEASES}"
     our_lease = f"{leases}/{uuid.uuid4().hex}"
     released = threading.Event()
     _renew(our_lease, 0)

@@ -7,8 +7,8 @@ from dataclasses import replace
 import pytest
 
 from maskmill.base.errors import RunError
-from maskmill.base.staging import Staging
 from maskmill.dataset.manifest import DATASET, read_manifest
+from maskmill.outputs.folder import OutputFolder
 from pipeline.report.verify import find_damage
 from tests import toy
 
@@ -20,7 +20,7 @@ def test_overwrite(data_command, flags, tmp_path):
     data_command(*flags)
     (out / "notes.txt").write_text("mine")
     before = {path: path.read_bytes() for path in out.iterdir()}
-    assert "--overwrite" in data_command(*flags, status=2).err
+    assert "--overwrite" in data_command(*flags, "--seed", 1, status=2).err
     (tmp_path / "bad").write_bytes(b"w1 w2\ncaf\xe9")
     assert "bad, line 2" in data_command(*flags, "--input", tmp_path / "bad", "--overwrite", status=2).err
     assert {path: path.read_bytes() for path in out.iterdir()} == before
@@ -50,10 +50,11 @@ def test_overwrite_clears_the_list_of_dropped_documents(data_command, flags, tmp
 
 def staged(source, output):
     """A build of `source`'s dataset into `output`, ready to publish."""
-    staging = Staging(DATASET, str(output), overwrite=True)
-    staging.claim({"tokenizer.json": (source / "tokenizer.json").read_bytes()})
-    shutil.copytree(source, staging.folder, ignore=shutil.ignore_patterns("*.json"), dirs_exist_ok=True)
-    return staging, read_manifest(str(source))
+    folder = OutputFolder(DATASET, str(output), overwrite=True)
+    folder.take_over()
+    folder.stage({"tokenizer.json": (source / "tokenizer.json").read_bytes()})
+    shutil.copytree(source, folder.staging, ignore=shutil.ignore_patterns("*.json"), dirs_exist_ok=True)
+    return folder, read_manifest(str(source))
 
 
 def test_without_a_lock_the_later_of_two_builds_wins_whole(build, corpus, tmp_path):
@@ -70,17 +71,17 @@ def test_without_a_lock_the_later_of_two_builds_wins_whole(build, corpus, tmp_pa
 
 def test_a_lost_shard_spares_the_old_dataset(build, corpus):
     old = build(corpus)
-    before, (staging, manifest) = toy.checksums(old), staged(build(corpus, seed=1), old)
-    os.remove(f"{staging.folder}/train-00001-of-00002.tfrecord")
+    before, (folder, manifest) = toy.checksums(old), staged(build(corpus, seed=1), old)
+    os.remove(f"{folder.staging}/train-00001-of-00002.tfrecord")
     with pytest.raises(RunError, match="train-00001"):
-        staging.publish(manifest)
+        folder.publish(manifest)
     assert toy.checksums(old) == before and not list(find_damage(str(old), read_manifest(str(old))))
 
 
 KILLED_WHILE_PUBLISHING = """
 import itertools, os, signal, sys
 from maskmill.dataset.manifest import DATASET, read_manifest
-from maskmill.base.staging import Staging
+from maskmill.outputs.folder import OutputFolder
 
 source, output, build_id, fatal = sys.argv[1:]
 calls = itertools.count()
@@ -88,7 +89,7 @@ def die_in_time(event, _):
     if event in ("os.rename", "os.remove", "os.rmdir") and next(calls) == int(fatal):
         os.kill(os.getpid(), signal.SIGKILL)
 sys.addaudithook(die_in_time)
-Staging(DATASET, output, True, build_id=build_id).publish(read_manifest(source))
+OutputFolder(DATASET, output, True, build_id=build_id).publish(read_manifest(source))
 """
 
 
@@ -99,8 +100,8 @@ def test_a_kill_at_every_point_of_publishing(build, corpus, tmp_path):
     for fatal in range(100):
         out = shutil.copytree(old, tmp_path / f"out{fatal}")
         (out / "notes.txt").write_text("mine")
-        staging, manifest = staged(new, out)
-        process = toy.start("-c", KILLED_WHILE_PUBLISHING, new, out, staging.build_id, fatal)
+        folder, manifest = staged(new, out)
+        process = toy.start("-c", KILLED_WHILE_PUBLISHING, new, out, folder.build_id, fatal)
         toy.finish(process, None)
         outcomes.append(toy.checksums(out) if (out / "manifest.json").exists() else None)
         assert outcomes[-1] is None or not list(find_damage(str(out), read_manifest(str(out))))
@@ -108,7 +109,7 @@ def test_a_kill_at_every_point_of_publishing(build, corpus, tmp_path):
         retried = shutil.copytree(
             out, tmp_path / f"retried{fatal}"
         )  # As a runner would, and as a user would.
-        if not (retry := replace(staging, output=str(retried))).is_published():
+        if not (retry := replace(folder, path=str(retried))).is_published():
             retry.publish(manifest)
         assert toy.checksums(retried) == toy.checksums(new)
         assert not list(find_damage(str(retried), manifest))

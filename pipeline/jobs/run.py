@@ -1,0 +1,147 @@
+"""One run of a job: planning the work that is left, running its stages, and keeping its finished parts."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from maskmill import __version__
+from maskmill.base import storage
+from maskmill.base.errors import LostJob, RunError
+from maskmill.base.imports import require
+from maskmill.base.terminal import log
+from maskmill.corpus.options import CorpusOptions
+from maskmill.corpus.plan import Plan, Task, files_to_read, plan_tasks
+from maskmill.corpus.selection import Listing
+from maskmill.outputs.folder import OWN_PREFIX, OutputFolder
+from maskmill.outputs.origin import Origin, key_of
+from maskmill.outputs.spec import Index
+from pipeline.runners.package import pinned
+from pipeline.workers.part_job import Part, PartJob
+
+if TYPE_CHECKING:
+    from pipeline.runners.cluster import Cluster
+    from pipeline.runners.machine import Machine
+
+DRY_RUN = {"dry_run": True}
+# The parts are the same however many workers there are, so that any run can use those of another.
+_PLANNED_WORKERS = 64
+_SMALLEST_PART = 1 << 17  # Bytes of text.
+
+
+@dataclass
+class Run:
+    site: "Machine | Cluster"
+    reading: CorpusOptions
+    folder: OutputFolder
+    origin: Origin
+    earlier: Index | None  # The published index, if its files stay.
+    listing: Listing
+    checksums: dict[str, str]  # Of each file of the listing.
+    reused: int = 0  # Documents that came from the finished parts of a run that stopped.
+
+    @property
+    def new_files(self) -> Listing:
+        """The input files that the earlier output doesn't cover."""
+        if self.earlier is None:
+            return self.listing
+        covered = self.earlier.origin.inputs if self.folder.spec.is_appendable else self.checksums
+        return Listing({path: size for path, size in self.listing.sizes.items() if path not in covered})
+
+    @property
+    def is_finished(self) -> bool:
+        return self.earlier is not None and not files_to_read(self.new_files, self.reading)
+
+    def plan(self, listing: Listing | None = None) -> Plan:
+        """Divide some files, by default the new ones, into the tasks of a `PartJob`."""
+        return plan_tasks(listing or self.new_files, self.reading, _PLANNED_WORKERS, _SMALLEST_PART)
+
+    def parts(self, tasks: Sequence[Task], needs: Sequence[str], *decisions: Any) -> list[Part]:
+        """Give each task a key. It changes with the task's input, the settings, the versions of the packages
+        that the job `needs`, and any `decisions` that the job has derived from all of its input."""
+        settings = {name: value for name, value in self.origin.settings.items() if name != "input"}
+        shared = key_of(__version__, pinned(needs), settings, decisions)
+        parts = []
+        for number, task in enumerate(tasks):
+            ranges = [(each.path, self.checksums[each.path], each.start, each.end) for each in task]
+            parts.append(Part(number, key_of(shared, ranges), task))
+        return parts
+
+    @contextmanager
+    def pipeline(
+        self,
+        task_count: int,
+        worker_files: Mapping[str, bytes] | None = None,
+        warm_up: Callable[[], object] | None = None,
+        needs: Sequence[str] = (),
+    ) -> Iterator[tuple[Any, Any]]:
+        """Yield a Beam pipeline, which runs when the block ends, and the module with the jobs' transforms.
+
+        Beam takes seconds to import, so that happens here, while the workers start and run `warm_up`.
+        """
+        with (
+            self._claimed(worker_files or {}),
+            self.site.pipeline(self.folder, task_count, warm_up, needs) as pipeline,
+        ):
+            yield pipeline, require("pipeline.transforms.jobs")
+
+    def write_parts(
+        self,
+        job: PartJob,
+        tasks: Sequence[Task],
+        worker_files: Mapping[str, bytes] | None = None,
+        needs: Sequence[str] = (),
+        *decisions: Any,
+    ) -> None:
+        """Write a part for each task that has none yet, and publish them all."""
+        parts = self.parts(tasks, needs, *decisions)
+        finished = self.folder.parts.results(part.key for part in parts)
+        if finished:
+            log.info(f"Going on from {len(finished):,} finished parts of {len(parts):,}.")
+        elif self.folder.parts.any_finished():
+            log.info(f"{self.folder.path} has no finished parts for these settings and this input.")
+        self.reused = sum(result["stats"]["documents"] for result in finished.values())
+        with self.pipeline(len(parts), worker_files, job.warm_up, needs) as (pipeline, stages):
+            pipeline | stages.RunParts(parts, job)
+
+    @contextmanager
+    def _claimed(self, worker_files: Mapping[str, bytes]) -> Iterator[None]:
+        """Hold the staging folder while the block runs. A dry run writes nothing."""
+        if self.site.is_dry_run:
+            yield
+            return
+        try:
+            self.folder.take_over()
+            self.folder.stage(worker_files, self.origin)
+            yield
+        except LostJob:  # It may still be running, and need its files.
+            raise
+        except BaseException:
+            with suppress(RunError, OSError):  # The first failure is the one to report.
+                self._keep_finished_work()
+            raise
+        self.folder.parts.delete()
+
+    def _keep_finished_work(self) -> None:
+        self.folder.discard()
+        parts = self.folder.parts
+        if parts.any_finished():
+            log.warning(
+                f"The finished parts are kept, and the same command goes on from there. To discard them, "
+                f"delete {parts.folder}."
+            )
+        else:
+            parts.delete()
+
+    def clean_up(self) -> None:
+        """Delete all that earlier runs have left beside a finished output."""
+        self.folder.take_over()
+        storage.delete_folder(self.folder.published(OWN_PREFIX))
+        self.folder.parts.delete()
+
+    def result(self) -> dict[str, Any]:
+        """Return the published index as it is stored, or `DRY_RUN`."""
+        if self.site.is_dry_run:
+            return dict(DRY_RUN)
+        return json.loads(storage.read_bytes(self.folder.published(self.folder.spec.index)))
