@@ -8,8 +8,8 @@ import uvicorn
 from maskmill.assembly import assemble_export
 from maskmill.base.cores import usable_cores
 from maskmill.base.errors import InputError
-from maskmill.base.finished_parts import key_of
 from maskmill.base.terminal import capture_signals, log
+from maskmill.outputs.origin import key_of
 from maskmill.redaction.options import RedactOptions
 from maskmill.redaction.redactor import Redactor
 from maskmill.serving.app import Service, create_app
