@@ -14,7 +14,7 @@ from maskmill.redaction.masking import Masker, Value
 from maskmill.redaction.options import RedactOptions
 from maskmill.redaction.replacing import apply_edits, make_edits, replacers
 from maskmill.tagging.export import Export
-from maskmill.tagging.predictor import read_ahead
+from maskmill.tagging.pieces import read_ahead
 
 
 def _as_document(text: object) -> list[Passage]:

@@ -16,12 +16,14 @@ import numpy as np
 
 from maskmill.base import storage
 from maskmill.base.errors import InputError
-from maskmill.base.imports import require
 from maskmill.base.stored_json import as_schema, dump_json, parse_json
+from maskmill.base.terminal import log
 from maskmill.base.versions import check_format_version
 from maskmill.tagging.predictor import Predictor
+from maskmill.tagging.session import offers_gpu, open_session
 from maskmill.tagging.settings import TaggerSettings
 from maskmill.tagging.viterbi import CrfScores
+from maskmill.tagging.window_scorer import WindowScorer
 from maskmill.terms.term_list import TermList
 from maskmill.tokenizer.tokenizer import Tokenizer
 
@@ -34,6 +36,7 @@ TERMS = "terms.json"  # Only for a tagger with a term list. A model's folder has
 _OWN_CHECKSUM = "checksum"  # The key under which export.json has the CRC-32 of its other keys.
 _SMALL_GRAPH_BYTES = 32 << 20
 _BATCH_TOKENS = 512  # A larger batch has more padding, and falls out of the processor's cache.
+_GPU_BATCH_TOKENS = 1 << 13
 _CURE = "Copy the export again, or make it anew with `maskmill-train export`."
 
 
@@ -138,16 +141,9 @@ def _checked_files(folder: str, index: ExportIndex) -> Iterator[str]:
         yield local
 
 
-def _open_session(graph_path: str, threads: int, use_gpu: bool) -> Any:
-    runtime = require("onnxruntime")
-    options = runtime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.log_severity_level = 3  # Errors only.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # Python needs the cores too.
-    providers = ["CPUExecutionProvider"]
-    if use_gpu and "CUDAExecutionProvider" in runtime.get_available_providers():
-        providers.insert(0, "CUDAExecutionProvider")
-    return runtime.InferenceSession(graph_path, options, providers)
+def runs_on_gpu(index: ExportIndex) -> bool:
+    """Returns whether an export would use a GPU here. ONNX Runtime has no CUDA kernels for an int8 graph."""
+    return index.precision == "float32" and offers_gpu()
 
 
 @dataclass(frozen=True)
@@ -160,24 +156,30 @@ class Export:
     terms: TermList | None
     session: Any
     batches_at_once: int
+    batch_tokens: int
 
     @staticmethod
     def load(folder: str, threads: int, use_gpu: bool = False) -> "Export":
-        """With `use_gpu`, the graph runs on a GPU if ONNX Runtime offers one."""
+        """With `use_gpu`, the graph runs on a GPU if `runs_on_gpu`."""
         index = read_index(folder)
+        on_gpu = use_gpu and runs_on_gpu(index)
+        if use_gpu and not on_gpu and offers_gpu():
+            log.warning(f"{folder} is int8, so it runs on the CPU. For the GPU, export it without --int8.")
         with _checked_files(folder, index) as local:
             # A small graph's operations are too short to share among threads, so each thread takes a batch.
             is_small = (
                 WEIGHTS not in index.checksums
                 and storage.size(os.path.join(local, GRAPH)) < _SMALL_GRAPH_BYTES
             )
-            session = _open_session(os.path.join(local, GRAPH), 1 if is_small else threads, use_gpu)
+            session = open_session(os.path.join(local, GRAPH), 1 if is_small else threads, on_gpu)
             tokenizer = Tokenizer(storage.read_bytes(os.path.join(local, TOKENIZER)), folder)
             terms = None
             if TERMS in index.checksums:
                 content = storage.read_bytes(os.path.join(local, TERMS))
                 terms = TermList.from_bytes(content, storage.join(folder, TERMS))
-        return Export(folder, index, tokenizer, terms, session, threads if is_small else min(threads, 2))
+        batches_at_once = threads if is_small else min(threads, 2)
+        batch_tokens = _GPU_BATCH_TOKENS if on_gpu else _BATCH_TOKENS
+        return Export(folder, index, tokenizer, terms, session, batches_at_once, batch_tokens)
 
     @property
     def checksum(self) -> str:
@@ -201,9 +203,9 @@ class Export:
         if settings is None:
             raise InputError(f"{self.folder} holds an encoder with no tags. Export a model from `ner-train`.")
         crf = CrfScores(*map(np.array, msgspec.structs.astuple(self.index.crf))) if self.index.crf else None
-        predictor = Predictor(
-            self.tokenizer, settings, self.score_tokens, crf, self.terms, _BATCH_TOKENS, self.batches_at_once
-        )
+        special = self.tokenizer.special
+        scorer = WindowScorer(self.score_tokens, special, settings, self.batch_tokens, self.batches_at_once)
+        predictor = Predictor(self.tokenizer, settings, scorer, crf, self.terms)
         if self.session.get_outputs()[0].shape[-1] != predictor.decoder.width:
             raise InputError(f"{storage.join(self.folder, INDEX)}: tagger.labels don't fit {GRAPH}. {_CURE}")
         return predictor

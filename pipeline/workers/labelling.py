@@ -20,7 +20,7 @@ from maskmill.labelling.corpus import LabelCounts, LabelledManifest
 from maskmill.labelling.labeller import Labeller
 from maskmill.outputs.folder import OutputFolder
 from maskmill.tagging.export import TERMS
-from maskmill.tagging.predictor import CHARACTERS_AT_ONCE
+from maskmill.tagging.pieces import CHARACTERS_AT_ONCE
 from maskmill.terms.term_list import TermList
 from pipeline.workers.decontaminating import staged_runs
 from pipeline.workers.models import WorkerModel

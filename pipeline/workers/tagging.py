@@ -14,7 +14,7 @@ from maskmill.corpus.plan import Task
 from maskmill.corpus.reading import read_whole_documents
 from maskmill.corpus.tally import Tally, merge_stats
 from maskmill.tagging.entity import Entity
-from maskmill.tagging.predictor import CHARACTERS_AT_ONCE
+from maskmill.tagging.pieces import CHARACTERS_AT_ONCE
 from pipeline.workers.models import WorkerModel
 from pipeline.workers.part_job import PartJob, Result, WrittenPart
 from pipeline.workers.tagged_corpus import TaggedSummary, part_name

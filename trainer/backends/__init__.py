@@ -62,6 +62,8 @@ def exact_arithmetic() -> AbstractContextManager[None]:
     return _backend(None, "inference").exact_arithmetic()
 
 
-def load_for_inference(backend: str | None) -> None:
+def load_for_inference(backend: str | None, threads: int | None = None) -> None:
     """Load Keras to run a model, and say so if that will leave this machine's GPU idle."""
+    if threads:  # TensorFlow reads these when it first computes.
+        os.environ.update(TF_NUM_INTRAOP_THREADS=str(threads), TF_NUM_INTEROP_THREADS=str(threads))
     _backend(backend, "devices").prepare_for_inference()

@@ -10,7 +10,7 @@ from maskmill.corpus.options import CorpusOptions
 from maskmill.corpus.plan import plan_corpus
 from maskmill.corpus.reading import read_documents
 from maskmill.corpus.tally import Tally
-from maskmill.tagging.predictor import TokenScorer
+from maskmill.tagging.window_scorer import TokenScorer
 from maskmill.tokenizer.tokenizer import Tokenizer
 
 _LENGTHS = ((3, 9, 14, 20, 26, 32), (33, 40, 48, 55, 64), (150, 300))  # Of the rows of each batch.

@@ -11,6 +11,7 @@ from maskmill.tagging.features import SPELLING_FEATURES
 from maskmill.tagging.predictor import Predictor
 from maskmill.tagging.settings import TaggerSettings
 from maskmill.tagging.viterbi import CrfScores
+from maskmill.tagging.window_scorer import WindowScorer
 from maskmill.words.tokenization import tokenize
 from tests import toy
 from tests.maskmill.words.small_tokenizers import TOKENIZERS
@@ -23,12 +24,11 @@ PARTS += [*" \t\n\r\0\xa0\xad\u200b\u200d\u0301\ud800\ufeff\ufffd\u3000", " ", "
 
 def predictor(tokenizer, table, **settings):
     crf = CrfScores(np.zeros((5, 5)), np.zeros(5), np.zeros(5))
-    return Predictor(
-        tokenizer,
-        TaggerSettings(LABELS, **settings),
-        lambda inputs, at: table[inputs["input_ids"].ravel()[at]],
-        crf,
+    settings = TaggerSettings(LABELS, **settings)
+    scorer = WindowScorer(
+        lambda inputs, at: table[inputs["input_ids"].ravel()[at]], tokenizer.special, settings
     )
+    return Predictor(tokenizer, settings, scorer, crf)
 
 
 @pytest.mark.parametrize("kind", ["given", "words", "tokens"])
@@ -80,3 +80,25 @@ def test_a_word_is_scored_by_its_first_token_or_by_all_that_its_window_holds(poo
 def test_tagging_loads_no_framework():
     program = "import sys, maskmill.tagging.predictor, trainer; trainer.Tagger; print(*sys.modules)"
     assert not {"tensorflow", "keras", "jax", "apache_beam"} & set(toy.run("-c", program).out.split())
+
+
+@pytest.mark.parametrize("context", [0, 1])
+def test_a_long_text_in_pieces_gives_what_it_gives_whole(context, monkeypatch):
+    tokenizer = TOKENIZERS["cased"]
+    rng = random.Random(0)
+    table = np.random.default_rng(0).normal(size=(len(tokenizer.pieces), 5))
+    texts = ["a b", "".join(rng.choices(["the ", "x ", "yz ", "Then ", "东 ", ". ", "\n\n"], k=3000)), "c"]
+
+    def run():
+        tagger = predictor(tokenizer, table, max_length=64, units="words", context=context)
+        return tagger.annotate(texts), list(tagger.predict([Passage(text)] for text in texts))[1]
+
+    entities, whole = run()
+    monkeypatch.setattr("maskmill.tagging.predictor.CHARACTERS_AT_ONCE", 500)
+    monkeypatch.setattr("maskmill.tagging.pieces._MARGIN", 300)
+    in_pieces, joined = run()
+    assert len(entities[1]) > 500
+    assert in_pieces == entities
+    assert joined.entities == entities[1]
+    assert joined.char_end.tolist() == whole.char_end.tolist()
+    np.testing.assert_allclose(joined.marginals, whole.marginals, atol=1e-6)

@@ -89,7 +89,9 @@ def test_a_teacher_with_other_words_and_another_scheme_is_aligned_by_characters(
     table[tokenizer.pieces.index("きのう")] = 0, 9
     # This teacher takes a run of kana for one word, and has only I- tags.
     teacher = Predictor(
-        tokenizer, TaggerSettings(["O", "I-X"], 16), lambda inputs, at: table[inputs["input_ids"].ravel()[at]]
+        tokenizer,
+        TaggerSettings(["O", "I-X"], 16),
+        lambda text, *_: table[text.token_ids[text.first_token[:-1]]],
     )
     text = tokenize([[Passage("a きのうミナト b")]], TOKENIZERS["sentencepiece"], "words")
     assert teacher_probabilities(teacher, text, ["W", "X"]).argmax(1).tolist() == [0, 3, 4, 0]

@@ -5,7 +5,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from maskmill.tagging.predictor import Predictor, TokenScorer
+from maskmill.tagging.predictor import Predictor
+from maskmill.tagging.window_scorer import TokenScorer, WindowScorer
 from trainer.backends import inference_function
 from trainer.models.encoder import Encoder, Execution
 from trainer.models.folder import StoredModel
@@ -75,10 +76,9 @@ class TransformerTagger(TaggingModel):
         return named_weights(self)
 
     @cached_property
-    def _score_tokens(self) -> TokenScorer:
+    def score_tokens(self) -> TokenScorer:
         return inference_function(self.token_scores, self.weights(), self.tokenizer.special.pad)
 
     def predictor(self) -> Predictor:
-        return Predictor(
-            self.tokenizer, self.settings, self._score_tokens, self.head.crf_scores(), self.terms
-        )
+        scorer = WindowScorer(self.score_tokens, self.tokenizer.special, self.settings)
+        return Predictor(self.tokenizer, self.settings, scorer, self.head.crf_scores(), self.terms)
