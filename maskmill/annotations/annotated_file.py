@@ -71,6 +71,11 @@ class AnnotatedFile:
         lengths = self._sentence_lengths()
         flat = self.flat()
         dropped = {"dropped": flat.dropped} if self.span_report else {}
+        provenance = {
+            "model_labelled": len(self.model_labelled),
+            "corrections": sum(passage.is_correction for passage in self.passages),
+            "covers": sorted(self.covers or ()),
+        }
         return (
             {
                 "form": self.form,
@@ -84,6 +89,7 @@ class AnnotatedFile:
             }
             | self.span_report
             | dropped
+            | {name: value for name, value in provenance.items() if value}
         )
 
     def fingerprint(self) -> str:

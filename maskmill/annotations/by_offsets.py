@@ -2,74 +2,22 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from shlex import quote
 
 from maskmill.annotations.annotated_file import AnnotatedFile
-from maskmill.annotations.marks import Mark, MarkedText, cuts_a_word, is_misquoted, is_outside
+from maskmill.annotations.fit import EXAMPLES, check_fit, describe
+from maskmill.annotations.marks import Mark, MarkedText, is_misquoted, is_outside
 from maskmill.annotations.offset_units import in_code_points
 from maskmill.annotations.options import AnnotationOptions
 from maskmill.annotations.passage import Passage, find_conflicts, outside_spans
 from maskmill.annotations.spelling import clean_type
+from maskmill.annotations.tagged_marks import with_tags_joined
 from maskmill.annotations.tags import Span
 from maskmill.base.errors import InputError
 from maskmill.base.terminal import log
 
-_EXAMPLES = 3
-_FEWEST_TO_SUSPECT = 5  # Spans inside words, in a document. Fewer may be a labeller's choice.
 # Spans that are dropped for these reasons did mark an entity, so their text must not be learnt as O.
-_LEAVE_UNKNOWN = ("untyped", "misquoted", "discontinuous", "outside the text", "across sentences")
-_CURE = "Export the annotations again, with the very text that was labelled."
-
-
-def _describe(document: MarkedText, mark: Mark) -> str:
-    found = document.text[mark.start : mark.end]
-    quote = f" for {mark.quote[:60]!r}" if mark.quote and is_misquoted(document.text, mark) else ""
-    return f"{document.place}: {mark.type} at {mark.start}-{mark.end} is {found[:60]!r}{quote}"
-
-
-class _Misfit(NamedTuple):
-    document: MarkedText
-    mark: Mark
-    trouble: str
-
-
-def _misfits(document: MarkedText) -> Iterator[_Misfit]:
-    text = document.text
-    for mark in document.marks:
-        if mark.dropped:
-            continue
-        if is_outside(text, mark):
-            yield _Misfit(document, mark, "don't lie within the text")
-        elif is_misquoted(text, mark):
-            yield _Misfit(document, mark, "miss their quote")
-        elif mark.quote is None and cuts_a_word(text, mark):
-            yield _Misfit(document, mark, "end inside words")
-
-
-def _check_fit(path: str, documents: Sequence[MarkedText]) -> None:
-    """Refuse a file whose offsets are mostly for another text. Warn of a few odd documents."""
-    used = [document for document in documents if not document.dropped]
-    by_document = [list(_misfits(document)) for document in used]
-    span_count = sum(not mark.dropped for document in used for mark in document.marks)
-    misfits = [misfit for own in by_document for misfit in own]
-    if 2 * len(misfits) > span_count:
-        document, mark, trouble = misfits[0]
-        raise InputError(
-            f"{path}, {_describe(document, mark)}. "
-            f"{len(misfits):,} of {span_count:,} spans {trouble}. {_CURE}"
-        )
-
-    odd = [
-        own[0]
-        for document, own in zip(used, by_document, strict=True)
-        if any(is_outside(document.text, misfit.mark) for misfit in own)
-        or (len(own) >= _FEWEST_TO_SUSPECT and 2 * len(own) > len(document.marks))
-    ]
-    if odd:
-        listed = "".join(f"\n  {_describe(document, mark)}" for document, mark, _ in odd[:_EXAMPLES])
-        log.warning(
-            f"The offsets of {len(odd):,} documents of {path} don't seem to fit their text. Check:{listed}"
-        )
+_LEAVE_UNKNOWN = ("untyped", "misquoted", "discontinuous", "outside the text")
 
 
 def _cleaned(text: str, mark: Mark) -> Mark:
@@ -108,8 +56,8 @@ class _Report:
 
     def _note(self, outcome: str, document: MarkedText, mark: Mark) -> None:
         self.counts[outcome] += 1
-        if self.counts[outcome] <= _EXAMPLES:
-            self.examples[outcome].append(_describe(document, mark))
+        if self.counts[outcome] <= EXAMPLES:
+            self.examples[outcome].append(describe(document, mark))
 
     def passage_of(self, document: MarkedText) -> Passage:
         settled = list(_settled(document))
@@ -141,17 +89,58 @@ class _Report:
         )
 
 
+def _with_reviews_settled(path: str, texts: Sequence[MarkedText]) -> Sequence[MarkedText]:
+    """A review's row that nobody has checked corrects nothing, and must not stand beside its original."""
+    unchecked = sum(bool(text.is_correction and text.labelled_by and not text.dropped) for text in texts)
+    if not unchecked:
+        return texts
+    log.warning(
+        f"{unchecked:,} rows of the review {path} are as the model left them, so they correct nothing. If a "
+        f"person has checked every row, add `--reviewed {quote(path)}`."
+    )
+    has_checked_rows = any(not text.labelled_by and not text.dropped for text in texts)
+    reason = "unreviewed" if has_checked_rows else None
+    return [
+        text._replace(is_correction=False, dropped=text.dropped or reason)
+        if text.is_correction and text.labelled_by
+        else text
+        for text in texts
+    ]
+
+
+def _mention_rows_without_spans(path: str, texts: Sequence[MarkedText]) -> None:
+    """doccano exports the rows that nobody has opened too, and nothing tells them from negative examples."""
+    without_spans = sum(not (text.marks or text.dropped or text.labelled_by) for text in texts)
+    if len(texts) / 2 < without_spans < len(texts):
+        log.warning(
+            f"{without_spans:,} of the {len(texts):,} rows of {path} have no spans, and count as having no "
+            "entities. If nobody has labelled them, add --skip-unlabelled."
+        )
+
+
+def _covered_types(texts: Sequence[MarkedText], types: Iterable[str]) -> frozenset[str] | None:
+    """Returns the types that every text says it labels, and those that occur. None if a text doesn't say."""
+    declared = [text.covers for text in texts if not text.dropped]
+    if None in declared:
+        return None
+    common = frozenset.intersection(*filter(None, declared))
+    return frozenset(map(clean_type, common)).union(types)
+
+
 def from_offsets(
     path: str, form: str, marked: Iterable[MarkedText], options: AnnotationOptions
 ) -> AnnotatedFile:
-    texts = in_code_points(list(marked))
+    texts = with_tags_joined(in_code_points(list(marked)))
     if options.is_reviewed(path):
         texts = [text._replace(labelled_by=None) for text in texts]
     if options.skip_unlabelled:
         texts = [
             text if text.marks or text.dropped else text._replace(dropped="unlabelled") for text in texts
         ]
-    _check_fit(path, texts)
+    texts = _with_reviews_settled(path, texts)
+    if form == "doccano":
+        _mention_rows_without_spans(path, texts)
+    check_fit(path, texts)
 
     report = _Report()
     documents: list[list[Passage]] = []
@@ -164,7 +153,10 @@ def from_offsets(
             documents[-1].append(passage)
             last_document = text.document
     if not documents:
-        raise InputError(f"{path} holds no labelled document. Export the annotations again.")
+        cure = (
+            "Leave out --skip-unlabelled" if options.skip_unlabelled else "Label some, and export them again"
+        )
+        raise InputError(f"{path} holds no labelled document. {cure}.")
 
     left_out = [text for text in texts if text.dropped]
     span_report = {
@@ -179,4 +171,7 @@ def from_offsets(
         reason: count for reason, count in report.counts.items() if reason not in ("nested", "overlapping")
     }
     unused_texts = [text.text for text in left_out]
-    return AnnotatedFile(path, form, documents, report.first_uses, None, span_report, dropped, unused_texts)
+    covers = _covered_types(texts, report.first_uses)
+    return AnnotatedFile(
+        path, form, documents, report.first_uses, None, span_report, dropped, unused_texts, covers
+    )

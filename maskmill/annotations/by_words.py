@@ -10,7 +10,8 @@ from maskmill.annotations.annotated_file import AnnotatedFile
 from maskmill.annotations.options import AnnotationOptions
 from maskmill.annotations.passage import Passage
 from maskmill.annotations.spelling import normalize_tags
-from maskmill.annotations.tags import find_scheme, spans_of, split_tag
+from maskmill.annotations.tags import find_scheme, label_types, spans_of, split_tag
+from maskmill.annotations.wordpieces import are_wordpieces, as_words
 from maskmill.base.errors import InputError
 from maskmill.corpus.problems import BadRow
 
@@ -45,14 +46,17 @@ def _good_sentences(path: str, sentences: Sentences) -> Iterator[TaggedWords]:
         raise InputError("\n".join(shown) + (f"\n{count:,} rows are bad in all." if count > 1 else ""))
 
 
+def _tag_names(options: AnnotationOptions) -> dict[str, str]:
+    names = (options.tag_names or "").split(",")
+    return {str(number): name.strip() for number, name in enumerate(names) if name}
+
+
 def _usual_tags(first_lines: dict[str, int], options: AnnotationOptions) -> dict[str, str]:
-    names = {
-        str(number): name.strip() for number, name in enumerate((options.tag_names or "").split(",")) if name
-    }
+    names = _tag_names(options)
     usual = normalize_tags({names.get(tag, tag) for tag in first_lines})
     for tag, line in first_lines.items():
         if tag.isdigit() and tag not in names and (names or all(map(str.isdigit, first_lines))):
-            raise BadRow(line, "the tags are numbers. Name them all, as in --tag-names O,B-PER,I-PER")
+            raise BadRow(line, "the tags are numbers. Name them all, as in `--tag-names O,B-PER,I-PER`")
         if names.get(tag, tag) not in usual:
             raise BadRow(line, f"{tag!r} is not a tag. Use O, or a prefix and a type, as in B-PER")
     return {tag: usual[names.get(tag, tag)] for tag in first_lines}
@@ -63,6 +67,18 @@ def _without_language_prefixes(sentences: list[TaggedWords]) -> list[TaggedWords
     if not all(_LANGUAGE_PREFIX.match(word) for sentence in sentences for word in sentence.words):
         return sentences
     return [each._replace(words=[word.partition(":")[2] for word in each.words]) for each in sentences]
+
+
+def _with_whole_words(sentences: list[TaggedWords]) -> list[TaggedWords]:
+    whole = (TaggedWords(*as_words(each.words, each.tags), each.lines, each.document) for each in sentences)
+    return [sentence for sentence in whole if sentence.words]
+
+
+def _covered_types(options: AnnotationOptions, tags: Iterable[str]) -> frozenset[str] | None:
+    """Numbered tags come with the names of all that the labellers could choose."""
+    if not any(map(str.isdigit, tags)):
+        return None
+    return frozenset(label_types(normalize_tags(list(_tag_names(options).values())).values()))
 
 
 def from_words(path: str, form: str, sentences: Sentences, options: AnnotationOptions) -> AnnotatedFile:
@@ -80,6 +96,10 @@ def from_words(path: str, form: str, sentences: Sentences, options: AnnotationOp
         raise InputError(f"{path} holds no sentence. It needs a word and its tag on each line.")
 
     kept = _without_language_prefixes(kept)
+    if are_wordpieces(sentence.words for sentence in kept):
+        kept = _with_whole_words(kept)
+        used_tags = {tag for sentence in kept for tag in sentence.tags}
+        first_lines = {tag: line for tag, line in first_lines.items() if tag in used_tags}
     usual = _usual_tags(first_lines, options)
     if any(tag != spelling for tag, spelling in usual.items()):
         kept = [sentence._replace(tags=tuple(map(usual.__getitem__, sentence.tags))) for sentence in kept]
@@ -88,7 +108,8 @@ def from_words(path: str, form: str, sentences: Sentences, options: AnnotationOp
         for _, some in groupby(kept, lambda sentence: sentence.document)
     ]
     first_uses = {
-        split_tag(usual[tag])[1]: f"line {line}: the label {usual[tag]}"
+        split_tag(usual[tag])[1]: f"line {line}: the label {usual[tag] if tag.isdigit() else tag}"
         for tag, line in reversed(first_lines.items())
     }
-    return AnnotatedFile(path, form, documents, first_uses, find_scheme([sentence.tags for sentence in kept]))
+    scheme = find_scheme([sentence.tags for sentence in kept])
+    return AnnotatedFile(path, form, documents, first_uses, scheme, covers=_covered_types(options, usual))

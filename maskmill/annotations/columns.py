@@ -5,10 +5,12 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from maskmill.annotations.options import AnnotationOptions
+from maskmill.annotations.other_formats import AS_SPANS
 from maskmill.annotations.spelling import OUTSIDE, is_affixed, is_typed
 from maskmill.base.errors import InputError
 
 SAMPLE_ROWS = 100_000
+_OR_ELSE = f"If it marks entities in another way: {AS_SPANS}"
 _PHRASE_TYPES = {"NP", "VP", "PP", "ADVP", "ADJP", "SBAR", "PRT"}  # CoNLL-2003 has a chunk column too.
 
 
@@ -35,13 +37,29 @@ def _tag_candidates(columns: Sequence[Counter[str]], free: Sequence[int]) -> lis
     return [i for i in filled if i not in chunks] or [i for i in found if i not in chunks][-1:] or filled
 
 
+def _unclear_tags(path: str, columns: Sequence[Counter[str]], candidates: Sequence[int]) -> InputError:
+    """Advises --tag-column only for a column that could be read as tags."""
+    trouble = "several columns hold" if candidates else "no column holds"
+    found = _describe(columns, candidates or range(len(columns)))
+    usable = candidates or [
+        i
+        for i, column in enumerate(columns)
+        if column.most_common(1)[0][0] == "0" or ("O" in column and len(column) < column.total())
+    ]
+    flags = " or ".join(f"`--tag-column {i + 1}`" for i in usable)
+    cure = f"Add {flags}." if usable else _OR_ELSE
+    return InputError(f"{path}: {trouble} tags such as O and B-PER: {found}. {cure}")
+
+
 def find_columns(path: str, rows: Sequence[Sequence[str]], options: AnnotationOptions) -> tuple[int, int]:
     """Returns the word column and the tag column, from 0, for rows of equal width."""
     columns = [Counter(column) for column in zip(*rows, strict=True)]
     everything = range(len(columns))
     word, tag = (number and number - 1 for number in (options.word_column, options.tag_column))
     if len(columns) < 2:
-        raise InputError(f"{path} has one column. Separate each word from its tag with a tab or a space.")
+        raise InputError(
+            f"{path} has one column. Separate each word from its tag with a tab or a space. {_OR_ELSE}"
+        )
     if max(word or 0, tag or 0) >= len(columns) or (word is not None and word == tag):
         raise InputError(
             f"{path} has {len(columns)} columns: {_describe(columns, everything)}. "
@@ -50,11 +68,7 @@ def find_columns(path: str, rows: Sequence[Sequence[str]], options: AnnotationOp
     if tag is None:
         candidates = _tag_candidates(columns, [i for i in everything if i != word])
         if len(candidates) != 1:
-            trouble = "several columns hold" if candidates else "no column holds"
-            found = _describe(columns, candidates or everything)
-            raise InputError(
-                f"{path}: {trouble} tags such as O and B-PER: {found}. Name one with --tag-column."
-            )
+            raise _unclear_tags(path, columns, candidates)
         tag = candidates[0]
     if word is None:
         others = [i for i in everything if i != tag]

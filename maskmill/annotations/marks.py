@@ -35,6 +35,13 @@ class MarkedText(NamedTuple):
     document: object = None  # Neighbouring texts with the same value, other than None, are one document.
     labelled_by: str | None = None  # As in `Passage`.
     is_correction: bool = False
+    covers: frozenset[str] | None = None  # The types that its row says it labels completely.
+    in_utf16: bool = False  # Whether its offsets are known to count UTF-16 units.
+
+
+class MarkedFile(NamedTuple):
+    form: str
+    texts: Sequence[MarkedText]
 
 
 def is_outside(text: str, mark: Mark) -> bool:

@@ -13,6 +13,7 @@ from maskmill.corpus.input_file import InputFile
 from maskmill.corpus.problems import BadRow, good_rows
 from maskmill.corpus.readers.json_array import json_array
 from maskmill.corpus.readers.json_lines import json_lines
+from maskmill.corpus.readers.parquet import open_parquet
 
 Schema = TypeVar("Schema")
 PlacedRows = Iterator[tuple[int, str, Any]]
@@ -63,6 +64,13 @@ def json_rows(file: InputFile) -> PlacedRows:
     read = json_lines if _OPENS_WITH_WHOLE_ROW.match(file.head_text) else json_array
     for number, (line, _, value) in enumerate(good_rows(read(file)), 1):
         yield line, f"document {number} (line {line})", value
+
+
+def parquet_rows(file: InputFile) -> PlacedRows:
+    with open_parquet(file) as parquet:
+        rows = (row for batch in parquet.iter_batches(1024) for row in batch.to_pylist())
+        for number, row in enumerate(rows, 1):
+            yield number, f"row {number}", row
 
 
 def as_row(value: Any, schema: type[Schema], line: int) -> Schema:

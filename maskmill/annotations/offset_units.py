@@ -1,38 +1,45 @@
 """Finding how a tool counted its offsets, and converting them to code points.
 
 A browser counts UTF-16 units, in which an emoji is two, and may have turned each CRLF into one character.
+Programs in Go, Rust and C count the bytes of UTF-8. Some tools end a span on its last character.
 """
 
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
-from maskmill.annotations.marks import Mark, MarkedText, cuts_a_word, is_outside
+from maskmill.annotations.marks import Mark, MarkedText, cuts_a_word, is_misquoted, is_outside
 
 
 class Counting(NamedTuple):
-    in_utf16: bool
-    without_carriage_returns: bool
+    encoding: str  # Whose units are counted.
+    without_carriage_returns: bool = False
 
     def offsets(self, text: str) -> list[int]:
         """Returns the tool's offset of each code point, and then that of the text's end."""
-        widths = (
-            0
-            if character == "\r" and self.without_carriage_returns
-            else 1 + (self.in_utf16 and character > "\uffff")
-            for character in text
-        )
-        return list(accumulate(widths, initial=0))
+        unit = len(" ".encode(self.encoding))
+        widths = {
+            character: len(character.encode(self.encoding, "replace")) // unit for character in set(text)
+        }
+        if self.without_carriage_returns:
+            widths["\r"] = 0
+        return list(accumulate(map(widths.__getitem__, text), initial=0))
 
 
-# Code points come first, and so win a tie.
-_COUNTINGS = [Counting(False, False), Counting(True, False), Counting(False, True), Counting(True, True)]
+UTF16 = Counting("utf-16-le")
+_CODE_POINTS = Counting("utf-32-le")
+_UTF8 = Counting("utf-8")
+# The earlier wins a tie.
+_COUNTINGS = [_CODE_POINTS, UTF16, Counting("utf-32-le", True), Counting("utf-16-le", True), _UTF8]
 
 
 def _converted(document: MarkedText, counting: Counting) -> list[Mark]:
+    if counting == _UTF8 and not any(mark.quote for mark in document.marks):
+        counting = _CODE_POINTS  # Bytes are too rare to believe with no quote.
     offsets = counting.offsets(document.text)
 
     def convert(offset: int) -> int:
@@ -60,7 +67,10 @@ def _misfits(text: str, marks: Sequence[Mark]) -> list[int]:
 
 def _is_ambiguous(document: MarkedText) -> bool:
     text = document.text
-    return bool(document.marks) and not document.words and ("\r" in text or max(text, default="") > "\uffff")
+    if not document.marks or document.words:
+        return False
+    may_count_bytes = not text.isascii() and any(is_misquoted(text, mark) for mark in document.marks)
+    return may_count_bytes or "\r" in text or max(text, default="") > "\uffff"
 
 
 def in_code_points(documents: Sequence[MarkedText]) -> list[MarkedText]:
@@ -81,6 +91,21 @@ def in_code_points(documents: Sequence[MarkedText]) -> list[MarkedText]:
 
     converted = list(documents)
     for number, versions in candidates.items():
-        ranks = [(own[:-1], whole, own) for own, whole in zip(misfits[number], in_whole_file, strict=True)]
+        ranks = [
+            (own[:-1], documents[number].in_utf16 and counting != UTF16, whole, own)
+            for counting, own, whole in zip(_COUNTINGS, misfits[number], in_whole_file, strict=True)
+        ]
         converted[number] = documents[number]._replace(marks=versions[ranks.index(min(ranks))])
     return converted
+
+
+def with_exclusive_ends(documents: Sequence[MarkedText]) -> Sequence[MarkedText]:
+    """Moves every end on by one, if the lengths of the quotes show that the ends are inclusive."""
+    shortfalls = Counter(
+        len(mark.quote) - (mark.end - mark.start) for each in documents for mark in each.marks if mark.quote
+    )
+    if shortfalls[1] <= shortfalls[0]:
+        return documents
+    return [
+        each._replace(marks=[mark._replace(end=mark.end + 1) for mark in each.marks]) for each in documents
+    ]

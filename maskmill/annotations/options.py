@@ -19,6 +19,7 @@ class AnnotationOptions(RenameOptions):
     skip_unlabelled: bool = option(
         False, "leave out the documents with no spans, as nobody has labelled them"
     )
+    text_field: str | None = option(None, "field or column that holds the spans' text (default: found)")
     spans_field: str | None = option(None, "field of a JSON row that lists its spans (default: found)")
     reviewed: tuple[str, ...] = option(
         (), "model-labelled files in which a person has checked every row", metavar="FILE"

@@ -5,17 +5,18 @@ import re
 from maskmill.base.errors import InputError
 from maskmill.corpus.input_file import InputFile
 
-_AS_SPANS = 'Convert it to JSON Lines such as {"text": "Ann left.", "label": [[0, 3, "PER"]]}.'
+AS_SPANS = 'Convert it to JSON Lines such as {"text": "Ann left.", "label": [[0, 3, "PER"]]}.'
 
 # How each format begins, its name, and the way forward.
 _FORMATS = [
     (
         r"(?s)\s*(<.*)?<collection\b.*<(passage|document)\b",
         "BioC XML",
-        f"Give the same corpus in PubTator format, if there is one. Otherwise: {_AS_SPANS}",
+        f"Give the same corpus in PubTator format, if there is one. Otherwise: {AS_SPANS}",
     ),
     (r"(?s)\s*<.*<xmi:XMI\b", "UIMA XMI", "Export it from INCEpTION as WebAnno TSV 3."),
-    (r"\s*<\?xml\b", "XML", _AS_SPANS),
+    (r"\s*<\?xml\b", "XML", AS_SPANS),
+    (r"(?ms).*^nlu:.*\[[^\]\n]+\][({]", "Rasa's YAML, with inline markup", AS_SPANS),
     (
         r'(?s)(?=[^\n]*\bannotation_id\b)[^\n{\[]*\n.*""start"":',
         "a CSV export of Label Studio",

@@ -1,90 +1,93 @@
 """Finding an annotation file's format from its content, and reading it."""
 
+import os
+from functools import partial
 from itertools import chain
-from types import ModuleType
 
 from maskmill.annotations.annotated_file import AnnotatedFile
+from maskmill.annotations.by_offsets import from_offsets
 from maskmill.annotations.formats import (
     brat,
     conll,
     conllu,
-    doccano,
     label_studio,
     ontonotes,
-    prodigy,
     pubtator,
     sentence_table,
-    spacy,
+    span_lists,
+    span_table,
     token_lists,
     webanno,
-    word_offsets,
     word_table,
 )
-from maskmill.annotations.numbered_rows import OPENS_AS_JSON, PlacedRows, json_rows
+from maskmill.annotations.marks import MarkedFile
+from maskmill.annotations.numbered_rows import OPENS_AS_JSON, PlacedRows, json_rows, parquet_rows
 from maskmill.annotations.options import AnnotationOptions
 from maskmill.annotations.other_formats import refuse_other_formats
+from maskmill.annotations.several_files import ZIP_MAGIC, read_parts, read_zip
 from maskmill.base import storage
 from maskmill.base.errors import InputError
 from maskmill.corpus.input_file import InputFile, open_input
-from maskmill.corpus.problems import BadRow, located
+from maskmill.corpus.problems import located
 from maskmill.corpus.readers.parquet import PARQUET_MAGIC
 
 # Each has `recognizes(file, options)` and `read(file, options)`. What none recognizes is CoNLL.
-_TEXT_FORMATS = [webanno, pubtator, ontonotes, conllu, sentence_table, word_table]
-# Each has `recognizes(row)` and `read(path, rows, options)`. The first row that one recognizes decides.
-_JSON_FORMATS = [token_lists, word_offsets, label_studio, spacy, prodigy, doccano]
+_TEXT_FORMATS = [webanno, pubtator, ontonotes, conllu, span_table, sentence_table, word_table]
 
 
-def _all_in(format: ModuleType, rows: PlacedRows) -> PlacedRows:
-    """Yields the rows, and refuses one in another format, whose spans would be overlooked."""
+def _read_rows(path: str, form: str, rows: PlacedRows, options: AnnotationOptions) -> AnnotatedFile:
+    """Reads the rows of JSON or Parquet. Those that no tool's own reader knows are read by their shape."""
+    seen = []
     for line, place, value in rows:
-        if not format.recognizes(value) and any(other.recognizes(value) for other in _JSON_FORMATS):
-            raise BadRow(
-                line,
-                "this row is in another format than the rows before it. Give a file for each format",
-            )
-        yield line, place, value
+        seen.append((line, place, value))
+        if token_lists.recognizes(value, options):
+            return token_lists.read(path, form, chain(seen, rows), options)
+        if label_studio.recognizes(value):
+            return from_offsets(path, *label_studio.read(path, chain(seen, rows), options), options)
+    return from_offsets(path, *span_lists.read(path, iter(seen), options), options)
 
 
-def _read_json(file: InputFile, options: AnnotationOptions) -> AnnotatedFile:
-    rows = json_rows(file)
-    rows_seen = []
-    for line, place, value in rows:
-        rows_seen.append((line, place, value))
-        for format in _JSON_FORMATS:
-            if format.recognizes(value):
-                return format.read(file.path, _all_in(format, chain(rows_seen, rows)), options)
-    if any(isinstance(row, dict) and "text" in row and [] in row.values() for *_, row in rows_seen):
-        return doccano.read(file.path, iter(rows_seen), options)
+def _read_part(file: InputFile, options: AnnotationOptions) -> MarkedFile:
+    return span_lists.read(file.path, json_rows(file), options)
+
+
+def _read_file(file: InputFile, options: AnnotationOptions) -> AnnotatedFile:
+    if PARQUET_MAGIC.match(file.head):
+        return _read_rows(
+            file.path, "Parquet", parquet_rows(file), token_lists.with_class_names(file, options)
+        )
+    if file.head.startswith(ZIP_MAGIC):
+        marked = read_zip(file, options.encoding, partial(_read_part, options=options))
+        return from_offsets(file.path, *marked, options)
+    refuse_other_formats(file)
+    if OPENS_AS_JSON.match(file.head_text):
+        return _read_rows(file.path, "JSON with lists of words and tags", json_rows(file), options)
+    format = next((each for each in _TEXT_FORMATS if each.recognizes(file, options)), conll)
+    return format.read(file, options)
+
+
+def _read_folder(path: str, options: AnnotationOptions) -> AnnotatedFile:
+    if data := brat.read_folder(path, options) or webanno.read_folder(path, options):
+        return data
+    if marked := read_parts(path, options.encoding, partial(_read_part, options=options)):
+        return from_offsets(path, *marked, options)
     raise InputError(
-        f"{file.path} is JSON, but no row has entities in a known form. Give each row the lists `tokens` and "
-        "`ner_tags`, or a `text` and `spans`; or export it from Label Studio, doccano, Prodigy or spaCy."
+        f"{path} is a folder with no .ann files of BRAT, no WebAnno TSV, and no model-labelled JSON Lines. "
+        "Name a file in it."
     )
 
 
-def _folder_rows(paths: list[str], options: AnnotationOptions) -> PlacedRows:
-    for path in paths:
-        with located(path), open_input(path, options.encoding) as file:
-            yield from json_rows(file)
-
-
 def _read(path: str, options: AnnotationOptions) -> AnnotatedFile:
-    if brat.recognizes(path):
-        if parts := [storage.join(path, name) for name in storage.names_in(path) if name.endswith(".jsonl")]:
-            return doccano.read(path, _folder_rows(parts, options), options)
-        return webanno.read_folder(path, options) or brat.read(path, options)
+    if storage.names_in(path) or os.path.isdir(path):
+        return _read_folder(path, options)
+    if path.endswith(".ann"):
+        return brat.read(path, [path], options)
     if not storage.exists(path):
         raise InputError(f"{path} is not a file that can be read. Check the path.")
     with located(path), open_input(path, options.encoding) as file:
-        if PARQUET_MAGIC.match(file.head):
-            return token_lists.read_parquet(file, options)
-        refuse_other_formats(file)
-        if OPENS_AS_JSON.match(file.head_text):
-            return _read_json(file, options)
-        format = next((each for each in _TEXT_FORMATS if each.recognizes(file, options)), conll)
-        return format.read(file, options)
+        return _read_file(file, options)
 
 
 def read_annotations(path: str, options: AnnotationOptions) -> AnnotatedFile:
-    """Reads a file in any known format, or a folder of BRAT, WebAnno or JSON Lines."""
+    """Reads a file in any known format, or a folder of BRAT, WebAnno or model-labelled JSON Lines."""
     return _read(path, options).renamed(options.renaming)

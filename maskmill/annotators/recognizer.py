@@ -1,10 +1,11 @@
 """A tagger, with the annotators and steps that ship with it. This is what every command runs."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import chain
 
 from maskmill.annotations.passage import Passage
+from maskmill.annotations.renaming import Renaming
 from maskmill.annotators.base import Annotator, Step, merge_entities
 from maskmill.tagging.entity import Entity, Prediction
 from maskmill.tagging.predictor import Predictor, read_ahead
@@ -21,10 +22,12 @@ class Recognizer:
     annotators: Sequence[Annotator] = ()  # Where entities overlap, an earlier one wins. The tagger is last.
     steps: Sequence[Step] = ()
     min_score: float = 0  # Entities with a lower score are left out, after the steps.
+    renaming: Renaming = field(default_factory=Renaming)  # It comes last.
 
     @property
     def types(self) -> list[str]:
-        return sorted({type for annotator in [*self.annotators, self.predictor] for type in annotator.types})
+        types = (type for annotator in [*self.annotators, self.predictor] for type in annotator.types)
+        return sorted(self.renaming.types(types))
 
     def annotate(self, texts: Sequence[str]) -> list[list[Entity]]:
         """Returns the entities of each text, in order of their start."""
@@ -48,4 +51,7 @@ class Recognizer:
             found = list(map(step, texts, found))
         if self.min_score:
             found = [[entity for entity in entities if entity.score >= self.min_score] for entities in found]
-        return found
+        return list(map(self._renamed, found)) if self.renaming else found
+
+    def _renamed(self, entities: list[Entity]) -> list[Entity]:
+        return [replace(entity, type=type) for entity in entities if (type := self.renaming(entity.type))]

@@ -7,7 +7,7 @@ import math
 import numbers
 import os
 import typing
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, Self
 
 from maskmill.base.errors import InputError
@@ -101,10 +101,12 @@ class Options:
                 object.__setattr__(self, field.name, _checked(field, value))
 
     @classmethod
-    def add_flags(cls, parser: argparse.ArgumentParser, title: str) -> None:
-        """Add a flag for each field, under the heading `title` in the help."""
+    def add_flags(cls, parser: argparse.ArgumentParser, title: str, shared: Collection[str] = ()) -> None:
+        """Add a flag for each field under the heading `title`, but for those `shared` with another class."""
         group = parser.add_argument_group(title)
         for field in dataclasses.fields(cls):
+            if field.name in shared:
+                continue
             kind = _value_type(field)
             help = field.metadata["help"]
             choices = field.metadata["choices"]

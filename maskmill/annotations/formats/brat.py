@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from maskmill.annotations.annotated_file import AnnotatedFile
 from maskmill.annotations.by_offsets import from_offsets
@@ -20,13 +20,7 @@ _SPAN = re.compile(
     r"(?P<name>T\S*)\s+(?P<type>\S+) (?P<start>\d+) (?P<gaps>(\d+;\d+ )*)(?P<end>\d+)(\s(?P<quote>.*))?"
 )
 _NORMALIZATION = re.compile(r"N\S*\s+\S+ (?P<span>T\S*) (?P<concept>\S+)")
-
-
-def recognizes(path: str) -> bool:
-    """Any folder, or one document's spans."""
-    return path.endswith(".ann") or bool(
-        storage.files_under(path) if storage.is_url(path) else os.path.isdir(path)
-    )
+_ENTITY_SECTION = re.compile(r"(?ms)^\[(?:entities|spans)\](.*?)(?=^\[|\Z)")
 
 
 def _marks(file: InputFile) -> Iterator[Mark]:
@@ -57,11 +51,27 @@ def _document(path: str, encoding: str | None) -> MarkedText:
         return MarkedText(os.path.basename(path), text, list(_marks(file)))
 
 
-def read(path: str, options: AnnotationOptions) -> AnnotatedFile:
-    names = [path] if path.endswith(".ann") else sorted(storage.files_under(path))
-    names = [name for name in names if name.endswith(".ann") and not os.path.basename(name).startswith(".")]
-    if not names:
-        raise InputError(
-            f"{path} is a folder with no .ann files of BRAT, and no WebAnno TSV. Name a file in it."
-        )
-    return from_offsets(path, "BRAT", (_document(name, options.encoding) for name in names), options)
+def _configured_types(folder: str, encoding: str | None) -> frozenset[str] | None:
+    """Returns the types that annotation.conf offers. One that starts with ! is only a heading."""
+    path = storage.join(folder, "annotation.conf")
+    if not storage.exists(path):
+        return None
+    with located(path), open_input(path, encoding) as file:
+        section = _ENTITY_SECTION.search(file.head_text)
+    types = re.findall(r"(?m)^\s*(\w\S*)", section[1]) if section else []
+    return frozenset(types) or None
+
+
+def read(path: str, span_files: Sequence[str], options: AnnotationOptions) -> AnnotatedFile:
+    covers = _configured_types(os.path.dirname(span_files[0]) or ".", options.encoding)
+    texts = (_document(name, options.encoding)._replace(covers=covers) for name in span_files)
+    return from_offsets(path, "BRAT", texts, options)
+
+
+def read_folder(folder: str, options: AnnotationOptions) -> AnnotatedFile | None:
+    """Returns the documents of a folder as one file, or None if it has none."""
+    paths = sorted(storage.files_under(folder))
+    span_files = [
+        path for path in paths if path.endswith(".ann") and not os.path.basename(path).startswith(".")
+    ]
+    return read(folder, span_files, options) if span_files else None

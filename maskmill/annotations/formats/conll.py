@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, islice
 
 from maskmill.annotations.annotated_file import AnnotatedFile
@@ -10,6 +11,7 @@ from maskmill.annotations.by_words import TaggedWords, from_words
 from maskmill.annotations.columns import SAMPLE_ROWS, find_columns
 from maskmill.annotations.numbered_rows import NEW_DOCUMENT, cells_of, numbered_lines
 from maskmill.annotations.options import AnnotationOptions
+from maskmill.annotations.provenance import UNNAMED_MODEL
 from maskmill.annotations.spelling import is_affixed, is_typed
 from maskmill.corpus.input_file import InputFile
 from maskmill.corpus.problems import BadRow
@@ -59,6 +61,16 @@ def _sentences(
             yield BadRow(number, f"{len(cells)} columns where the other rows have {width}. Fix the row", line)
 
 
+def _are_predictions(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether the rows are conlleval's, as --predictions writes them: a word, its gold tag, and a model's.
+
+    Any other mark would break the programs that read that layout.
+    """
+    gold_tags = {gold for _, gold, _ in rows}
+    are_tags = all(tag == "O" or is_affixed(tag) for tag in gold_tags)
+    return are_tags and not (gold_tags - {"O"}).isdisjoint(predicted for *_, predicted in rows)
+
+
 def read(file: InputFile, options: AnnotationOptions) -> AnnotatedFile:
     lines = numbered_lines(file)
     first_lines = list(islice(lines, SAMPLE_ROWS))
@@ -74,4 +86,8 @@ def read(file: InputFile, options: AnnotationOptions) -> AnnotatedFile:
     word, tag = find_columns(file.path, rows, options)
     sentences = _sentences(chain(first_lines, lines), width, word, tag, {cells[tag] for cells in rows})
     form = f"CoNLL, words in column {word + 1} and tags in column {tag + 1} of {width}"
-    return from_words(file.path, form, sentences, options)
+    data = from_words(file.path, form, sentences, options)
+    if width == 3 and tag == 2 and _are_predictions(rows) and not options.is_reviewed(file.path):
+        marked = [[each._replace(labelled_by=UNNAMED_MODEL) for each in some] for some in data.documents]
+        return replace(data, documents=marked)
+    return data

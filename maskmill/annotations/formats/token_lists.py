@@ -28,7 +28,9 @@ def _tags(row: Any) -> Any:
     return _first(row, tuple(key for key in _TAG_KEYS if has_list_of(row, key, str | int)) or _TAG_KEYS)
 
 
-def recognizes(row: Any) -> bool:
+def recognizes(row: Any, options: AnnotationOptions) -> bool:
+    if isinstance(row, dict) and options.spans_field in row:
+        return False
     has_tags = any(has_list_of(row, key, str | int) for key in _TAG_KEYS)
     return has_tags and isinstance(_first(row, _WORD_KEYS), list)
 
@@ -46,9 +48,9 @@ def _sentences(rows: Iterable[tuple[int, Any]]) -> Iterator[TaggedWords | BadRow
             yield TaggedWords(words, list(map(str, tags)), [line] * max(1, len(words)), document)
 
 
-def read(path: str, rows: PlacedRows, options: AnnotationOptions) -> AnnotatedFile:
+def read(path: str, form: str, rows: PlacedRows, options: AnnotationOptions) -> AnnotatedFile:
     sentences = _sentences((line, row) for line, _, row in rows)
-    return from_words(path, "JSON with lists of words and tags", sentences, options)
+    return from_words(path, form, sentences, options)
 
 
 def _class_names(metadata: dict[bytes, bytes] | None) -> list[str]:
@@ -58,8 +60,8 @@ def _class_names(metadata: dict[bytes, bytes] | None) -> list[str]:
     return (column[0] if isinstance(column, list) else column.get("feature", {})).get("names", [])
 
 
-def read_parquet(file: InputFile, options: AnnotationOptions) -> AnnotatedFile:
+def with_class_names(file: InputFile, options: AnnotationOptions) -> AnnotationOptions:
+    """Returns the options with the --tag-names that a Parquet file has noted, unless the user gave some."""
     with open_parquet(file) as parquet:
         names = options.tag_names or ",".join(_class_names(parquet.schema_arrow.metadata))
-        rows = enumerate((row for batch in parquet.iter_batches(1024) for row in batch.to_pylist()), 1)
-        return from_words(file.path, "Parquet", _sentences(rows), replace(options, tag_names=names))
+    return replace(options, tag_names=names)

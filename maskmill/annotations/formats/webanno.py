@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
@@ -79,8 +78,8 @@ def _rows(file: InputFile, options: AnnotationOptions) -> Iterator[_Row]:
         )
 
 
-def _sentence(rows: Sequence[_Row], place: str, document: str) -> tuple[MarkedText, list[str]]:
-    """Returns a sentence, and the id of each of its marks. The rows of one span share an id."""
+def _sentence(rows: Sequence[_Row], place: str, document: str) -> MarkedText:
+    """Returns a sentence with its marks. The rows of one span share an id."""
     words = [row.word for row in rows if not row.is_subword]
     text, starts, ends = join_words(words)
     marks: dict[str, Mark] = {}
@@ -95,26 +94,26 @@ def _sentence(rows: Sequence[_Row], place: str, document: str) -> tuple[MarkedTe
             id = span["id"] or f"{row.line}.{position}"
             type = "" if span["type"] == "*" else _unescaped(span["type"])
             marks[id] = Mark(type, min(start, marks[id].start) if id in marks else start, end)
-    return MarkedText(place, text, list(marks.values()), words=words, document=document), list(marks)
+    return MarkedText(place, text, list(marks.values()), words=words, document=document)
+
+
+def _span_ids(rows: Sequence[_Row]) -> set[str]:
+    return {span["id"] for row in rows for span in _SPAN.finditer(row.spans) if span["id"]}
 
 
 def _sentences(file: InputFile, options: AnnotationOptions) -> list[MarkedText]:
-    name = os.path.basename(file.path)
-    sentences = []
+    """Sentences that a span runs across are one."""
+    sentences: list[list[_Row]] = []
+    last_ids: set[str] = set()
     for _, group in groupby(_rows(file, options), lambda row: row.sentence):
         rows = list(group)
-        sentences.append(_sentence(rows, f"{name}, line {rows[0].line}", file.path))
-
-    sentence_counts = Counter(id for _, ids in sentences for id in ids)
-    return [
-        sentence._replace(
-            marks=[
-                mark._replace(dropped="across sentences") if sentence_counts[id] > 1 else mark
-                for mark, id in zip(sentence.marks, ids, strict=True)
-            ]
-        )
-        for sentence, ids in sentences
-    ]
+        ids = _span_ids(rows)
+        if ids.isdisjoint(last_ids):
+            sentences.append([])
+        sentences[-1] += rows
+        last_ids = ids
+    name = os.path.basename(file.path)
+    return [_sentence(rows, f"{name}, line {rows[0].line}", file.path) for rows in sentences]
 
 
 def read(file: InputFile, options: AnnotationOptions) -> AnnotatedFile:

@@ -1,6 +1,5 @@
 """Files that are easy to misread: each gives the right spans, or is refused by name."""
 
-import json
 import random
 
 import pytest
@@ -10,24 +9,8 @@ from maskmill.annotations.options import AnnotationOptions
 from maskmill.annotations.reading import read_annotations
 from maskmill.annotations.tags import Span
 from maskmill.annotations.task_files import LabellingTask, write_tasks
+from tests.maskmill.annotations.files import found
 from trainer.ner.data.findability import count_unfindable
-
-
-@pytest.fixture
-def read(tmp_path):
-    def run(content, name="file", **flags):
-        if isinstance(content, list):
-            content = "".join(json.dumps(row) + "\n" for row in content)
-        (tmp_path / name).write_bytes(content.encode())
-        return read_annotations(str(tmp_path / name), AnnotationOptions(**flags))
-
-    return run
-
-
-def found(data):
-    return [
-        (type, passage.text[start:end]) for passage in data.passages for type, start, end in passage.spans
-    ]
 
 
 def region(start, end, text, to_name="text", **value):
@@ -190,7 +173,7 @@ def test_task_files_go_round_with_every_span_intact(read, tmp_path, name):
         Span("P", text.index(each), text.index(each) + len(each))
         for each in ("Ilse 𝒳y Brandt", "東京", "Velm")
     ]
-    write_tasks(str(tmp_path / name), [LabellingTask(text, spans, {"id": "d7"})])
+    write_tasks(str(tmp_path / name), [LabellingTask(text, spans, {"id": "d7"})], "tagger")
     content = (tmp_path / name).read_text()
     if name == "tasks.json":  # Accepting a prediction makes it an annotation.
         content = content.replace('"predictions"', '"annotations"')

@@ -5,13 +5,13 @@ from typing import Any
 
 from maskmill.annotations.options import AnnotationOptions
 from maskmill.base import command
-from maskmill.base.options import keywords
-from maskmill.base.terminal import printable, printable_line
+from maskmill.base.options import keywords, setting_names
+from maskmill.base.terminal import printable_line
 from maskmill.corpus.options import CorpusOptions
 from trainer.backends.options import HardwareOptions
 from trainer.common_flags import add_json_flag, add_model_flag, print_values
 from trainer.ner.curation.review import REVIEW_OPTIONS, ReviewOptions, review_labels
-from trainer.ner.curation.suggest import SuggestOptions, suggest_texts
+from trainer.ner.curation.suggest import SUGGEST_OPTIONS, SuggestOptions, suggest_texts
 from trainer.ner.training.options import NerOptions
 from trainer.training.options import TrainingOptions
 
@@ -21,9 +21,10 @@ _SHOWN_SUSPECTS = 5
 def _print_how_to_import(output: str, result: dict[str, Any]) -> None:
     if output.endswith(".json"):
         print("Import it into a Label Studio project with this labelling configuration:")
-        print(printable(result["label_config"]))
+        print(result["label_config"])
     else:
         print("Import it into a doccano project for sequence labelling, as JSONL.")
+        print("Export only the approved rows, and name that download with --reviewed when you use it.")
 
 
 def _print_suspect(suspect: dict[str, Any]) -> None:
@@ -47,9 +48,7 @@ def _review(args: argparse.Namespace) -> None:
 
 
 def _suggest(args: argparse.Namespace) -> None:
-    result = suggest_texts(
-        args.input, args.model, args.output, **keywords(args, SuggestOptions, CorpusOptions)
-    )
+    result = suggest_texts(args.input, args.model, args.output, **keywords(args, *SUGGEST_OPTIONS))
     if args.json:
         print_values(result, as_json=True)
         return
@@ -84,3 +83,4 @@ def add_command(commands: Any) -> None:
     HardwareOptions.add_flags(review, "hardware")
     SuggestOptions.add_flags(suggest, "choosing")
     CorpusOptions.add_flags(suggest, "reading")
+    AnnotationOptions.add_flags(suggest, "annotations", shared=setting_names([CorpusOptions]))

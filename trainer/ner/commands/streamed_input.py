@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
+from maskmill.annotations.renaming import RenameOptions
 from maskmill.base.errors import InputError
-from maskmill.base.options import Options, option
+from maskmill.base.options import option
 from maskmill.base.terminal import log
 from maskmill.corpus.decoding import bad_bytes, check_encoding, find_encoding, incremental_decoder
 from maskmill.corpus.problems import BadRow, located
@@ -20,7 +21,7 @@ _JSON_OBJECT = re.compile(r'\s*\{\s*"[^"]*"\s*:.*\}\s*')
 
 
 @dataclass(frozen=True)
-class LineOptions(Options):
+class LineOptions(RenameOptions):
     encoding: str | None = option(None, "encoding of input with no byte-order mark (default: utf-8)")
     text_field: str | None = option(None, "read JSON Lines, and tag this field of each row")
     id_field: str | None = option(None, "a field to pass on as each answer's id")

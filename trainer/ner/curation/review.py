@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from maskmill.annotations.annotated_file import AnnotatedFile, warn_of_dropped
 from maskmill.annotations.options import AnnotationOptions
+from maskmill.annotations.provenance import short_name
 from maskmill.annotations.reading import read_annotations
+from maskmill.annotations.renaming import Renaming, refuse_lookalikes
 from maskmill.annotations.task_files import LabellingTask, check_task_file, label_config, write_tasks
 from maskmill.base import storage
 from maskmill.base.errors import InputError
@@ -14,7 +16,6 @@ from maskmill.base.imports import explain_missing_extra
 from maskmill.base.options import Options, Path, flag, from_keywords, option
 from maskmill.base.terminal import log
 from maskmill.tagging.export import is_export
-from maskmill.tagging.predictor import Predictor
 from trainer.backends import find_devices
 from trainer.backends.options import HardwareOptions
 from trainer.ner.data.seen_text import TrainingDigest
@@ -24,7 +25,7 @@ from trainer.training.options import TrainingOptions
 
 if TYPE_CHECKING:
     from trainer.models.folder import StoredModel
-    from trainer.ner.curation.suspects import Opinion
+    from trainer.ner.curation.suspects import Opinion, Suspect
 
 _SEEN_SHARE = 0.1  # A tagger that was trained on more of a file's sentences would only repeat its labels.
 
@@ -47,17 +48,22 @@ def _check_flags(options: NerOptions, hardware: HardwareOptions) -> None:
             raise InputError(f"A review writes no checkpoints. Leave out {flag(name)}.")
 
 
-def _opinion_of(predictor: Predictor, data: AnnotatedFile) -> "Opinion":
+def _opinion_of(model: str, data: AnnotatedFile, renaming: Renaming) -> "Opinion":
+    """Returns what a tagger that never saw the file makes of it."""
     from trainer.ner.curation.suspects import Opinion
 
-    if unknown := sorted(data.types.keys() - set(predictor.settings.types)):
+    predictor = load_recognizer(model).predictor
+    types = renaming.types(predictor.types)
+    refuse_lookalikes({data.path: data.types, model: types}, renaming)
+    if unknown := sorted(data.types.keys() - set(types)):
         raise InputError(
             f"The tagger doesn't know {', '.join(unknown)}, so it can't judge {data.path}. Give an "
             "encoder as --model, or add --fresh-head, and the file is cross-validated."
         )
     text = predictor.tokenize(data.documents)
     decoded = predictor.decode(text)
-    return Opinion(text, predictor.settings, decoded.spans.to_spans(predictor.types), decoded.marginals)
+    spans = decoded.spans.to_spans(predictor.types)
+    return Opinion(text, predictor.settings, spans, decoded.marginals, renaming)
 
 
 def _original_encoder(tagger: "StoredModel") -> "StoredModel":
@@ -81,6 +87,7 @@ def _original_encoder(tagger: "StoredModel") -> "StoredModel":
 def _find_opinion(
     model: str,
     data: AnnotatedFile,
+    renaming: Renaming,
     folds: int,
     options: NerOptions,
     training: TrainingOptions,
@@ -99,12 +106,18 @@ def _find_opinion(
     from trainer.ner.model.stored_tagger import is_tagger
 
     if is_export(model):
-        return _opinion_of(load_recognizer(model).predictor, data)
+        return _opinion_of(model, data, renaming)
     stored = read_model(model)
     if is_tagger(stored) and not has_seen_file and not options.fresh_head:
-        return _opinion_of(load_recognizer(model).predictor, data)
+        return _opinion_of(model, data, renaming)
     encoder = _original_encoder(stored) if has_seen_file else stored
     return cross_validate(encoder, data, folds, options, training, devices)
+
+
+def _task(suspect: "Suspect", path: str, types: list[str]) -> LabellingTask:
+    id = suspect.place if suspect.id is None else suspect.id
+    about = {"id": id, "start": suspect.start, "covers": types, "corrects": short_name(path)}
+    return LabellingTask(suspect.text, suspect.suggested, about, suspect.given)
 
 
 @explain_missing_extra()
@@ -125,23 +138,15 @@ def review_labels(data: Path, model: Path, output: Path, **flags: Any) -> dict[s
     if not annotations.types:
         raise InputError(f"{annotations.path} has no entities. Check it with `maskmill-train ner-check`.")
 
-    opinion = _find_opinion(model, annotations, review.folds, options, training, hardware)
+    opinion = _find_opinion(model, annotations, reading.renaming, review.folds, options, training, hardware)
     from trainer.ner.curation.suspects import find_suspects
 
     judged = annotations if opinion.settings.finds_nested else annotations.flat()
     warn_of_dropped(judged)
     suspects = find_suspects(judged.passages, opinion)[: review.count]
-    tasks = [
-        LabellingTask(
-            each.text,
-            each.suggested,
-            {"id": each.place if each.id is None else each.id, "start": each.start},
-            each.given,
-        )
-        for each in suspects
-    ]
-    write_tasks(output, tasks)
+    types = sorted(annotations.covers or annotations.types)
+    write_tasks(output, [_task(each, annotations.path, types) for each in suspects], short_name(model))
     return {
         "suspects": [each.to_dict() for each in suspects],
-        "label_config": label_config(annotations.types),
+        "label_config": label_config(types),
     }

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Iterable, Iterator, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from maskmill.annotations.options import AnnotationOptions
 from maskmill.annotations.passage import Passage
+from maskmill.annotations.provenance import short_name
 from maskmill.annotations.reading import read_annotations
 from maskmill.annotations.task_files import LabellingTask, check_task_file, label_config, write_tasks
 from maskmill.annotators.recognizer import Recognizer
@@ -38,6 +39,9 @@ class SuggestOptions(InferenceOptions):
     exclude_labelled: tuple[str, ...] = option(
         (), "annotations whose texts are not to be chosen, besides those that --model learnt", metavar="FILE"
     )
+
+
+SUGGEST_OPTIONS = SuggestOptions, CorpusOptions, AnnotationOptions
 
 
 def _pieces(document: Document) -> Iterator[Document]:
@@ -93,21 +97,18 @@ def suggest_texts(input: Paths, model: Path, output: Path, **flags: Any) -> dict
 
         print(suggest_texts("articles/", "ner", "next.json", count=50)["chosen"])
     """
-    options, reading = from_keywords(flags, SuggestOptions, CorpusOptions)
+    options, reading, of_annotations = from_keywords(flags, *SUGGEST_OPTIONS)
     inputs = as_paths(input)
     model = os.fspath(model)
     output = os.fspath(output)
     check_task_file(output, [*inputs, model, *options.exclude_labelled])
-    labelled = [
-        read_annotations(path, AnnotationOptions(encoding=reading.encoding))
-        for path in options.exclude_labelled
-    ]
+    labelled = [read_annotations(path, of_annotations) for path in options.exclude_labelled]
     labelled_sentences = TrainingDigest.of(*labelled).sentences
     labelled_sentences |= {text_hash(passage.text) for file in labelled for passage in file.passages}
     if digest := TrainingDigest.load(model):
         labelled_sentences |= digest.sentences
     tasks = plan_corpus(inputs, reading, 1, output).tasks
-    recognizer = load_recognizer(model, options.backend)
+    recognizer = replace(load_recognizer(model, options.backend), renaming=of_annotations.renaming)
 
     tally = Tally()
     documents = (
@@ -118,10 +119,11 @@ def suggest_texts(input: Paths, model: Path, output: Path, **flags: Any) -> dict
     chosen = choose_from_stream(_candidates(documents, recognizer, labelled_sentences, tally), options.count)
     if skipped := tally.counts["skipped"]:
         log.warning(f"{skipped:,} bad rows or files were skipped.")
-    write_tasks(
-        output,
-        [LabellingTask(each.text, each.spans, {"id": each.id, "start": each.start}) for each in chosen],
-    )
+    labelling_tasks = [
+        LabellingTask(each.text, each.spans, {"id": each.id, "start": each.start, "covers": recognizer.types})
+        for each in chosen
+    ]
+    write_tasks(output, labelling_tasks, short_name(model))
     return {
         "candidates": tally.counts["candidates"],
         "chosen": len(chosen),

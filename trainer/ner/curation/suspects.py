@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from maskmill.annotations.passage import Passage
-from maskmill.annotations.tags import Span
+from maskmill.annotations.renaming import Renaming
+from maskmill.annotations.tags import Span, split_tag
 from maskmill.labelling.teacher_alignment import as_iob2_marginals, open_entities_with_begin
 from maskmill.tagging.settings import TaggerSettings
 from maskmill.words.tokenization import TokenizedText
@@ -22,6 +23,16 @@ class Opinion(NamedTuple):
     settings: TaggerSettings
     spans: Sequence[Span]  # In words.
     marginals: np.ndarray  # (words, labels)
+    renaming: Renaming = Renaming()  # From the tagger's types to the file's.
+
+    def renamed_labels(self) -> list[str]:
+        """Returns the tag of each column of `marginals`. That of a dropped type is O."""
+        labels = self.settings.labels
+        types = [None if label == "O" else self.renaming(split_tag(label)[1]) for label in labels]
+        return [
+            f"{split_tag(label)[0]}-{type}" if type else "O"
+            for label, type in zip(labels, types, strict=True)
+        ]
 
 
 class Suspect(NamedTuple):
@@ -49,7 +60,7 @@ def _doubts(
     is_unlabelled = np.array([type not in labelled_types for type in types], np.float32)
     supervision = from_annotations([passage.flat() for passage in passages], text, types, is_unlabelled)
     (allowed_tags,) = tag_targets(supervision).values()
-    marginals = as_iob2_marginals(opinion.marginals, opinion.settings.labels, types)
+    marginals = as_iob2_marginals(opinion.marginals, opinion.renamed_labels(), types)
     marginals = open_entities_with_begin(marginals, text.sentence_bounds)
     doubts = 1 - (marginals * allowed_tags).sum(1)
     return doubts, text.sentence_bounds[~supervision.continues_span()[text.sentence_bounds]]
@@ -59,8 +70,9 @@ def find_suspects(passages: Sequence[Passage], opinion: Opinion) -> list[Suspect
     """Returns the sentences on which the tagger disagrees with the labels, the most doubtful first."""
     text = opinion.text
     labelled_types = {span.type for passage in passages for span in passage.spans}
-    doubts, bounds = _doubts(passages, opinion, sorted(labelled_types.union(opinion.settings.types)))
-    found = [span for span in opinion.spans if span.type in labelled_types]
+    taggers_types = opinion.renaming.types(opinion.settings.types)
+    doubts, bounds = _doubts(passages, opinion, sorted(labelled_types.union(taggers_types)))
+    found = [span for span in opinion.renaming.spans(opinion.spans) if span.type in labelled_types]
     found_bounds = np.searchsorted([span.start for span in found], bounds).tolist()
 
     suspects = []

@@ -9,18 +9,17 @@ from maskmill.annotations.annotated_file import AnnotatedFile, warn_of_dropped
 from maskmill.annotations.options import AnnotationOptions
 from maskmill.annotations.reading import read_annotations
 from maskmill.annotators.recognizer import Recognizer
-from maskmill.base import storage
 from maskmill.base.errors import InputError
 from maskmill.base.imports import explain_missing_extra
 from maskmill.base.options import Path, from_keywords, option
-from maskmill.base.overwriting import OWN_HTML_PAGE, check_output_file
 from maskmill.base.terminal import log
+from maskmill.outputs.files import check_output_file, write_output_file
 from maskmill.tagging.entity import Prediction
 from trainer.backends.options import InferenceOptions
 from trainer.ner.data.seen_text import TrainingDigest
 from trainer.ner.evaluation.outcomes import Outcome, find_outcomes
 from trainer.ner.evaluation.page.layout import mistakes_page
-from trainer.ner.evaluation.predictions_file import OWN_PREDICTIONS, write_predictions
+from trainer.ner.evaluation.predictions_file import write_predictions
 from trainer.ner.evaluation.scoring import by_depth, compare, score_outcomes
 from trainer.ner.evaluation.threshold import (
     OperatingPoint,
@@ -102,8 +101,8 @@ def evaluate_tagger(
     predictions = os.fspath(predictions) if predictions else None
     html = os.fspath(html) if html else None
     inputs = [data, train, model, options.against]
-    check_output_file(predictions, "--predictions", inputs, OWN_PREDICTIONS)
-    check_output_file(html, "--html", [*inputs, predictions], OWN_HTML_PAGE)
+    check_output_file(predictions, "--predictions", inputs)
+    check_output_file(html, "--html", [*inputs, predictions])
 
     all_spans = read_annotations(data, reading)
     flat_spans = all_spans.flat()
@@ -132,8 +131,8 @@ def evaluate_tagger(
         scores["threshold"] = _threshold(curve, options.precision)
 
     if predictions:
-        write_predictions(predictions, outcomes, None if finds_nested else gold.scheme)
+        write_predictions(predictions, outcomes, None if finds_nested else gold.scheme, model)
     if html:
         page = mistakes_page(model, all_spans, outcomes, scores, curve, options.min_score)
-        storage.write_bytes(html, page.encode())
+        write_output_file(html, "--html", page.encode())
     return scores

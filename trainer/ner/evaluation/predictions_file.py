@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from maskmill.annotations.provenance import model_mark, short_name
 from maskmill.annotations.tags import tags_of
-from maskmill.base import storage
 from maskmill.base.terminal import json_line
+from maskmill.outputs.files import write_output_file
 from trainer.ner.evaluation.outcomes import Outcome
-
-OWN_PREDICTIONS = rb'(?:[^\t\n]*(?:\t(?:O|[BIESLUM]-[^\t\n]*)){2}\n)+\n|\{"text": .*"entities": .*"gold": '
-"""How either form of the file begins."""
 
 _CONTROL_CODES = [*range(32), *range(127, 160), 0x2028, 0x2029]
 _ESCAPES = {code: ascii(chr(code))[1:-1] for code in _CONTROL_CODES}
@@ -23,16 +21,18 @@ def _conll_lines(outcome: Outcome, scheme: str) -> Iterator[str]:
     yield ""
 
 
-def _json_row(outcome: Outcome) -> str:
+def _json_row(outcome: Outcome, model: str) -> str:
     entities = [entity.to_dict() for entity in outcome.entities]
     gold = [span._asdict() for span in outcome.gold]
-    return json_line({"text": outcome.passage.text, "entities": entities, "gold": gold})
+    mark = model_mark(short_name(model), [entity.span for entity in outcome.entities])
+    return json_line({"text": outcome.passage.text, "entities": entities, "gold": gold} | mark)
 
 
-def write_predictions(path: str, outcomes: Sequence[Outcome], scheme: str | None) -> None:
+def write_predictions(path: str, outcomes: Sequence[Outcome], scheme: str | None, model: str) -> None:
     """Writes each word with its gold and predicted tag in `scheme`, or else JSON Lines with offsets."""
     if scheme:
         lines = [line for outcome in outcomes for line in _conll_lines(outcome, scheme)]
     else:
-        lines = [_json_row(outcome) for outcome in outcomes]
-    storage.write_bytes(path, "".join(f"{line}\n" for line in lines).encode(errors="backslashreplace"))
+        lines = [_json_row(outcome, model) for outcome in outcomes]
+    content = "".join(f"{line}\n" for line in lines).encode(errors="backslashreplace")
+    write_output_file(path, "--predictions", content)
