@@ -111,9 +111,9 @@ def write_dataset(folder: Path) -> None:
         examples = ExampleEncoder(LENGTH, vocabulary.size).encode(Rows(*masks, *framed))
         splits[split] = [write_shard(str(folder), shard_name(split, 0, 1), [examples], settings.compression)]
     (folder / TOKENIZER).write_bytes(tokenizer.definition)
-    (folder / MANIFEST).write_bytes(
-        Manifest(settings, {}, vocabulary.size, tokenizer.special, {}, splits).to_json()
-    )
+    stats = dict.fromkeys(("documents", "tokens", "tokens_dropped", "unknown_tokens", "skipped"), 0)
+    manifest = Manifest(settings, {}, vocabulary.size, tokenizer.special, stats, splits)
+    (folder / MANIFEST).write_bytes(manifest.to_json())
 
 
 def run_commands(folder: Path, size: str, steps: int, batch_size: int, backend: str | None) -> None:

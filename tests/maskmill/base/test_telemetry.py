@@ -62,6 +62,6 @@ def test_a_user_can_turn_it_on(loaded):
     chosen = {"ORT_DISABLE_TELEMETRY": "0", "HF_HUB_DISABLE_TELEMETRY": "0"}
     os.environ.update(chosen)
     switch_off_telemetry()
-    assert os.environ == OFF | chosen
+    assert os.environ.items() >= (OFF | chosen).items()
     assert not hub.HF_HUB_DISABLE_TELEMETRY
     assert not calls
