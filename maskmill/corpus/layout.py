@@ -22,12 +22,21 @@ class FileLayout:
     description: str  # For the summary, such as "jsonl, compressed, field 'text'".
 
 
+def find_format(file: InputFile, options: CorpusOptions) -> str:
+    """Return the format that --format names, or else the first whose reader recognizes the file."""
+    if options.format != "auto":
+        return options.format
+    return next(name for reader, name in _NAMES.items() if reader.recognizes(file, options))
+
+
 def find_layout(file: InputFile, options: CorpusOptions) -> FileLayout:
-    """Choose a file's reader: the one that --format names, or else the first that recognizes it."""
-    name = options.format
-    if name == "auto":
-        name = next(name for reader, name in _NAMES.items() if reader.recognizes(file, options))
-    reader = _READERS[name](file, options)
+    """Choose a file's reader, and let it inspect the file."""
+    name = find_format(file, options)
+    return layout_of(_READERS[name](file, options), name, file)
+
+
+def layout_of(reader: Reader, name: str, file: InputFile) -> FileLayout:
+    """Return the layout of a file in the format `name`, whose reader has inspected it."""
     has_boundaries = reader.has_row_groups or bool(reader.boundary and file.is_ascii_compatible)
 
     facts = [reader.name or name]

@@ -1,12 +1,12 @@
 """Dividing a corpus into tasks for the workers, without reading more than a sample of it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from maskmill.base.arithmetic import ceil_div
 from maskmill.base.errors import InputError
 from maskmill.base.terminal import log
-from maskmill.corpus.input_file import open_input
+from maskmill.corpus.input_file import InputFile, open_input
 from maskmill.corpus.layout import FileLayout, find_layout
 from maskmill.corpus.listing import list_files
 from maskmill.corpus.options import CorpusOptions
@@ -26,6 +26,7 @@ _MAX_FILES_PER_TASK = 1000
 
 Task = tuple[Range, ...]
 """What one worker reads in one go."""
+LayoutFinder = Callable[[InputFile, CorpusOptions], FileLayout]
 
 
 @dataclass(frozen=True)
@@ -34,13 +35,13 @@ class Plan:
     text_bytes: int  # An estimate, where files are compressed.
 
 
-def _sample_layouts(paths: list[str], options: CorpusOptions) -> dict[str, FileLayout]:
+def _sample_layouts(paths: list[str], options: CorpusOptions, find: LayoutFinder) -> dict[str, FileLayout]:
     """Detect the format of some of the files now, which finds most mistakes before any long work."""
     layouts = {}
     for path in paths[:: max(1, ceil_div(len(paths), _SAMPLED_FILES))]:
         try:
             with open_input(path, options.encoding) as file:
-                layouts[path] = find_layout(file, options)
+                layouts[path] = find(file, options)
         except BadRow as bad:
             if options.on_error == "fail":
                 raise Problem(path, 0, bad).as_error() from None
@@ -81,7 +82,11 @@ def files_to_read(listing: Listing, options: CorpusOptions) -> dict[str, int]:
 
 
 def plan_tasks(
-    listing: Listing, options: CorpusOptions, workers: int, smallest: int = _SMALLEST_TASK
+    listing: Listing,
+    options: CorpusOptions,
+    workers: int,
+    smallest: int = _SMALLEST_TASK,
+    find: LayoutFinder = find_layout,
 ) -> Plan:
     """Split large files into ranges and group small ones, so that the tasks are of similar size."""
     sizes = files_to_read(listing, options)
@@ -89,7 +94,7 @@ def plan_tasks(
         raise InputError(
             "The corpus is empty: --input holds no file with any content. Check it, and --exclude."
         )
-    layouts = _sample_layouts([path for path, size in sizes.items() if size], options)
+    layouts = _sample_layouts([path for path, size in sizes.items() if size], options, find)
     _warn_of_plain_files(layouts, options)
     text_bytes = _estimate_text_bytes(sizes, layouts)
     total_bytes = int(sum(text_bytes.values()))

@@ -14,7 +14,7 @@ from maskmill.corpus.tally import KEPT_EXAMPLES, Problem, Tally
 
 
 @contextmanager
-def _open_unchanged(byte_range: Range, encoding: str | None) -> Iterator[InputFile]:
+def open_unchanged(byte_range: Range, encoding: str | None) -> Iterator[InputFile]:
     """Open a range's file, and check before and after reading that it still has the planned size."""
     try:
         with open_input(byte_range.path, encoding) as file:
@@ -68,7 +68,7 @@ def read_whole_documents(task: Iterable[Range], options: CorpusOptions, tally: T
     `Document.stored_span` converts offsets into its text to offsets into the user's.
     """
     for byte_range in task:
-        with _open_unchanged(byte_range, options.encoding) as file:
+        with open_unchanged(byte_range, options.encoding) as file:
             file.is_verbatim = True
             yield from _read_range(file, byte_range, options, tally)
 
@@ -77,7 +77,7 @@ def read_raw_documents(task: Iterable[Range], options: CorpusOptions, tally: Tal
     """Yield the documents that `in_pieces` takes. They may be empty, and a huge one may be in pieces."""
     for byte_range in task:
         if byte_range.size:
-            with _open_unchanged(byte_range, options.encoding) as file:
+            with open_unchanged(byte_range, options.encoding) as file:
                 yield from _read_range(file, byte_range, options, tally)
 
 

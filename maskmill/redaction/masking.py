@@ -1,10 +1,9 @@
 """Decides which characters are masked. `redact`, `Redactor` and `ner-eval --redaction` all ask here."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import regex
@@ -13,35 +12,15 @@ from maskmill.annotations.passage import Passage
 from maskmill.annotations.renaming import Renaming
 from maskmill.annotations.tags import Span, split_tag
 from maskmill.annotators.patterns.annotator import BUILT_IN, Patterns
-from maskmill.annotators.patterns.phones import PHONE_WORD
 from maskmill.annotators.recognizer import Recognizer
 from maskmill.base.errors import InputError
 from maskmill.redaction.spreading import Names
+from maskmill.redaction.values import Value
 from maskmill.tagging.entity import Prediction
 
 _SPREADS_FROM = 0.5  # The probability of a word from which its other mentions are masked too.
 _SURE = 0.9  # The probability from which a word of a column's name or a key is masked.
-_COLUMN_WORD = re.compile(
-    r"(?i)\b(names?|date|time|id|no|number|code|type|address|street|city|state|country|e?-?mail|phone|text"
-    r"|notes?|title|status|total|amount|unnamed|of)\b"
-)
-_SHORT_NUMBER = re.compile(r"-?(\d{1,4}|\d+\.\d+(e[-+]?\d+)?)")
 _CONTENT = regex.compile(r"[\p{L}\p{N}](?:.*[\p{L}\p{N}\p{M}])?", regex.DOTALL)
-
-
-class Value(NamedTuple):
-    """A string of a row: its text, another field, a number in digits, or a key or a column's name."""
-
-    text: str
-    field: str = ""  # The name of the field that holds it.
-    kind: Literal["text", "number", "name"] = "text"
-
-    @property
-    def is_for_tagger(self) -> bool:
-        """A tagger would only guess at a short number, and would take most names of columns for people's."""
-        if self.kind == "name":
-            return " " in self.text.strip() and not _COLUMN_WORD.search(self.text)
-        return self.kind == "text" and not _SHORT_NUMBER.fullmatch(self.text)
 
 
 class Evidence(NamedTuple):
@@ -122,7 +101,7 @@ class Masker:
         if "PHONE" in self._patterns.built_in:
             if value.kind == "number":
                 matches = [match for match in matches if match.type != "PHONE"]
-            if PHONE_WORD.search(value.field.replace("_", " ")):
+            if value.is_in_phone_field:
                 word = "phone "
                 phones = BUILT_IN["PHONE"](word + value.text)
                 matches += [Span("PHONE", start - len(word), end - len(word)) for start, end in phones]
@@ -191,7 +170,7 @@ class Masker:
         masks = []
         for (value, matches, _), probabilities in zip(row, likely, strict=True):
             spans = list(probabilities)
-            if value.kind != "name" or value.is_for_tagger:
+            if value.kind in ("text", "number") or value.is_for_tagger:
                 spans += names.find(value.text)
             spans.sort(key=lambda span: span.start - span.end)
             masks.append(_disjoint(value.text, matches + spans, len(matches)) if matches or spans else [])

@@ -10,9 +10,10 @@ from maskmill.annotators.patterns.annotator import Patterns
 from maskmill.assembly import assemble_export
 from maskmill.base.cores import usable_cores
 from maskmill.base.options import Path, from_keywords
-from maskmill.redaction.masking import Masker, Value
+from maskmill.redaction.masking import Masker
 from maskmill.redaction.options import RedactOptions
 from maskmill.redaction.replacing import apply_edits, make_edits, replacers
+from maskmill.redaction.values import Value
 from maskmill.tagging.export import Export
 from maskmill.tagging.pieces import read_ahead
 

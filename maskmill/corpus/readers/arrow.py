@@ -15,7 +15,7 @@ _STREAM_MAGIC = b"\xff\xff\xff\xff"
 _FILE_MAGIC = b"ARROW1\0\0"
 
 
-def _batches(file: InputFile) -> Iterator[Any]:
+def record_batches(file: InputFile) -> Iterator[Any]:
     """Yield record batches that are small enough to convert to Python objects."""
     stream = file.binary()
     if file.head.startswith(_FILE_MAGIC):
@@ -32,12 +32,12 @@ class ArrowReader(Reader):
         return file.head.startswith((_STREAM_MAGIC, _FILE_MAGIC))
 
     def __init__(self, file: InputFile, options: CorpusOptions) -> None:
-        rows = (row for batch in _batches(file) for row in batch.slice(0, 32).to_pylist())
+        rows = (row for batch in record_batches(file) for row in batch.slice(0, 32).to_pylist())
         self.fields = Fields(file.path, islice(rows, 32), options)
         self.note = self.fields.note
 
     def read(self, file: InputFile) -> Rows:
-        batches = (batch.select(self.fields.needed(batch.schema.names)) for batch in _batches(file))
+        batches = (batch.select(self.fields.needed(batch.schema.names)) for batch in record_batches(file))
         rows = (row for batch in batches for row in batch.to_pylist())
         for number, row in enumerate(rows, 1):
             yield self.fields.document(number, f"#{number}", row)

@@ -1,6 +1,8 @@
 """JSON arrays too large to load at once, and values that follow each other over any number of lines."""
 
 import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from maskmill.corpus.decoding import bad_bytes
 from maskmill.corpus.input_file import LONGEST_ROW, InputFile
@@ -41,19 +43,26 @@ class _Cursor:
         self.position = position
 
 
-def json_array(file: InputFile) -> JsonRows:
-    """Yield the items of top-level arrays, and any other top-level values, reading one at a time."""
+class JsonItem(NamedTuple):
+    line: int
+    text: str  # As it is written.
+    value: Any
+
+
+def json_pieces(file: InputFile) -> Iterator[JsonItem | str | BadRow]:
+    """Yield each row, and as strings the brackets, commas and blanks between them."""
     cursor = _Cursor(file)
-    count = 0
     in_array = False
     while cursor.remaining() or cursor.read_more():
         text = cursor.buffer
         start = cursor.position
         if separator := _BETWEEN_ROWS.match(text, start):
+            yield separator[0]
             cursor.advance_to(separator.end())
             continue
         if text[start] == ("]" if in_array else "["):
             in_array = not in_array
+            yield text[start]
             cursor.advance_to(start + 1)
             continue
         try:
@@ -64,12 +73,18 @@ def json_array(file: InputFile) -> JsonRows:
                 continue
             reason = f"{invalid(error)}, or a row over {LONGEST_ROW:,} characters. Fix the file"
             raise BadRow(line, reason, text[start:]) from None
-        count += 1
-        yield bad_bytes(cursor.line, text[start:end]) or (cursor.line, f"#{count}", value)
+        yield bad_bytes(cursor.line, text[start:end]) or JsonItem(cursor.line, text[start:end], value)
         cursor.advance_to(end)
     if in_array:
         reason = "the JSON array is never closed, so the file was cut short. Fetch it again"
         raise BadRow(cursor.line, reason)
+
+
+def json_array(file: InputFile) -> JsonRows:
+    """Yield the items of top-level arrays, and any other top-level values, reading one at a time."""
+    rows = (piece for piece in json_pieces(file) if not isinstance(piece, str))
+    for count, row in enumerate(rows, 1):
+        yield row if isinstance(row, BadRow) else (row.line, f"#{count}", row.value)
 
 
 class JsonArrayReader(JsonLinesReader):

@@ -58,6 +58,7 @@ class RowParser:
         self._ragged = ragged
         self._put_back: deque[Line] = deque()
         self._current: list[Line] = []  # The lines of the row that is being parsed.
+        self.last_text = ""  # The last `Row` that was yielded, as it is written.
 
     def __iter__(self) -> Iterator[Row | BadRow]:
         while True:
@@ -105,6 +106,7 @@ class RowParser:
         for _, _, _, bad in lines:
             if bad:
                 return bad
+        self.last_text = "".join(text for _, _, text, _ in lines).lstrip(BYTE_ORDER_MARK)
         return Row(lines[0][0], cells)
 
     def _recover(self, error: csv.Error) -> Row | BadRow:

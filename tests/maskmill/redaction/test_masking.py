@@ -10,10 +10,11 @@ from stdnum import iban, luhn
 from maskmill import InputError, Redactor
 from maskmill.annotations.renaming import Renaming
 from maskmill.annotators.patterns.annotator import Patterns
-from maskmill.redaction.masking import Masker, Value
+from maskmill.redaction.masking import Masker
 from maskmill.redaction.options import MIN_PROBABILITY
 from maskmill.redaction.replacing import Placeholders, apply_edits, make_edits
 from maskmill.redaction.surrogates import Surrogates
+from maskmill.redaction.values import Value
 from tests import toy
 from tests.maskmill.redaction.stub import RECOGNIZER
 
