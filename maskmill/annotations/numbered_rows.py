@@ -1,6 +1,5 @@
-"""An annotation file as numbered rows: lines of columns, cells of a table, or JSON values."""
+"""An annotation file as numbered rows: lines of columns, JSON values, or the rows of Parquet."""
 
-import csv
 import re
 from collections.abc import Iterator
 from itertools import chain
@@ -39,25 +38,6 @@ def cells_of(line: str) -> list[str]:
     if "\t" in line:
         return [cell.strip(" ") for cell in line.split("\t")] if " " in line else line.split("\t")
     return [cell for cell in line.split(" ") if cell]
-
-
-def table_rows(file: InputFile) -> Iterator[tuple[int, list[str]]]:
-    """Cells separated by tabs, commas or semicolons. A row of empty cells has none."""
-    lines = file.head_text.split("\n", 100)[:100]
-    delimiter = max("\t;,", key=lambda mark: sum(mark in line for line in lines))
-    # A lone " is a word in most files with tabs. Those that quote their cells write it as four.
-    is_quoted = delimiter != "\t" or re.search(r'(?m)(^|\t)"[^"\t\n]*""', file.head_text)
-    reader = csv.reader(
-        (line for _, line in numbered_lines(file)),
-        delimiter=delimiter,
-        quoting=csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE,
-        skipinitialspace=True,
-    )
-    try:
-        for cells in reader:
-            yield reader.line_num, [cell.strip(" ") for cell in cells] if any(cells) else []
-    except csv.Error as error:
-        raise BadRow(reader.line_num, f"not a row of a table ({error}). Check its quotation marks") from None
 
 
 def json_rows(file: InputFile) -> PlacedRows:

@@ -3,16 +3,18 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, dropwhile, islice
+from itertools import chain, islice
 from statistics import mode
 
 from maskmill.annotations.annotated_file import AnnotatedFile
 from maskmill.annotations.by_words import TaggedWords, from_words
 from maskmill.annotations.columns import SAMPLE_ROWS, find_columns
-from maskmill.annotations.numbered_rows import table_rows
 from maskmill.annotations.options import AnnotationOptions
 from maskmill.corpus.input_file import InputFile
-from maskmill.corpus.problems import BadRow
+from maskmill.corpus.problems import BadRow, good_rows
+from maskmill.corpus.tables.header import stripped
+from maskmill.corpus.tables.sniffing import sniff_table
+from maskmill.corpus.tables.table import Table
 
 _WORD = r"(word|token|form|text)s?"
 _TAG = r"((ner?|bio|iob2?)[ _]?)?(tag|label)s?|ner?|entity"
@@ -32,17 +34,21 @@ def _id_column(header: list[str], name: str) -> int | None:
     return _column(header, name) if numbered is None else numbered
 
 
-def _header(file: InputFile) -> tuple[int, list[str]]:
-    """Its line and its cells, or 0 and none. A title may stand above it."""
-    for number, cells in islice(table_rows(file), 5):
-        if _column(cells, _WORD) is not None and any(re.fullmatch(_TAG, c, re.IGNORECASE) for c in cells):
-            return number, cells
-    return 0, []
+def _is_header(cells: list[str]) -> bool:
+    return _column(cells, _WORD) is not None and any(
+        re.fullmatch(_TAG, cell, re.IGNORECASE) for cell in cells
+    )
+
+
+def _table(file: InputFile) -> Table:
+    return sniff_table(file, _is_header, strip=True)
 
 
 def recognizes(file: InputFile, options: AnnotationOptions) -> bool:
     lines = [line for line in map(str.strip, file.head_text.split("\n", 100)[:100]) if line]
-    return sum(bool(_ENDS_IN_TAG.search(line)) for line in lines) > len(lines) / 2 or bool(_header(file)[0])
+    return sum(bool(_ENDS_IN_TAG.search(line)) for line in lines) > len(lines) / 2 or bool(
+        _table(file).header
+    )
 
 
 def _sentences(
@@ -78,8 +84,9 @@ def _sentences(
 
 
 def read(file: InputFile, options: AnnotationOptions) -> AnnotatedFile:
-    header_line, header = _header(file)
-    rows = dropwhile(lambda row: row[0] <= header_line, table_rows(file))
+    table = _table(file)
+    header = stripped(table.header)
+    rows = good_rows(table.rows(file, ragged=True))
     first_rows = list(islice(rows, SAMPLE_ROWS))
     sample = [cells for _, cells in first_rows if cells]
     if not sample:
