@@ -103,6 +103,13 @@ def decode_records(records: Sequence[bytes], manifest: LabelledManifest) -> Labe
     return LabelledText(text, probabilities, term_matches)
 
 
+def decode_sentences(records: Sequence[bytes]) -> tuple[list[str], list[bytes], np.ndarray, np.ndarray]:
+    """Return each record's text and document id, all their token ids, and each one's number of tokens."""
+    packed = protobuf.parse_examples(records)
+    token_ids, bounds = protobuf.decode_varints(packed[b"token_ids"])
+    return [text.decode() for text in packed[b"text"]], packed[b"document"], token_ids, np.diff(bounds)
+
+
 def decode_passages(records: Sequence[bytes], manifest: LabelledManifest) -> list[Passage]:
     """Return each record's sentence with the teacher's entities, and the term matches that overlap none."""
     if not records:

@@ -1,5 +1,6 @@
 """From a stored model to a checked export in a local folder."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -20,7 +21,7 @@ from trainer.exporting.options import ExportOptions
 from trainer.models.encoder import BareEncoder
 from trainer.models.folder import StoredModel
 from trainer.models.weights import named_weights
-from trainer.ner.data.seen_text import TrainingDigest
+from trainer.ner.data.seen_text import RELEASED_DIGEST
 from trainer.ner.model.architectures import load_tagger
 from trainer.ner.model.stored_tagger import is_tagger
 from trainer.ner.model.transformer import TransformerTagger
@@ -61,9 +62,16 @@ def _write_tagger(stored: StoredModel, graph: Graph, is_int8: bool, folder: str)
     model = load_tagger(stored)
     assert isinstance(model, TransformerTagger)
     _add_tagger(model, _tagger_layers(model, graph, is_int8))
-    if digest := TrainingDigest.load(stored.source):
-        digest.save(folder)
+    if stored.read_file(RELEASED_DIGEST) is not None:
+        log.info(f"The export leaves out {RELEASED_DIGEST}, from which the training text could be guessed.")
+    if words := model.settings.non_final_words:
+        model.settings = replace(model.settings, non_final_words=())
+        log.warning(
+            f"The export leaves out {len(words):,} words of the training text that {stored.source} lists, "
+            "after which it ends no sentence. So it may cut an entity at a stop, as in 'Assoc. Press'."
+        )
     if model.terms:
+        log.info(f"The export holds the term list of --terms: {len(model.terms):,} terms, in {TERMS}.")
         storage.write_bytes(storage.join(folder, TERMS), model.terms.to_bytes())
     return model
 

@@ -90,7 +90,7 @@ def test_a_plain_classifier_in_mixed_precision_runs_in_transformers_by_its_card(
 
 
 def test_the_card_of_a_crf_tagger_warns_against_transformers(run):
-    assert "Don't run this tagger with transformers" in (run / "model/README.md").read_text()
+    assert "transformers can't run this maskmill tagger" in (run / "model/README.md").read_text()
 
 
 @pytest.mark.slow

@@ -110,11 +110,11 @@ def test_continuing_adds_a_type_and_keeps_the_old_ones(run, dev, tmp_path):
 @pytest.mark.parametrize("had_rule", [True, False])
 def test_a_dev_set_with_no_abbreviations_leaves_that_rule_as_it_was(dev, had_rule):
     validation = GoldValidation(
-        [DevFile(read_annotations(str(dev), AnnotationOptions()), None)], True, tries_abbreviations=True
+        [DevFile(read_annotations(str(dev), AnnotationOptions()), None)], None, True, tries_abbreviations=True
     )
     predictor = Export.load(str(EXPORT_1 / "float32"), 1).predictor()
     predictor = replace(predictor, settings=replace(predictor.settings, abbreviations=had_rule))
-    assert validation.score(predictor, None)["abbreviations"] is had_rule
+    assert validation.score(predictor)["abbreviations"] is had_rule
 
 
 @pytest.mark.slow

@@ -26,7 +26,9 @@ def add_command(commands: Any) -> None:
     parser.add_argument("--data", required=True, metavar="FILE", help="the annotations to score against")
     parser.add_argument("--predictions", metavar="FILE", help="also write the gold and the predicted tags")
     parser.add_argument("--html", metavar="FILE", help="also write a page of the mistakes")
-    parser.add_argument("--train", metavar="FILE", help="what a model from elsewhere was trained on")
+    parser.add_argument(
+        "--train", metavar="PATH", help="the run that --model came from, or its training file"
+    )
     add_model_flag(parser, takes_export=True)
     add_json_flag(parser)
     EvaluationOptions.add_flags(parser, "scoring")

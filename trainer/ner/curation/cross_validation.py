@@ -64,7 +64,7 @@ class _Folds:
         self.block_size = max(map(len, self._training_sets))
         self.longest_window = source.longest_window
         self.most_words = source.most_words
-        self.token_ids = source.token_ids
+        self.document_counts = source.document_counts
         steps = ceil_div(self.block_size, batch_size)
         self.epochs = epochs or default_epochs(width, steps, steps_in_files=steps)
         self.steps_in_fold = self.epochs * steps

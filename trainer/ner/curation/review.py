@@ -18,7 +18,7 @@ from maskmill.base.terminal import log
 from maskmill.tagging.export import is_export
 from trainer.backends import find_devices
 from trainer.backends.options import HardwareOptions
-from trainer.ner.data.seen_text import TrainingDigest
+from trainer.ner.data.seen_text import SeenText
 from trainer.ner.tagger import load_recognizer
 from trainer.ner.training.options import NerOptions
 from trainer.training.options import TrainingOptions
@@ -93,8 +93,8 @@ def _find_opinion(
     training: TrainingOptions,
     hardware: HardwareOptions,
 ) -> "Opinion":
-    digest = TrainingDigest.load(model)
-    has_seen_file = digest is not None and digest.sentences_seen(data) > _SEEN_SHARE
+    seen = SeenText.load(model)
+    has_seen_file = seen is not None and seen.share_seen(data) > _SEEN_SHARE
     if is_export(model) and (has_seen_file or options.fresh_head):
         raise InputError(
             f"{model} is an export, which can't be cross-validated, and a tagger can't judge the "
@@ -105,10 +105,13 @@ def _find_opinion(
     from trainer.ner.curation.cross_validation import cross_validate
     from trainer.ner.model.stored_tagger import is_tagger
 
-    if is_export(model):
-        return _opinion_of(model, data, renaming)
-    stored = read_model(model)
-    if is_tagger(stored) and not has_seen_file and not options.fresh_head:
+    stored = None if is_export(model) else read_model(model)
+    if stored is None or (is_tagger(stored) and not has_seen_file and not options.fresh_head):
+        if seen is None:
+            log.warning(
+                f"Whether {model} was trained on {data.path} can't be checked, as only a run's folder "
+                "records that. If it was, it will repeat the file's mistakes: give its run as --model."
+            )
         return _opinion_of(model, data, renaming)
     encoder = _original_encoder(stored) if has_seen_file else stored
     return cross_validate(encoder, data, folds, options, training, devices)

@@ -1,7 +1,7 @@
 """`ner-suggest` as a function."""
 
 import os
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -26,7 +26,7 @@ from maskmill.tagging.predictor import CHARACTERS_AT_ONCE
 from maskmill.text.splitting import sentence_starts
 from trainer.backends.options import InferenceOptions
 from trainer.ner.curation.selection import Candidate, choose_from_stream
-from trainer.ner.data.seen_text import TrainingDigest, sentence_hashes, text_hash
+from trainer.ner.data.seen_text import Hashes, SeenText, sentence_hashes, text_hash
 from trainer.ner.tagger import load_recognizer
 
 _LONGEST_TEXT = 3000  # Characters. A longer document is offered in pieces.
@@ -64,7 +64,7 @@ def _cut(document: Document, start: int, end: int) -> Iterator[Document]:
             yield Document(document.id, text[piece_start:piece_end], document.source, offset)
 
 
-def _is_labelled(text: str, labelled_sentences: Set[str]) -> bool:
+def _is_labelled(text: str, labelled_sentences: Hashes) -> bool:
     is_known = [sentence in labelled_sentences for sentence in sentence_hashes(text)]
     return text_hash(text) in labelled_sentences or 2 * sum(is_known) > len(is_known)
 
@@ -80,7 +80,7 @@ def _candidate(document: Document, prediction: Prediction) -> Candidate:
 
 
 def _candidates(
-    documents: Iterable[Document], recognizer: Recognizer, labelled_sentences: Set[str], tally: Tally
+    documents: Iterable[Document], recognizer: Recognizer, labelled_sentences: Hashes, tally: Tally
 ) -> Iterator[Candidate]:
     pieces = (piece for document in documents for piece in _pieces(document))
     unlabelled = (piece for piece in pieces if not _is_labelled(piece.text, labelled_sentences))
@@ -103,10 +103,12 @@ def suggest_texts(input: Paths, model: Path, output: Path, **flags: Any) -> dict
     output = os.fspath(output)
     check_task_file(output, [*inputs, model, *options.exclude_labelled])
     labelled = [read_annotations(path, of_annotations) for path in options.exclude_labelled]
-    labelled_sentences = TrainingDigest.of(*labelled).sentences
-    labelled_sentences |= {text_hash(passage.text) for file in labelled for passage in file.passages}
-    if digest := TrainingDigest.load(model):
-        labelled_sentences |= digest.sentences
+    labelled_sentences = SeenText.of(*labelled).sentences
+    labelled_sentences |= Hashes(text_hash(passage.text) for file in labelled for passage in file.passages)
+    if seen := SeenText.load(model):
+        labelled_sentences |= seen.sentences
+    elif not labelled:
+        log.info(f"{model} is not a run's folder, so name its training files with --exclude-labelled.")
     tasks = plan_corpus(inputs, reading, 1, output).tasks
     recognizer = replace(load_recognizer(model, options.backend), renaming=of_annotations.renaming)
 

@@ -34,7 +34,7 @@ class Blocks(Protocol):
     block_size: int  # The number of examples in a block, to within a few.
     longest_window: int
     most_words: int
-    token_ids: np.ndarray  # Those whose embeddings are trained.
+    document_counts: np.ndarray  # (vocabulary,): the number of documents that each token occurs in
 
     def blocks(self, first_block: int) -> Iterator[Examples]: ...
 

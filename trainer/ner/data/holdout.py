@@ -27,7 +27,7 @@ def hold_out(data: AnnotatedFile) -> tuple[AnnotatedFile, AnnotatedFile] | None:
         documents = [data.passages[start : start + size] for start in range(0, len(data.passages), size)]
         noun = "runs of sentences"
     hashes = [text_hash("".join(passage.text for passage in document)) for document in documents]
-    types_by_hash: dict[str, Counter[str]] = {key: Counter() for key in sorted(hashes)}
+    types_by_hash: dict[int, Counter[str]] = {key: Counter() for key in sorted(hashes)}
     for key, document in zip(hashes, documents, strict=True):
         types_by_hash[key].update(span.type for passage in document for span in passage.spans)
 

@@ -1,7 +1,9 @@
 """Mixing the examples of several sources."""
 
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from itertools import chain
+from operator import or_
 
 import numpy as np
 
@@ -44,7 +46,8 @@ class Mixture:
         self.block_size = sum(self.counts)
         self.longest_window = max(stream.longest_window for stream in streams)
         self.most_words = max(stream.most_words for stream in streams)
-        self.token_ids = np.unique(np.concatenate([stream.token_ids for stream in streams]))
+        self.document_counts = np.sum([stream.document_counts for stream in streams], axis=0)
+        self.seen = reduce(or_, (stream.seen for stream in streams))
 
     def blocks(self, first_block: int) -> Iterator[Examples]:
         """Yields blocks of `block_size` examples for ever."""

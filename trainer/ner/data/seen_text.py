@@ -1,73 +1,139 @@
-"""What a tagger was trained on, as hashes: enough to tell seen mentions from unseen, and to notice leaks."""
+"""What a tagger was trained on, as hashes: enough to tell seen mentions from unseen, and to notice leaks.
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+Anyone can test a guessed name against the hashes, so they stay in the run's folder and never ship.
+"""
+
+import io
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, fields
 from hashlib import blake2b
+from itertools import pairwise
+from operator import or_
+from zipfile import BadZipFile
+
+import numpy as np
 
 from maskmill.annotations.annotated_file import AnnotatedFile
 from maskmill.base import storage
-from maskmill.base.stored_json import as_schema, dump_json, parse_json
+from maskmill.base.errors import InputError
+from maskmill.base.stored_json import as_schema, parse_json
 from maskmill.base.terminal import log
-from maskmill.text.splitting import SENTENCE_END
+from maskmill.base.versions import check_format_version
+from maskmill.text.splitting import sentence_starts
 
-_FILE = "training_digest.json"
+SEEN_TEXT = "seen_text.npz"
+RELEASED_DIGEST = "training_digest.json"  # Where models of formats 2 and 3, and their exports, have hashes.
+FORMAT_VERSION = 1
 _SHORTEST_SENTENCE = 8  # Characters. Shorter ones repeat by chance.
 
 
-def text_hash(text: str) -> str:
+def text_hash(text: str) -> int:
     """Returns a short hash. Whitespace doesn't count, so a file of words and its raw text agree."""
-    return blake2b("".join(text.split()).encode(errors="replace"), digest_size=6).hexdigest()
+    return int.from_bytes(blake2b("".join(text.split()).encode(errors="replace"), digest_size=6).digest())
 
 
-def sentence_hashes(text: str) -> Iterator[str]:
-    """Yields a hash of each sentence of a text that is long enough to tell."""
-    for sentence in SENTENCE_END.split(text):
-        sentence = sentence.strip().rstrip(".!?。। ")
+def hashed_sentences(text: str) -> Iterator[tuple[int, int, int]]:
+    """Yields the start, the end and the hash of each sentence of a text that is long enough to tell."""
+    for start, end in pairwise([0, *sentence_starts(text), len(text)]):
+        sentence = text[start:end].strip().rstrip(".!?。। ")
         if len(sentence) >= _SHORTEST_SENTENCE:
-            yield text_hash(sentence)
+            yield start, end, text_hash(sentence)
+
+
+def sentence_hashes(text: str) -> list[int]:
+    return [key for _, _, key in hashed_sentences(text)]
+
+
+class Hashes:
+    """A set of hashes that takes eight bytes for each."""
+
+    def __init__(self, hashes: Iterable[int] = ()) -> None:
+        self.array = np.unique(hashes if isinstance(hashes, np.ndarray) else np.fromiter(hashes, np.int64))
+
+    def __contains__(self, key: int) -> bool:
+        at = self.array.searchsorted(key)
+        return bool(at < len(self.array) and self.array[at] == key)
+
+    def __or__(self, other: "Hashes") -> "Hashes":
+        return Hashes(np.concatenate([self.array, other.array]))
+
+
+def read_from_run(model: str, name: str) -> tuple[bytes, str] | None:
+    """Returns the content and the path of a file of the run that `model` is, or is the model of."""
+    parent, _, last = storage.absolute(model).rstrip("/").rpartition("/")
+    for folder in [model, parent] if last == "model" else [model]:
+        if (content := storage.read_in(folder, name)) is not None:
+            return content, storage.join(folder, name)
+    return None
 
 
 @dataclass(frozen=True)
-class TrainingDigest:
-    mentions: frozenset[str]
-    sentences: frozenset[str]
+class _ReleasedDigest:
+    mentions: list[str]
+    sentences: list[str]
+
+    def __post_init__(self) -> None:
+        if any(len(bytes.fromhex(key)) != 6 for key in self.mentions + self.sentences):
+            raise ValueError("a hash must have 12 hexadecimal digits")
+
+
+@dataclass(frozen=True)
+class SeenText:
+    mentions: Hashes = field(default_factory=Hashes)  # Of annotation files.
+    sentences: Hashes = field(default_factory=Hashes)  # Of annotation files.
+    corpus_sentences: Hashes = field(default_factory=Hashes)  # Of labelled corpora.
 
     @staticmethod
-    def of(*files: AnnotatedFile) -> "TrainingDigest":
+    def of(*files: AnnotatedFile) -> "SeenText":
         passages = [passage for file in files for passage in file.passages]
         mentions = (passage.text[span.start : span.end] for passage in passages for span in passage.spans)
-        sentences = (sentence for passage in passages for sentence in sentence_hashes(passage.text))
-        return TrainingDigest(frozenset(map(text_hash, mentions)), frozenset(sentences))
+        sentences = (key for passage in passages for key in sentence_hashes(passage.text))
+        return SeenText(Hashes(map(text_hash, mentions)), Hashes(sentences))
 
-    def merged(self, other: "TrainingDigest") -> "TrainingDigest":
-        return TrainingDigest(self.mentions | other.mentions, self.sentences | other.sentences)
+    def __or__(self, other: "SeenText") -> "SeenText":
+        return SeenText(*map(or_, vars(self).values(), vars(other).values()))
 
-    def save(self, model: str) -> None:
-        lists = {name: sorted(hashes) for name, hashes in vars(self).items()}
-        storage.write_bytes(storage.join(model, _FILE), dump_json(lists))
+    def to_bytes(self) -> bytes:
+        file = io.BytesIO()
+        arrays = {name: hashes.array for name, hashes in vars(self).items()}
+        np.savez(file, format_version=FORMAT_VERSION, **arrays)
+        return file.getvalue()
 
     @staticmethod
-    def load(model: str) -> "TrainingDigest | None":
-        """Reads it from a model's folder or its run's. Public and older taggers have none."""
-        for path in (storage.join(model, _FILE), storage.join(model, "model", _FILE)):
-            if storage.exists(path):
-                return as_schema(parse_json(storage.read_bytes(path), path), TrainingDigest, path)
+    def from_bytes(content: bytes, path: str) -> "SeenText":
+        try:
+            arrays = dict(np.load(io.BytesIO(content)))
+            version = int(arrays["format_version"])
+        except (BadZipFile, EOFError, KeyError, ValueError):
+            raise InputError(f"{path} is damaged. Restore it, or delete it.") from None
+        check_format_version(version, FORMAT_VERSION, path)
+        return SeenText(*(Hashes(arrays[each.name]) for each in fields(SeenText)))
+
+    @staticmethod
+    def load(model: str) -> "SeenText | None":
+        """Returns the record of the run that `model` is, or lies in. Away from its run, a model has none."""
+        if found := read_from_run(model, SEEN_TEXT):
+            return SeenText.from_bytes(*found)
+        for folder in (model, storage.join(model, "model")):
+            if (content := storage.read_in(folder, RELEASED_DIGEST)) is not None:
+                path = storage.join(folder, RELEASED_DIGEST)
+                digest = as_schema(parse_json(content, path), _ReleasedDigest, path)
+                return SeenText(*(Hashes(int(key, 16) for key in keys) for keys in vars(digest).values()))
         return None
 
-    def has_seen(self, mention: str) -> bool:
+    def has_mention(self, mention: str) -> bool:
         return text_hash(mention) in self.mentions
 
-    def sentences_seen(self, data: AnnotatedFile) -> float:
-        """Returns the share of a file's sentences that were trained on."""
-        sentences = TrainingDigest.of(data).sentences
-        return len(sentences & self.sentences) / max(1, len(sentences))
+    def share_seen(self, data: AnnotatedFile) -> float:
+        """Returns the share of a file's distinct sentences whose annotations were trained on."""
+        sentences = SeenText.of(data).sentences.array
+        return np.isin(sentences, self.sentences.array).sum() / max(1, len(sentences))
 
-    def warn_of_leaks(self, data: AnnotatedFile) -> None:
-        sentences = [
-            (key, passage.place) for passage in data.passages for key in sentence_hashes(passage.text)
-        ]
-        if places := [place for sentence, place in sentences if sentence in self.sentences]:
+    def warn_of_leaks(self, data: AnnotatedFile, model: str) -> None:
+        sentences = [(key, each.place) for each in data.passages for key in sentence_hashes(each.text)]
+        trained_on = self.sentences | self.corpus_sentences
+        if places := [place for key, place in sentences if key in trained_on]:
             log.warning(
                 f"{len(places):,} of the {len(sentences):,} sentences scored from {data.path} are also in "
-                f"the training text, the first at {places[0]}. They flatter the score: remove one copy."
+                f"the training text of {model}, the first at {places[0]}. They flatter its score."
             )

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from maskmill.annotations.annotated_file import AnnotatedFile, warn_of_dropped
@@ -16,7 +16,8 @@ from maskmill.base.terminal import log
 from maskmill.outputs.files import check_output_file, write_output_file
 from maskmill.tagging.entity import Prediction
 from trainer.backends.options import InferenceOptions
-from trainer.ner.data.seen_text import TrainingDigest
+from trainer.ner.data.gold import read_gold
+from trainer.ner.data.seen_text import SeenText
 from trainer.ner.evaluation.outcomes import Outcome, find_outcomes
 from trainer.ner.evaluation.page.layout import mistakes_page
 from trainer.ner.evaluation.predictions_file import write_predictions
@@ -44,7 +45,7 @@ class EvaluationOptions(InferenceOptions):
 
 def _check_types(data: AnnotatedFile, taggers: dict[str, Recognizer], chosen: Sequence[str]) -> None:
     """Refuses a chosen type that occurs nowhere, and reports the types that only one side has."""
-    known = set(data.types).union(*(tagger.types for tagger in taggers.values()))
+    known = set(data.covers or data.types).union(*(tagger.types for tagger in taggers.values()))
     if strangers := sorted(set(chosen) - known):
         raise InputError(
             f"--types names {', '.join(strangers)}, which neither the tagger nor {data.path} has. "
@@ -60,6 +61,23 @@ def _check_types(data: AnnotatedFile, taggers: dict[str, Recognizer], chosen: Se
                 f"{data.path} has no {', '.join(unlabelled)}, so any that {model} finds count as wrong. If "
                 "nobody labelled them, name the types to score with --types."
             )
+
+
+def _check_for_leaks(
+    gold: AnnotatedFile, model: str, train: str | None, reading: AnnotationOptions
+) -> SeenText | None:
+    """Warns of scored sentences that a tagger was trained on. Returns its training text, if that is known."""
+    seen = SeenText.load(train or model)
+    if train and not seen:
+        seen = SeenText.of(read_annotations(train, reading))
+    if seen:
+        seen.warn_of_leaks(gold, model)
+    else:
+        log.warning(
+            f"Whether {model} was trained on sentences of {gold.path} can't be checked, as only its run's "
+            "folder records that. Score the run, or name it with --train."
+        )
+    return seen
 
 
 def _outcomes(data: AnnotatedFile, predictions: Sequence[Prediction], types: Sequence[str]) -> list[Outcome]:
@@ -104,22 +122,23 @@ def evaluate_tagger(
     check_output_file(predictions, "--predictions", inputs)
     check_output_file(html, "--html", [*inputs, predictions])
 
-    all_spans = read_annotations(data, reading)
+    all_spans = read_gold(data, reading)
+    options = replace(options, types=options.types or tuple(all_spans.covers or ()))
     flat_spans = all_spans.flat()
     taggers = {name: load_recognizer(name, options.backend) for name in (model, options.against) if name}
     finds_nested = any(tagger.predictor.settings.finds_nested for tagger in taggers.values())
     gold = all_spans if finds_nested else flat_spans
     _check_types(gold, taggers, options.types)
     warn_of_dropped(gold)
-    digest = TrainingDigest.of(read_annotations(train, reading)) if train else TrainingDigest.load(model)
-    if digest:
-        digest.warn_of_leaks(gold)
+    seen = _check_for_leaks(gold, model, train, reading)
+    if options.against:
+        _check_for_leaks(gold, options.against, None, reading)
 
     found = {name: list(tagger.predict(gold.documents)) for name, tagger in taggers.items()}
     clusters = Clusters(gold.passages, [len(document) for document in gold.documents])
     unfiltered = _outcomes(gold, found[model], options.types)
     outcomes = _with_min_score(unfiltered, options.min_score)
-    scores = score_outcomes(outcomes, clusters, digest) | {"dropped": gold.dropped}
+    scores = score_outcomes(outcomes, clusters, seen) | {"dropped": gold.dropped}
     if flat_spans.dropped != all_spans.dropped:
         on_all_spans = _with_min_score(_outcomes(all_spans, found[model], options.types), options.min_score)
         scores |= by_depth(judge(on_all_spans, clusters))

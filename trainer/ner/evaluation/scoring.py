@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import chain
 
-from trainer.ner.data.seen_text import TrainingDigest
+from trainer.ner.data.seen_text import SeenText
 from trainer.ner.evaluation.calibration import calibration_error
 from trainer.ner.evaluation.intervals import difference_margin, f1_interval
 from trainer.ner.evaluation.mistakes import KINDS, find_mistakes
@@ -36,13 +36,13 @@ def _by_type(verdicts: Sequence[Verdict]) -> dict[str, Scores]:
     return {name: measure(of_type[name]) for name in sorted(of_type)}
 
 
-def _by_familiarity(verdicts: Sequence[Verdict], digest: TrainingDigest | None) -> Scores:
-    if digest is None:
+def _by_familiarity(verdicts: Sequence[Verdict], seen_text: SeenText | None) -> Scores:
+    if seen_text is None:
         return {"seen": None, "unseen": None}
     seen: list[Verdict] = []
     unseen: list[Verdict] = []
     for verdict in verdicts:
-        (seen if digest.has_seen(verdict.text) else unseen).append(verdict)
+        (seen if seen_text.has_mention(verdict.text) else unseen).append(verdict)
     return {"seen": measure(seen), "unseen": measure(unseen)}
 
 
@@ -64,7 +64,7 @@ def compare(verdicts: Sequence[Verdict], other_verdicts: Sequence[Verdict]) -> S
     return {"against": other, "difference": {"f1": difference, "interval": interval}}
 
 
-def score_outcomes(outcomes: Sequence[Outcome], clusters: Clusters, digest: TrainingDigest | None) -> Scores:
+def score_outcomes(outcomes: Sequence[Outcome], clusters: Clusters, seen_text: SeenText | None) -> Scores:
     """Returns the scores that `ner-eval` and `ner-train` have in common."""
     verdicts = judge(outcomes, clusters)
     mistakes = Counter(mistake.kind for mistake in chain.from_iterable(map(find_mistakes, outcomes)))
@@ -75,5 +75,5 @@ def score_outcomes(outcomes: Sequence[Outcome], clusters: Clusters, digest: Trai
         "resampled": clusters.unit,
         "errors": {kind: mistakes[kind] for kind in KINDS},
         "calibration_error": calibration_error(verdicts),
-        **_by_familiarity(verdicts, digest),
+        **_by_familiarity(verdicts, seen_text),
     }

@@ -1,4 +1,4 @@
-"""What a tagger's model card says about using it."""
+"""What a tagger's model card says about using it, and how transformers is kept from running it wrongly."""
 
 from maskmill.tagging.settings import TaggerSettings
 from trainer.ner.model.heads import HEADS
@@ -11,10 +11,11 @@ entities = Tagger(MODEL).tag(text)
 ```
 """
 
-_NOT_IN_TRANSFORMERS = """\
-**Don't run this tagger with transformers.** It loads the weights, but ignores {ignored}, and so it finds far
-fewer of the entities, without a warning. For a tagger that works there, train with `--no-crf`.
-"""
+_NOT_IN_TRANSFORMERS = (
+    "transformers can't run this maskmill tagger, as it would ignore {ignored}. Open it with maskmill's "
+    "trainer.Tagger, or run `maskmill-train export`. For a tagger that runs in transformers, train with "
+    "--no-crf."
+)
 
 _IN_TRANSFORMERS = """\
 It also works in transformers, one sentence at a time, with this aggregation and no other:
@@ -32,8 +33,7 @@ _NEEDS_SPACES = (
 )
 
 
-def usage_notes(settings: TaggerSettings, is_wordpiece: bool) -> str:
-    """Returns Markdown that shows how to run a tagger, and says whether transformers can."""
+def _why_not_in_transformers(settings: TaggerSettings) -> str | None:
     head = HEADS[settings.head]
     parts = {
         head.description: not head.runs_in_transformers,
@@ -42,6 +42,21 @@ def usage_notes(settings: TaggerSettings, is_wordpiece: bool) -> str:
         "the neighbouring sentences": settings.context > 0,
         "the tags inside words": settings.units == "tokens",
     }
-    if ignored := [part for part, is_used in parts.items() if is_used]:
-        return f"{_IN_MASKMILL}\n{_NOT_IN_TRANSFORMERS.format(ignored=' and '.join(ignored))}"
+    ignored = [part for part, is_used in parts.items() if is_used]
+    return _NOT_IN_TRANSFORMERS.format(ignored=" and ".join(ignored)) if ignored else None
+
+
+def refusal_in_transformers(settings: TaggerSettings) -> dict[str, str]:
+    """Returns entries for config.json on which transformers fails, if it would run this tagger wrongly.
+
+    It has no key for a message, but quotes a bad name of a weights file, or else a bad kind of attention.
+    """
+    reason = _why_not_in_transformers(settings)
+    return {"transformers_weights": reason, "attn_implementation": reason} if reason else {}
+
+
+def usage_notes(settings: TaggerSettings, is_wordpiece: bool) -> str:
+    """Returns Markdown that shows how to run a tagger, and says whether transformers can."""
+    if reason := _why_not_in_transformers(settings):
+        return f"{_IN_MASKMILL}\n{reason}\n"
     return f"{_IN_MASKMILL}\n{_IN_TRANSFORMERS}" + ("" if is_wordpiece else f"\n{_NEEDS_SPACES}")

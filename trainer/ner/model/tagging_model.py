@@ -20,9 +20,10 @@ from trainer.models.encoder import PLAIN, Execution
 from trainer.models.folder import StoredModel, write_model
 from trainer.models.layers import EmbeddingTable, Layer
 from trainer.models.weights import Tensors, Weights
-from trainer.ner.data.seen_text import TrainingDigest
+from trainer.ner.data.seen_text import RELEASED_DIGEST
 from trainer.ner.model.heads import HEADS
 from trainer.ner.model.heads.base import Head
+from trainer.ner.model.model_card import refusal_in_transformers
 from trainer.ner.model.stored_tagger import settings_json
 from trainer.types import Tensor
 
@@ -64,7 +65,6 @@ class TaggingModel(ABC):
         self.tokenizer = tokenizer
         self.settings = settings
         self.terms = terms
-        self.digest: TrainingDigest | None = None
         self._head_dropout = head_dropout
         hidden_size = self.build_encoder(execution)
         self.head = HEADS[settings.head](self.settings, hidden_size)
@@ -131,13 +131,14 @@ class TaggingModel(ABC):
 
     def save(self, folder: str, tensors: Tensors, settings: TaggerSettings) -> None:
         """Write the tagger with these weights, and with the settings that validation chose for them."""
-        if self.digest:
-            self.digest.save(folder)
+        if RELEASED_DIGEST in storage.names_in(folder):  # An earlier release began this run.
+            storage.delete([storage.join(folder, RELEASED_DIGEST)])
         if self.terms:
             storage.write_bytes(storage.join(folder, TERMS), self.terms.to_bytes())
         head_config = {
             "architectures": [f"{self.config.class_prefix}ForTokenClassification"],
             "classifier_dropout": self._head_dropout,
             **settings_json(settings),
+            **refusal_in_transformers(settings),
         }
         write_model(folder, self.config, self.tokenizer, tensors, head_config)

@@ -4,6 +4,7 @@ import zlib
 from dataclasses import asdict, replace
 from typing import Any
 
+from maskmill.base import storage
 from maskmill.base.arithmetic import ceil_div
 from maskmill.base.errors import InputError
 from maskmill.base.terminal import log
@@ -11,7 +12,7 @@ from maskmill.terms.term_list import TermList
 from trainer.models.folder import StoredModel
 from trainer.ner.data.examples import Student
 from trainer.ner.data.mixture import Mixture, default_weights
-from trainer.ner.data.seen_text import TrainingDigest
+from trainer.ner.data.seen_text import SEEN_TEXT, SeenText
 from trainer.ner.data.training_data import TrainingData
 from trainer.ner.evaluation.epoch_choice import can_choose_epoch
 from trainer.ner.model.heads import HEADS
@@ -22,6 +23,7 @@ from trainer.ner.training.student import new_student
 from trainer.ner.training.task import FineTuning
 from trainer.ner.training.validation import Agreement, DevFile, GoldValidation, Validation
 from trainer.training.loop import train
+from trainer.training.model_card import Command, public_name
 from trainer.training.options import TrainingOptions
 from trainer.training.run import Run
 from trainer.types import Scores
@@ -45,7 +47,7 @@ def _mixture(data: TrainingData, student: Student, weights: list[float], options
     return mixture
 
 
-def _validation(data: TrainingData, student: Student) -> Validation:
+def _validation(data: TrainingData, student: Student, seen: SeenText) -> Validation:
     if not data.dev:
         log.info("There is no gold dev set, so the last epoch is kept and the scores are not calibrated.")
         return Agreement(data.sources)
@@ -54,9 +56,31 @@ def _validation(data: TrainingData, student: Student) -> Validation:
     files = [DevFile(file, set(file.types) if has_other_labels else None) for file in data.dev]
     return GoldValidation(
         files,
+        seen,
         chooses_epoch=can_choose_epoch(sum(sum(file.types.values()) for file in data.dev)),
         tries_abbreviations=not student.model.head.runs_in_transformers,
     )
+
+
+def _seen_before(old_tagger: StoredModel) -> SeenText:
+    seen = SeenText.load(old_tagger.source)
+    if seen is None:
+        log.info(
+            f"{old_tagger.source} is not in its run's folder, which records its training text. So whether it "
+            "has seen the dev set can't be checked, and its mentions count as unseen."
+        )
+    return seen or SeenText()
+
+
+def _describe_inputs(data: TrainingData, terms: TermList | None) -> dict[str, list[str]]:
+    """Returns what each path of each flag was, for the model card."""
+    inputs: dict[str, list[str]] = {"train": [], "partial": []}
+    for source in data.sources:
+        is_partial = source.provenance.by_people and source.provenance.partial
+        inputs["partial" if is_partial else "train"].append(source.provenance.describe())
+    inputs["dev"] = [f"{sum(file.types.values()):,} entities" for file in data.dev]
+    inputs["terms"] = [f"{len(terms):,} terms"] if terms else []
+    return inputs
 
 
 def _fingerprints(data: TrainingData, terms: TermList | None) -> dict[str, Any]:
@@ -78,6 +102,7 @@ def fine_tune(
     plan, old = plan_training(start, options, run.options, record.settings if record else None)
     run = replace(run, options=plan.training_options(run.options))
 
+    inputs = _describe_inputs(data, terms)
     data = data if HEADS[plan.head].finds_nested else data.flat()
     dropped = data.report_dropped()
     data = data if data.dev else data.with_held_out_dev()
@@ -85,19 +110,18 @@ def fine_tune(
     model = student.model
     data.check_dev(model.settings.types)
 
-    model.digest = TrainingDigest.of(*data.files)
-    if old and (old_digest := TrainingDigest.load(start.source)):
-        model.digest = model.digest.merged(old_digest)
-    for file in data.dev:
-        model.digest.warn_of_leaks(file)
-
     mixture = _mixture(data, student, plan.weights, run.options)
     width = model.config.hidden_size
     epochs = plan.epochs or default_epochs(width, mixture.steps_in_epoch, mixture.steps_in_files)
     plan = replace(plan, epochs=epochs, units=model.settings.units)
     steps = epochs * mixture.steps_in_epoch
     interval = mixture.steps_in_epoch if mixture.is_in_memory else ceil_div(steps, _VALIDATIONS_ON_A_CORPUS)
-    validation = _validation(data, student)
+    seen = mixture.seen | _seen_before(start) if old else mixture.seen
+    for file in data.dev:
+        seen.warn_of_leaks(file, "this tagger")
+    validation = _validation(data, student, seen)
     task = FineTuning(model, plan, mixture, validation, steps, interval, run.options, run.micro_batches)
+    task.run_files[storage.join(run.folders.root, SEEN_TEXT)] = seen.to_bytes()
+    task.command = Command("ner-train", public_name(start), inputs, plan.flags())
     settings = _fingerprints(data, terms) | start.fingerprints() | asdict(plan)
     return train(task, run, settings) | {"dropped": dropped}

@@ -6,6 +6,7 @@ from typing import Any
 
 from maskmill.annotations.tags import iob2_labels
 from maskmill.base.errors import InputError
+from maskmill.base.options import setting_names
 from maskmill.base.terminal import log
 from maskmill.tagging.settings import Pooling, TaggerSettings
 from maskmill.words.subwords import Splitting
@@ -17,12 +18,15 @@ from trainer.ner.model.tagging_model import TaggingModel
 from trainer.ner.training.options import NerOptions
 from trainer.training.options import TrainingOptions
 
+_FEWEST_DOCUMENTS = 3  # A token that occurs in fewer keeps its embedding. See `rare_tokens`.
+
 # What a tagger passes on to the run that continues it.
 _INHERITED = ("architecture", "head", "pooling", "context", "max_length", "units")
 
 # The values that were in effect in runs whose record lacks them.
 _BEFORE_RECORDED: dict[str, Any] = {
     "units": "given",
+    "fewest_documents": 1,
     "token_dropout": 0.0,
     "embedding_rate_factor": 1.0,
     "pooling": "first",
@@ -52,12 +56,17 @@ class TrainingPlan:
     learning_rate: float
     head_rate_factor: float
     embedding_rate_factor: float = 1.0
+    fewest_documents: int = _FEWEST_DOCUMENTS
     dropout: float | None = None  # None leaves the model's own.
     token_dropout: float
 
     def training_options(self, given: TrainingOptions) -> TrainingOptions:
         """Returns the options with those filled in whose default depends on the model."""
         return replace(given, learning_rate=self.learning_rate, dropout=self.dropout)
+
+    def flags(self) -> dict[str, Any]:
+        """Returns the settings that have a flag of their own, for the model card."""
+        return {name: value for name, value in asdict(self).items() if name in setting_names([NerOptions])}
 
 
 def _migrated(recorded: Mapping[str, Any]) -> dict[str, Any]:

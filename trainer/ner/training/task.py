@@ -8,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 from keras import ops
 
+from maskmill.base import storage
 from trainer.models.weights import Tensors, words_name
 from trainer.ner.data.batching import Batcher, Blocks
 from trainer.ner.data.noise import Noise
@@ -52,9 +53,10 @@ class FineTuning(Task):
             name: plan.head_rate_factor for name in self.weights if name.startswith(TAGGER_WEIGHTS)
         }
         self.rate_factors[embeddings] = plan.embedding_rate_factor
-        # The data uses a fraction of the vocabulary, whose table is most of a small model.
         special_ids = [special.pad, special.cls, special.sep, *([special.mask] if plan.token_dropout else [])]
-        self.active_rows = {embeddings: np.union1d(data.token_ids, special_ids)}
+        common_ids = np.flatnonzero(data.document_counts >= plan.fewest_documents)
+        self.active_rows = {embeddings: np.union1d(common_ids, special_ids)}
+        self.run_files: dict[str, bytes] = {}  # By path. The run keeps them beside the model, which ships.
 
     def batches(self, start: int, first: int, count: int) -> tf.data.Dataset:
         signature = {
@@ -85,8 +87,10 @@ class FineTuning(Task):
         return {"loss": ops.sum(losses), "rows": ops.sum(words[:, 0]), "units": ops.sum(words)}
 
     def validate(self, is_last: bool) -> Scores:
-        return self._validation.score(self._model.predictor(), self._model.digest)
+        return self._validation.score(self._model.predictor())
 
     def export(self, folder: str, tensors: Tensors, scores: Scores) -> None:
+        while self.run_files:
+            storage.write_bytes(*self.run_files.popitem())
         chosen = {name: scores[name] for name in ("calibration", "abbreviations") if name in scores}
         self._model.save(folder, tensors, replace(self._model.settings, **chosen))

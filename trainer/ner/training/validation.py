@@ -12,7 +12,7 @@ from maskmill.assembly import assemble
 from maskmill.tagging.decoding import calibrate
 from maskmill.tagging.entity import Prediction
 from maskmill.tagging.predictor import Predictor
-from trainer.ner.data.seen_text import TrainingDigest
+from trainer.ner.data.seen_text import SeenText
 from trainer.ner.data.sources.base import Source
 from trainer.ner.evaluation.calibration import calibration_error, fit_calibration
 from trainer.ner.evaluation.outcomes import find_outcomes
@@ -27,7 +27,7 @@ class Validation:
     best_by: str | None = None
     curves: Sequence[str] = ()
 
-    def score(self, predictor: Predictor, digest: TrainingDigest | None) -> Scores:
+    def score(self, predictor: Predictor) -> Scores:
         return {}
 
 
@@ -42,8 +42,11 @@ class GoldValidation(Validation):
 
     curves = ("f1", "precision", "recall")
 
-    def __init__(self, files: Sequence[DevFile], chooses_epoch: bool, tries_abbreviations: bool) -> None:
+    def __init__(
+        self, files: Sequence[DevFile], seen: SeenText | None, chooses_epoch: bool, tries_abbreviations: bool
+    ) -> None:
         self.best_by = "f1" if chooses_epoch else None
+        self._seen = seen
         self._tries_abbreviations = tries_abbreviations
         self._documents = [document for file in files for document in file.data.documents]
         self._passages = [passage for file in files for passage in file.data.passages]
@@ -59,7 +62,7 @@ class GoldValidation(Validation):
             for passage, prediction in zip(self._passages, predictions, strict=True)
         ]
 
-    def score(self, predictor: Predictor, digest: TrainingDigest | None) -> Scores:
+    def score(self, predictor: Predictor) -> Scores:
         predictions = list(predictor.predict(self._documents))
         verdicts = self._judge(predictions)
         chosen: Scores = {}
@@ -81,7 +84,7 @@ class GoldValidation(Validation):
             ]
             chosen["calibration_error"] = calibration_error(calibrated)
         outcomes = find_outcomes(self._passages, predictions, self._types)
-        return score_outcomes(outcomes, self._clusters, digest) | chosen
+        return score_outcomes(outcomes, self._clusters, self._seen) | chosen
 
 
 class Agreement(Validation):
@@ -97,7 +100,7 @@ class Agreement(Validation):
             self._passages += passages
             self._types += [source.provenance.types] * len(passages)
 
-    def score(self, predictor: Predictor, digest: TrainingDigest | None) -> Scores:
+    def score(self, predictor: Predictor) -> Scores:
         if not self._passages:
             return {}
         predictions = list(assemble(predictor).predict([passage] for passage in self._passages))

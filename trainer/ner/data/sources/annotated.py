@@ -13,9 +13,10 @@ from maskmill.annotations.reading import read_annotations
 from maskmill.base.errors import InputError
 from maskmill.outputs.folder import refuse_unfinished
 from maskmill.sampling.random_stream import RandomStream
-from maskmill.words.arrays import concat_ranges
 from trainer.ner.data.examples import Examples, Student
 from trainer.ner.data.provenance import Provenance
+from trainer.ner.data.rare_tokens import count_in_file
+from trainer.ner.data.seen_text import SeenText
 from trainer.ner.data.sources.base import ExampleStream, Source
 from trainer.ner.data.supervision import from_annotations
 
@@ -25,16 +26,14 @@ _ORDER_STREAM = 2  # Tells this random stream from batching's.
 class ShuffledExamples(ExampleStream):
     """Examples in memory, in a new order on each pass."""
 
-    def __init__(self, examples: Examples, seed: int) -> None:
+    def __init__(self, examples: Examples, document_counts: np.ndarray, seen: SeenText, seed: int) -> None:
         self.examples = examples
+        self.document_counts = document_counts
+        self.seen = seen
         self._seed = seed
-
-        windows = examples.windows
         self.size = len(examples)
-        self.longest_window = int(windows.lengths.max())
-        self.most_words = int(windows.word_counts.max())
-        tokens = concat_ranges(windows.token_start, windows.token_end - windows.token_start)
-        self.token_ids = np.unique(examples.inputs["input_ids"][tokens])
+        self.longest_window = int(examples.windows.lengths.max())
+        self.most_words = int(examples.windows.word_counts.max())
 
     def draws(self, count: int, first_draw: int) -> Iterator[list[Examples]]:
         for start in itertools.count(first_draw * count, count):
@@ -71,4 +70,5 @@ class AnnotatedSource(Source):
         types = student.model.settings.types
         text = student.tokenize(self.annotations)
         known = from_annotations(self.annotations.passages, text, types, self.provenance.miss_rates(types))
-        return ShuffledExamples(student.examples(known), seed)
+        counts = count_in_file(self.annotations, text, len(student.model.tokenizer.pieces))
+        return ShuffledExamples(student.examples(known), counts, SeenText.of(self.annotations), seed)

@@ -12,6 +12,7 @@ from maskmill.annotations.options import AnnotationOptions
 from maskmill.annotations.passage import Passage
 from trainer.ner.data.examples import Examples, Student
 from trainer.ner.data.provenance import Provenance
+from trainer.ner.data.seen_text import SeenText
 
 
 class ExampleStream(ABC):
@@ -20,7 +21,8 @@ class ExampleStream(ABC):
     size: int  # The number of examples in one pass.
     longest_window: int  # In tokens, the special ones included.
     most_words: int  # In one example.
-    token_ids: np.ndarray  # The ids that occur.
+    document_counts: np.ndarray  # (vocabulary,): the number of documents that each token occurs in
+    seen: SeenText
     is_in_memory = True
 
     @abstractmethod

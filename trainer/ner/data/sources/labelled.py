@@ -1,8 +1,9 @@
 """A corpus from `maskmill-data label` as a source. It is streamed with tf.data."""
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice, pairwise
 from typing import Self
 
 import numpy as np
@@ -13,15 +14,18 @@ from maskmill.base import storage
 from maskmill.base.errors import InputError
 from maskmill.dataset.manifest import TOKENIZER
 from maskmill.labelling.corpus import LabelledCorpus, is_labelled_corpus
-from maskmill.labelling.records import LabelledText, decode_passages, decode_records
+from maskmill.labelling.records import LabelledText, decode_passages, decode_records, decode_sentences
 from maskmill.tagging.windows import SPECIAL_TOKENS
 from maskmill.tokenizer.tokenizer import Tokenizer
 from trainer.ner.data.examples import Examples, Student
 from trainer.ner.data.provenance import Provenance
+from trainer.ner.data.rare_tokens import count_documents
+from trainer.ner.data.seen_text import Hashes, SeenText, sentence_hashes
 from trainer.ner.data.sources.base import ExampleStream, Source
 from trainer.ner.data.supervision import Supervision
 
 _SHARDS_AT_ONCE = 16
+_RECORDS_AT_ONCE = 4096
 _SHUFFLE_BUFFER = 20_000  # Records.
 _MOST_VALIDATION_SENTENCES = 2000
 
@@ -80,7 +84,27 @@ class _StreamedRecords(ExampleStream):
         self.size = self._manifest.records("train")
         self.longest_window = min(stats.longest_tokens + SPECIAL_TOKENS, student.model.settings.max_length)
         self.most_words = stats.longest_words
-        self.token_ids = np.array(self._manifest.token_ids)
+        self.document_counts = np.zeros(len(student.model.tokenizer.pieces), np.int64)
+        self.seen = SeenText(corpus_sentences=Hashes(self._survey("train")))
+        deque(self._survey("validation"), 0)
+
+    def _survey(self, split: str) -> Iterator[int]:
+        """Adds a split's documents to `document_counts`. Yields the hash of each of its sentences."""
+        marks_documents = self._manifest.stats.documents > 1
+        counted = np.zeros(0, np.int64)  # The tokens of the last document, which the next batch may continue.
+        last_id = None
+        records = self._source.corpus.records(split)
+        while batch := list(islice(records, _RECORDS_AT_ONCE)):
+            texts, ids, token_ids, lengths = decode_sentences(batch)
+            keys = [last_id, *(ids if marks_documents else texts)]
+            documents = np.cumsum([0, *(key != before for before, key in pairwise(keys))])
+            documents = documents.repeat([len(counted), *lengths])
+            token_ids = np.concatenate([counted, token_ids])
+            self.document_counts += count_documents(token_ids, documents, len(self.document_counts))
+            self.document_counts[counted] -= 1
+            counted = np.unique(token_ids[documents == documents[-1]])
+            last_id = keys[-1]
+            yield from chain.from_iterable(map(sentence_hashes, texts))
 
     def draws(self, count: int, first_draw: int) -> Iterator[list[Examples]]:
         import tensorflow as tf
