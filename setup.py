@@ -35,6 +35,7 @@ EXTRAS = {
     "aws": [f"apache-beam[aws]{BEAM}", "s3fs>=2026.9"],
     "dask": [f"apache-beam[dask]{BEAM}"],
     "serve": ["fastapi>=0.170", "onnxruntime>=1.20", "uvicorn>=0.58"],
+    "terms": ["obonet>=1.1", "openpyxl>=3.1"],
     "llm": [f"apache-beam{BEAM}", "openai>=3"],
 }
 # An export may hold patterns, so whatever runs one needs these.

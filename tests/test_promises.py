@@ -77,7 +77,7 @@ FLAGS = {
     "min-tokens max-tokens-per-char decontaminate",
     "pipeline vocab": f"{JOB} size cased extend",
     "pipeline tag": f"{JOB} model append min-score",
-    "pipeline label": f"{JOB} model terms tokenizer decontaminate",
+    "pipeline label": f"{JOB} model terms term-columns rename tokenizer decontaminate",
     "pipeline inspect": "examples html json",
     "pipeline verify": "",
     "trainer pretrain": f"{TRAINING} data steps penalty-weight remask validate-every weights validate-on "

@@ -6,7 +6,6 @@ import numpy as np
 
 from maskmill.annotations.passage import Passage
 from maskmill.tagging.entity import Entity, make_entities
-from maskmill.terms.everyday import drop_everyday_matches, find_everyday_terms
 from maskmill.terms.term_list import TermList
 from maskmill.tokenizer.tokenizer import Tokenizer
 from maskmill.words.spans import SpanArray
@@ -20,11 +19,10 @@ class TermAnnotator:
         self.types = terms.types
         self._terms = terms
         self._tokenizer = tokenizer
-        self._everyday_terms = find_everyday_terms(terms, tokenizer)
 
     def match(self, text: TokenizedText) -> SpanArray:
         """Returns the matches in words, those of terms with several types included."""
-        return drop_everyday_matches(self._terms.match(text), text, self._everyday_terms)
+        return self._terms.match(text)
 
     def annotate(self, texts: Sequence[str]) -> list[list[Entity]]:
         """Returns each text's matches of terms that have one type, with a score of 1."""

@@ -22,6 +22,10 @@ _NEEDLESS_SPACE = regex.compile(
 )
 _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
 _DASH = regex.compile(r"\p{Dash}")
+_VISIBLE = regex.compile(r"[^\s\p{Default_Ignorable_Code_Point}\p{Cc}]")
+_GREEK_ACCENTS = regex.compile(r"[\u0300-\u0344](?<=\p{Greek}\p{M}+)")
+# A Turkish I may stand for either i, and Greek has no accents in capitals.
+_HIDES_MARKS = regex.compile(r"I|[Α-Ω]{2}")
 
 
 def normalize(texts: Iterable[str]) -> list[str]:
@@ -38,3 +42,23 @@ def normalize(texts: Iterable[str]) -> list[str]:
 def is_acronym(key: str) -> bool:
     """Return whether a key is short and in capitals, so that its case matters: "ALL" is not "all"."""
     return len(key) <= LONGEST_ACRONYM and key.isupper()
+
+
+def is_visible(text: str) -> bool:
+    return text[:1].isalnum() or bool(_VISIBLE.search(text))
+
+
+def _fold_case(key: str) -> str:
+    return key.casefold().replace("œ", "oe").replace("æ", "ae")
+
+
+def fold(key: str) -> str:
+    """Return a key without case or ligatures, and without the marks that Turkish and Greek capitals lose."""
+    if key.isascii():
+        return key.lower()
+    return _GREEK_ACCENTS.sub("", _fold_case(key).replace("i\u0307", "i").replace("ı", "i"))
+
+
+def spellings_agree(one: str, other: str) -> bool:
+    """Return whether two keys that `fold` makes equal are one word. "sınır" and "sinir" are not."""
+    return _fold_case(one) == _fold_case(other) or bool(_HIDES_MARKS.search(f"{one} {other}"))

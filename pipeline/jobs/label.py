@@ -2,12 +2,14 @@
 
 import os
 import time
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
 from datetime import timedelta
 from typing import Any
 
 from maskmill.annotations.passage import Passage
+from maskmill.annotations.renaming import RenameOptions, refuse_lookalikes
+from maskmill.base.arithmetic import ceil_div
 from maskmill.base.errors import InputError
 from maskmill.base.options import Options, Path, Paths, option
 from maskmill.base.terminal import log
@@ -21,8 +23,9 @@ from maskmill.labelling.corpus import LABELLED_CORPUS, LabelledCorpus
 from maskmill.outputs.origin import by_checksum
 from maskmill.tagging.export import TERMS, Export
 from maskmill.tagging.predictor import Predictor
-from maskmill.terms.everyday import warn_of_everyday_terms
+from maskmill.terms.everyday import SAMPLE_CHARACTERS, first_characters, with_everyday_words
 from maskmill.terms.files import read_terms
+from maskmill.terms.options import TermOptions
 from maskmill.text.splitting import SENTENCE_END
 from maskmill.tokenizer.files import load_tokenizer
 from pipeline.jobs.frame import open_job
@@ -33,12 +36,13 @@ from pipeline.workers.labelling import Labelling
 from pipeline.workers.models import WorkerModel, files_to_stage
 
 _TIMED_CHARACTERS = 4000
+_SAMPLED_TASKS = 64
 
 
 @dataclass(frozen=True)
 class LabelOptions(Options):
     model: str | None = option(None, "the teacher: a folder from maskmill-train export", metavar="EXPORT")
-    terms: tuple[str, ...] = option((), "term lists, whose matches become partial labels", metavar="FILE")
+    terms: tuple[str, ...] = option((), "term lists, whose matches become partial labels", metavar="LIST")
     decontaminate: tuple[str, ...] = option(
         (), "drop the documents that share text with these test files", metavar="PATH"
     )
@@ -49,7 +53,7 @@ class LabelOptions(Options):
             raise InputError("Give --model, a teacher's export; or --terms, a term list; or both.")
 
 
-LABEL_OPTIONS = (LabelOptions, CorpusOptions, RunOptions)
+LABEL_OPTIONS = (LabelOptions, TermOptions, RenameOptions, CorpusOptions, RunOptions)
 
 
 def _log_expected_time(teacher: Predictor, plan: Plan, reading: CorpusOptions, workers: int) -> None:
@@ -69,19 +73,14 @@ def _log_expected_time(teacher: Predictor, plan: Plan, reading: CorpusOptions, w
     )
 
 
-def _read_sources(
-    tokenizer: str, options: LabelOptions, reading: CorpusOptions
-) -> tuple[dict[str, bytes], list[str]]:
-    """Return the files that the workers need besides the teacher, and the types of the term lists."""
-    student_tokenizer = load_tokenizer(tokenizer)
-    worker_files = {TOKENIZER: student_tokenizer.definition}
-    terms = read_terms(options.terms, reading.encoding) if options.terms else None
-    if terms:
-        warn_of_everyday_terms(terms, student_tokenizer)
-        worker_files[TERMS] = terms.to_bytes()
-    if options.decontaminate:
-        worker_files[FORBIDDEN_RUNS] = read_test_files(options.decontaminate, reading)
-    return worker_files, terms.types if terms else []
+def _sample_texts(plan: Plan, reading: CorpusOptions) -> Iterator[str]:
+    """Yield a small corpus whole, or the start of tasks from all over a large one."""
+    tasks = plan.tasks[:: ceil_div(len(plan.tasks), _SAMPLED_TASKS)]
+    is_small = plan.text_bytes <= SAMPLE_CHARACTERS
+    for task in tasks:
+        documents = read_documents(task, replace(reading, on_error="skip"), Tally())
+        texts = (document.text for document in documents)
+        yield from texts if is_small else first_characters(texts, SAMPLE_CHARACTERS // len(tasks))
 
 
 def _result(output: str) -> dict[str, Any]:
@@ -107,7 +106,14 @@ def label_corpus(input: Paths, output: Path, tokenizer: Path, **flags: Any) -> d
     """
     options = LabelOptions.pick(flags)
     with open_job(input, output, flags, LABEL_OPTIONS, options.model) as job:
-        worker_files, term_types = _read_sources(os.fspath(tokenizer), options, job.reading)
+        student_tokenizer = load_tokenizer(os.fspath(tokenizer))
+        worker_files = {TOKENIZER: student_tokenizer.definition}
+        renaming = RenameOptions.pick(flags).renaming
+        terms = read_terms(options.terms, job.reading.encoding, TermOptions.pick(flags), renaming)
+        if terms:
+            worker_files[TERMS] = terms.to_bytes()
+        if options.decontaminate:
+            worker_files[FORBIDDEN_RUNS] = read_test_files(options.decontaminate, job.reading)
         teacher = Export.load(job.model, threads=1) if job.model else None
         files = {"tokenizer": TOKENIZER, "terms": TERMS, "decontaminate": FORBIDDEN_RUNS}
         deciding = {
@@ -129,11 +135,16 @@ def label_corpus(input: Paths, output: Path, tokenizer: Path, **flags: Any) -> d
             worker_files |= files_to_stage(job.model, job.output)
             worker_model = WorkerModel(job.model, run.folder, job.site.threads(len(plan.tasks)), use_gpu=True)
         del teacher  # Each worker loads its own.
+        refuse_lookalikes({"--model": teacher_types, "--terms": terms.types}, renaming)
+        if terms:
+            sample = _sample_texts(run.plan(run.listing) if run.earlier else plan, job.reading)
+            terms = with_everyday_words(terms, sample, student_tokenizer)
+            worker_files[TERMS] = terms.to_bytes()
         labelling = Labelling(
             run.folder,
             teacher=worker_model,
             teacher_types=list(teacher_types),
-            term_types=term_types,
+            term_types=terms.types,
             reading=job.reading,
             decontaminates=bool(options.decontaminate),
             settings={
@@ -143,5 +154,6 @@ def label_corpus(input: Paths, output: Path, tokenizer: Path, **flags: Any) -> d
                 **asdict(job.reading),
             },
         )
-        run.write_parts(labelling, plan.tasks, worker_files, ["onnxruntime"] if job.model else [])
+        needs = ["onnxruntime"] if job.model else []
+        run.write_parts(labelling, plan.tasks, worker_files, needs, sorted(terms.everyday))
         return run.result() if job.site.is_dry_run else _result(job.output)

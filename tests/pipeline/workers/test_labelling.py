@@ -114,3 +114,15 @@ def test_the_other_commands_know_a_labelled_corpus(label, data_command, train_co
 def test_something_has_to_label(label):
     with pytest.raises(pipeline.InputError, match=r"--model.*--terms"):
         label()
+
+
+def test_everyday_words_are_judged_from_the_whole_corpus(inline, vocab, tmp_path):
+    (tmp_path / "towns").write_text("Nr,Ort\n1,Bath\n2,Deal\n")
+    (tmp_path / "in").mkdir()
+    # Each file is a task of its own, and only the first shows that towns have capitals.
+    toy.write_jsonl(tmp_path / "in/a", ["we went to Bath", "w1 " * 50_000])
+    toy.write_jsonl(tmp_path / "in/b", ["a deal on a bath", "w2 " * 50_000])
+    flags = {"terms": f"Town={tmp_path}/towns", "term_columns": "name=Ort", "rename": "Town=LOC"}
+    counts = pipeline.label_corpus(tmp_path / "in", tmp_path / "out", vocab, **flags)
+    assert counts["term_matches"] == 1
+    assert counts["types"] == ["LOC"]
