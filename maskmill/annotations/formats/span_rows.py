@@ -9,6 +9,7 @@ from maskmill.annotations.provenance import with_provenance
 from maskmill.annotations.shapes.choosing import choose_text_field
 from maskmill.annotations.shapes.rows import Row
 from maskmill.annotations.shapes.spans import Fields, marks_of, named, named_offsets
+from maskmill.base.errors import InputError
 from maskmill.corpus.problems import BadRow
 
 _SAMPLED_ROWS = 100
@@ -16,7 +17,6 @@ _DOCUMENT_FIELDS = ("doc_id", "document_id", "doc", "text_id", "note_id")
 
 
 def _holds_its_text(fields: Fields) -> bool:
-    """A table of words may have offsets too, but they lie beyond the word."""
     offsets = named_offsets(fields)
     longest = max((len(value) for value in fields.values() if isinstance(value, str)), default=0)
     return offsets is not None and offsets[0] <= offsets[1] <= longest
@@ -30,7 +30,10 @@ def recognizes(rows: Sequence[Row]) -> bool:
 def _marks(row: Row, text_field: str) -> list[Mark]:
     """A row with no offsets stands for a text with no entities."""
     fields = {name: value for name, value in row.fields.items() if name != text_field}
-    if all(fields[name] in (None, "") for name in named("start", fields) + named("offset", fields)):
+    if all(
+        fields[name] in (None, "")
+        for name in named("start", fields) + named("offset", fields) + named("end", fields)
+    ):
         return []
     try:
         return list(marks_of(fields, row.text(text_field)))
@@ -40,7 +43,9 @@ def _marks(row: Row, text_field: str) -> list[Mark]:
 
 def read(path: str, rows: Sequence[Row], options: AnnotationOptions) -> MarkedFile:
     """Rows with one text and one document's id are one document, wherever they stand."""
-    text_field = choose_text_field(path, rows, options.text_field, _marks) or "text"
+    text_field = choose_text_field(path, rows, options.text_field, _marks)
+    if text_field is None or text_field in named("type", rows[0].fields)[:1]:
+        raise InputError(f"{path} has spans, but not their text. Add it to each row, in a column `text`.")
     firsts: dict[tuple[str, str], Row] = {}
     marks: dict[tuple[str, str], list[Mark]] = {}
     for row in rows:

@@ -6,6 +6,7 @@ from maskmill.annotations.formats import span_rows
 from maskmill.annotations.options import AnnotationOptions
 from maskmill.annotations.shapes.rows import Row
 from maskmill.annotations.shapes.spans import as_integer, named_offsets
+from maskmill.annotations.spelling import is_typed
 from maskmill.corpus.input_file import InputFile
 from maskmill.corpus.problems import good_rows
 from maskmill.corpus.tables.sniffing import sniff_table
@@ -32,7 +33,10 @@ def _column_names(table: Table) -> list[str]:
 
 
 def recognizes(file: InputFile, options: AnnotationOptions) -> bool:
+    """A table of words may have offsets too. It also has tags, and its offsets lie beyond the word."""
     table = sniff_table(file, _names_offsets)
+    if table.header and not any(cell == "O" or is_typed(cell) for cells in table.sample for cell in cells):
+        return True
     names = _column_names(table)
     return span_rows.recognizes([Row(0, "", dict(zip(names, cells, strict=False))) for cells in table.sample])
 

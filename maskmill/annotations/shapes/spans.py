@@ -175,14 +175,20 @@ def _concept(fields: Fields) -> str | None:
     return None
 
 
+def _is_unplaced(fields: Fields) -> bool:
+    """Whether it has a quote, and null for both offsets: a language model quoted what the text lacks."""
+    offsets = [fields[key] for key in named("start", fields) + named("end", fields)]
+    return bool(named("quote", fields)) and None in fields.values() and all(each is None for each in offsets)
+
+
 def marks_of(item: Any, text: str) -> Iterator[Mark]:
     """Yields an item's marks: one for each of its types. Raises ValueError, with a cure, if it is no span."""
     for fields in _parts(item):
         offsets = _offsets(fields)
         dropped = None if fields.get("answer", "accept") == "accept" else "rejected"  # Prodigy's.
-        if offsets is None and None in fields.values() and named("quote", fields):
+        if offsets is None and _is_unplaced(fields):
             offsets = 0, 0
-            dropped = "unplaced"  # A language model quoted what its text doesn't hold.
+            dropped = "unplaced"
         if offsets is None:
             raise ValueError("a span needs a start and an end, as whole numbers. Fix the row")
         types, quote = _types_and_quote(fields, text, *offsets)

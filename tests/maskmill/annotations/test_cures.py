@@ -60,7 +60,7 @@ def zipped(name):
     [
         ("nlu:\n- intent: go\n  examples: |\n    - fly to [Velm](city)\n", "inline markup"),
         ("<PER>Ilse</PER> went home\n<PER>Bo</PER> went too\n", "no column holds tags"),
-        ("doc,start,end,label\nd1,40,44,PER\nd1,50,54,LOC\n", "one column"),
+        ("Ilse\nVelm\n", "one column"),
         ('<?xml version="1.0"?><doc/>', "XML"),
         ([{"text": "Ilse"}], "no row has entities"),
     ],
@@ -92,6 +92,8 @@ def test_where_no_flag_would_help_the_printed_example_can_be_read(tmp_path, cont
             "one past the last",
             [{"text": "Ilse", "label": [[0, 4, "PER"]]}],
         ),
+        ("start,end,label\n0,4,PER\n", "column `text`", "text,start,end,label\nIlse,0,4,PER\n"),
+        ("text,start,end,label\nIlse,,4,PER\n", "a start and an end", "text,start,end,label\nIlse,0,4,PER\n"),
         (zipped("a.conll"), "Unpack it", "Ilse B-PER\n"),
     ],
     ids=lambda _: "",
