@@ -1,7 +1,7 @@
 """Choosing the fields of a row that hold the text and the id."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from maskmill.base.errors import InputError
@@ -35,6 +35,33 @@ def _flatten(row: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     return fields
 
 
+def _is_list_of_objects(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(item, dict) for item in value)
+
+
+def _leaves(row: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield the name and the value of each field, also those of listed objects, as in `messages.text`."""
+    for name, value in _flatten(row, prefix).items():
+        if _is_list_of_objects(value):
+            for item in value:
+                yield from _leaves(item, f"{name}.")
+        else:
+            yield name, value
+
+
+def _nested_rows(row: dict[str, Any], name: str) -> Iterator[dict[str, Any]]:
+    """Yield a flat row for each object of the lists that lead to the field `name`, with the outer fields."""
+    fields = _flatten(row)
+    lists = (key for key, value in fields.items() if name.startswith(f"{key}.") and isinstance(value, list))
+    key = None if name in fields else next(lists, None)
+    if key is None:
+        yield fields
+        return
+    for item in fields.pop(key):
+        for nested in _nested_rows({key: item}, name):
+            yield {**fields, name: None, **nested}  # An event in a chat, such as a call, has no text.
+
+
 def _strings_in(value: Any) -> list[str]:
     """Return the strings in a JSON value, at any depth."""
     if isinstance(value, dict | list):
@@ -53,6 +80,8 @@ def _as_text(value: Any) -> str:
         value.encode("utf-16")  # Refuses a lone surrogate.
         return value
     if isinstance(value, list):
+        if any(isinstance(item, dict) for item in value):  # Telegram's text, with links among its runs.
+            return _as_text("".join(item.get("text") if isinstance(item, dict) else item for item in value))
         return _as_text("\n".join(value))
     return "" if value is None else str(value, "utf-8")
 
@@ -78,8 +107,10 @@ class Fields:
 
     def __init__(self, path: str, rows: Iterable[dict[str, Any]], options: CorpusOptions) -> None:
         samples: dict[str, list[Any]] = {}
+        outside_lists: set[str] = set()
         for row in rows:
-            for name, value in _flatten(row).items():
+            outside_lists.update(_flatten(row))
+            for name, value in _leaves(row):
                 samples.setdefault(name, []).append(value)
         self.path = path
         self.text = options.text_field or "text"
@@ -93,6 +124,8 @@ class Fields:
             self.text = named_field(path, samples, self.text, "--text-field")
         elif samples:
             self._guess(samples)
+        self._is_nested = bool(samples) and self.text not in outside_lists
+        self._has_shared_id = self.id in outside_lists
         self.note = f"field {self.text!r}" if samples else ""
 
     def _guess(self, samples: dict[str, list[Any]]) -> None:
@@ -117,10 +150,24 @@ class Fields:
 
     def _check_guess(self, row: dict[str, Any]) -> None:
         """Stop if a field that was empty in the first rows turns out to hold prose."""
-        for name, value in _flatten(row).items():
+        for name, value in _leaves(row):
             if name not in self._compared and _holds_prose(value):
                 problem = f"{name!r} is empty in the first rows and holds text later, as {self.text!r} does"
                 raise _ask_for_field(self.path, problem, "--text-field", [self.text, name])
+
+    def documents(self, line: int, position: str, row: Any) -> Iterable[Document | BadRow]:
+        """Return a row's document or, if the text lies in a list of objects, one for each of those.
+
+        Their number, from 1, follows the row's position or id, as in `#7.2`.
+        """
+        if not (self._is_nested and isinstance(row, dict)):
+            return [self.document(line, position, row)]
+        documents = []
+        for number, nested in enumerate(_nested_rows(row, self.text), 1):
+            if self.id and self._has_shared_id and nested.get(self.id) not in (None, ""):
+                nested[self.id] = f"{nested[self.id]}.{number}"
+            documents.append(self.document(line, f"{position}.{number}", nested))
+        return documents
 
     def document(self, line: int, position: str, row: Any) -> Document | BadRow:
         """Return a row's document. `position`, such as `#7`, follows the path in the default id."""

@@ -1,12 +1,12 @@
 """Reading the documents of a task: verbatim for tagging, or normalized for tokenizing."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from maskmill.base.errors import InputError
 from maskmill.corpus.document import Document, in_pieces
 from maskmill.corpus.input_file import InputFile, open_input
-from maskmill.corpus.layout import find_layout
+from maskmill.corpus.layout import FileLayout, find_layout
 from maskmill.corpus.options import CorpusOptions
 from maskmill.corpus.problems import BadRow
 from maskmill.corpus.ranges import Range, owned_bytes
@@ -29,12 +29,26 @@ def open_unchanged(byte_range: Range, encoding: str | None) -> Iterator[InputFil
     )
 
 
+def _has_text(row: Document | BadRow) -> bool:
+    return isinstance(row, Document) and bool(row.text) and not row.text.isspace()
+
+
+def _has_text_anywhere(file: InputFile, size: int, layout: FileLayout) -> bool:
+    """Return whether a whole file has a document with text, reading no further than the first."""
+    file.start = 0
+    file.end = size
+    with suppress(BadRow):
+        return any(map(_has_text, layout.reader.read(file)))
+    return False
+
+
 def _read_range(
     file: InputFile, byte_range: Range, options: CorpusOptions, tally: Tally
 ) -> Iterator[Document]:
     """Yield the documents that start in a range. A bad row is raised or counted, as --on-error says."""
     layout = byte_range.layout
     is_first_range = byte_range.start == 0
+    has_text = False
 
     def report(bad: BadRow, counter: str) -> None:
         offset = file.start if layout and layout.reader.boundary else 0
@@ -56,10 +70,17 @@ def _read_range(
                 if isinstance(row, BadRow):
                     report(row, "skipped_rows")
                 else:
+                    has_text = has_text or _has_text(row)
                     yield row
     except BadRow as bad:
         if layout or is_first_range:  # A file that can't be read at all counts once.
             report(bad, "skipped_files")
+
+    # The first range speaks for the file, so that the result doesn't depend on how it was split.
+    if is_first_range and byte_range.size and not has_text:
+        is_split = byte_range.end < byte_range.size
+        if not (is_split and layout and _has_text_anywhere(file, byte_range.size, layout)):
+            tally.files_without_text.add(byte_range.path)
 
 
 def read_whole_documents(task: Iterable[Range], options: CorpusOptions, tally: Tally) -> Iterator[Document]:

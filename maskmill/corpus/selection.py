@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
@@ -14,9 +15,10 @@ CLUTTER = re.compile(
     r"\..*|__MACOSX|__pycache__|Thumbs\.db|desktop\.ini|~\$.*|.*~|.*\.crc"
     r"|_(SUCCESS|metadata|common_metadata|temporary|delta_log|started_.*|committed_.*)"
 )
-_METADATA = re.compile(
-    r"(?i)(README|LICEN[CS]E|COPYING)([-.][\w.-]{1,12})?|CITATION\.(cff|bib)|dataset_(infos?|dict)\.json"
-)
+# Only the conventional names. A license-0001.txt or a licence.txt is as likely to be one of the documents.
+_METADATA = re.compile(r"((?i:README)|LICEN[CS]E|COPYING)(\.(md|txt|rst))?|CITATION\.(cff|bib)")
+_OF_DATASETS = re.compile(r"dataset_(infos?|dict)\.json")
+_A_KIND_OF_DOCUMENT = 3  # With this many files of one such name, they are what the corpus is made of.
 _BESIDE_SAVED_ARROW = re.compile(r"state\.json|cache-\w+\.arrow")
 _HELD_OUT = re.compile(r"(?<![^/_.-])(test|validation|valid|dev)(?![^/_.-])")
 _TRAIN = re.compile(r"(?<![^/_.-])train(?![^/_.-])")
@@ -33,7 +35,7 @@ class Listing:
 
     def add(self, found: dict[str, int], root: str, exclude: Sequence[str]) -> None:
         """Add the files of one --input, under `root`. Files such as a README count only if they are alone."""
-        metadata = {path for path in found if _is_metadata(path, found)}
+        metadata = _metadata_among(found)
         for path, size in found.items():
             if any(_matches(path, root, glob) for glob in exclude):
                 self.excluded.add(path)
@@ -43,11 +45,17 @@ class Listing:
                 self.sizes[path] = size
 
 
-def _is_metadata(path: str, found: dict[str, int]) -> bool:
-    folder, _, name = path.rpartition("/")
-    if _BESIDE_SAVED_ARROW.fullmatch(name):
-        return f"{folder}/dataset_info.json" in found
-    return bool(_METADATA.fullmatch(name))
+def _metadata_among(found: dict[str, int]) -> set[str]:
+    """Return the paths of the files that are about the corpus, and not part of it."""
+    names = Counter(path.rpartition("/")[2] for path in found)
+    metadata = set()
+    for path in found:
+        folder, _, name = path.rpartition("/")
+        is_beside_arrow = _BESIDE_SAVED_ARROW.fullmatch(name) and f"{folder}/dataset_info.json" in found
+        is_about_corpus = _METADATA.fullmatch(name) and names[name] < _A_KIND_OF_DOCUMENT
+        if is_beside_arrow or is_about_corpus or _OF_DATASETS.fullmatch(name):
+            metadata.add(path)
+    return metadata
 
 
 def _matches(path: str, root: str, glob: str) -> bool:
@@ -65,7 +73,8 @@ def _matches(path: str, root: str, glob: str) -> bool:
     return any(each.match(anchored_glob) for each in (absolute, *absolute.parents[: len(relative.parts)]))
 
 
-def _abbreviate(paths: Sequence[str]) -> str:
+def abbreviate(paths: Sequence[str]) -> str:
+    """Return the first paths, and the number of the others."""
     listed = ", ".join(paths[:_MAX_LISTED])
     if len(paths) > _MAX_LISTED:
         listed += f" and {len(paths) - _MAX_LISTED:,} more"
@@ -74,10 +83,16 @@ def _abbreviate(paths: Sequence[str]) -> str:
 
 def log_selection(listing: Listing, exclude: Sequence[str]) -> None:
     """Log what was left out, and warn if a held-out split was not."""
-    if skipped := sorted(listing.skipped - listing.sizes.keys()):
-        log.info(f"Skipped, as not part of the corpus: {_abbreviate(skipped)}")
+    skipped = sorted(listing.skipped - listing.sizes.keys())
+    with_text = [path for path in skipped if _METADATA.fullmatch(os.path.basename(path))]
+    if with_text:
+        log.info(
+            f"Skipped, as about the corpus: {', '.join(with_text)}. To read one, name it in --input too."
+        )
+    if others := [path for path in skipped if path not in with_text]:
+        log.info(f"Skipped, as not part of the corpus: {abbreviate(others)}")
     if listing.excluded:
-        log.info(f"Left out by --exclude: {_abbreviate(sorted(listing.excluded))}")
+        log.info(f"Left out by --exclude: {abbreviate(sorted(listing.excluded))}")
     elif exclude:
         log.warning(f"--exclude {' '.join(exclude)} matches no file of the corpus.")
     common = os.path.commonprefix(list(listing.sizes)).rpartition("/")[0]  # noqa: RUF071 (URLs too)
@@ -86,7 +101,7 @@ def log_selection(listing: Listing, exclude: Sequence[str]) -> None:
     if held_out and any(_TRAIN.search(name) for path, name in names.items() if path not in held_out):
         globs = " ".join(sorted({_glob_for(found) for found in held_out.values()}))
         log.warning(
-            f"A held-out split would be trained on: {_abbreviate(list(held_out))}. To leave it out, add "
+            f"A held-out split would be trained on: {abbreviate(list(held_out))}. To leave it out, add "
             f"--exclude {globs}."
         )
 

@@ -1,7 +1,7 @@
 """Counts of what was read and what was skipped."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -9,8 +9,10 @@ from typing import Any
 from maskmill.base.errors import InputError
 from maskmill.corpus.input_file import open_input
 from maskmill.corpus.problems import BadRow
+from maskmill.corpus.selection import abbreviate
 
 KEPT_EXAMPLES = 20
+WITHOUT_TEXT = "files_without_text"  # A key of the stats, if there are such files.
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ class Tally:
     counts: Counter[str] = field(default_factory=Counter)
     layouts: Counter[str] = field(default_factory=Counter)  # Files, by how they were read.
     problems: list[Problem] = field(default_factory=list)
+    files_without_text: set[str] = field(default_factory=set)  # Not empty, yet with no document that has any.
 
     @staticmethod
     def merge(tallies: Iterable["Tally"]) -> "Tally":
@@ -57,6 +60,7 @@ class Tally:
         for tally in tallies:
             total.counts.update(tally.counts)
             total.layouts.update(tally.layouts)
+            total.files_without_text |= tally.files_without_text
             problems = sorted(total.problems + tally.problems, key=lambda p: (p.path, p.offset, p.row.line))
             total.problems = problems[:KEPT_EXAMPLES]
         return total
@@ -65,7 +69,8 @@ class Tally:
         """Return the `stats` of a manifest or a summary."""
         counts = {"documents": 0, "empty_documents": 0, "skipped": 0} | dict(sorted(self.counts.items()))
         examples = [problem.as_json() for problem in self.problems]
-        return counts | {"files": dict(sorted(self.layouts.items())), "skipped_examples": examples}
+        stats = counts | {"files": dict(sorted(self.layouts.items())), "skipped_examples": examples}
+        return stats | ({WITHOUT_TEXT: sorted(self.files_without_text)} if self.files_without_text else {})
 
 
 def merge_stats(all_stats: Iterable[dict[str, Any]]) -> dict[str, Any]:
@@ -75,6 +80,26 @@ def merge_stats(all_stats: Iterable[dict[str, Any]]) -> dict[str, Any]:
     for stats in all_stats:
         total.counts.update({name: count for name, count in stats.items() if isinstance(count, int)})
         total.layouts.update(stats["files"])
+        total.files_without_text.update(stats.get(WITHOUT_TEXT, ()))
         examples += stats["skipped_examples"]
     examples.sort(key=lambda example: (example["path"], example["line"]))
     return total.as_stats() | {"skipped_examples": examples[:KEPT_EXAMPLES]}
+
+
+def reading_warnings(stats: dict[str, Any], kept_in: str | None = None) -> Iterator[str]:
+    """Yield a sentence on the rows that were skipped, and one on the files that gave no text.
+
+    `kept_in` names the file that holds the stats.
+    """
+    more = f" More are in {kept_in}." if kept_in else ""
+    for example in stats.get("skipped_examples", [])[:1]:
+        files = stats.get("skipped_files", 0)
+        yield (
+            f"Skipped {stats['skipped'] - files:,} bad rows, and all or the rest of {files:,} files. The "
+            f"first: {example['path']}, line {example['line']}: {example['reason']}.{more}"
+        )
+    if paths := stats.get(WITHOUT_TEXT):
+        yield (
+            f"No text was found in {abbreviate(paths)}. If there is some, name its field with --text-field, "
+            f"or read all of it with --format text.{more}"
+        )

@@ -17,7 +17,7 @@ from maskmill.corpus.document import in_batches
 from maskmill.corpus.options import CorpusOptions
 from maskmill.corpus.plan import Plan
 from maskmill.corpus.reading import read_documents
-from maskmill.corpus.tally import Tally
+from maskmill.corpus.tally import Tally, reading_warnings
 from maskmill.dataset.manifest import MANIFEST, TOKENIZER
 from maskmill.labelling.corpus import LABELLED_CORPUS, LabelledCorpus
 from maskmill.outputs.origin import by_checksum
@@ -29,7 +29,6 @@ from maskmill.terms.options import TermOptions
 from maskmill.text.splitting import SENTENCE_END
 from maskmill.tokenizer.files import load_tokenizer
 from pipeline.jobs.frame import open_job
-from pipeline.report import advice
 from pipeline.runners.choice import RunOptions
 from pipeline.workers.decontaminating import FORBIDDEN_RUNS, read_test_files
 from pipeline.workers.labelling import Labelling
@@ -85,7 +84,7 @@ def _sample_texts(plan: Plan, reading: CorpusOptions) -> Iterator[str]:
 
 def _result(output: str) -> dict[str, Any]:
     manifest = LabelledCorpus.open(output).manifest
-    for warning in advice.skipped_warnings(manifest.reading_stats, MANIFEST):
+    for warning in reading_warnings(manifest.reading_stats, MANIFEST):
         log.warning(warning)
     if not manifest.stats.entities:
         log.warning(f"No entity was found, so {output} can only teach a tagger to find none.")

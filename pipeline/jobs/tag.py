@@ -6,10 +6,10 @@ from typing import Any
 from maskmill.base.options import Options, Path, Paths, option
 from maskmill.base.terminal import log
 from maskmill.corpus.options import CorpusOptions
+from maskmill.corpus.tally import reading_warnings
 from maskmill.outputs.origin import by_checksum
 from maskmill.tagging.export import Export
 from pipeline.jobs.frame import open_job
-from pipeline.report import advice
 from pipeline.runners.choice import RunOptions
 from pipeline.workers.models import WorkerModel, files_to_stage
 from pipeline.workers.tagged_corpus import SUMMARY, TAGGED_CORPUS
@@ -53,6 +53,6 @@ def tag_corpus(input: Paths, output: Path, model: Path, **flags: Any) -> dict[st
         summary = run.result()
     if job.site.is_dry_run:
         return summary
-    for warning in advice.skipped_warnings(summary["stats"], SUMMARY):
+    for warning in reading_warnings(summary["stats"], SUMMARY):
         log.warning(warning)
     return summary | {"reused": run.reused + (run.earlier.documents if run.earlier else 0)}

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from maskmill.corpus.tally import reading_warnings
 from maskmill.dataset.manifest import MANY_UNKNOWN, SPLITS, Manifest
 from maskmill.dataset.schema import Shard
 
@@ -44,15 +45,6 @@ def why_empty(stats: dict[str, Any], splits: dict[str, list[Shard]]) -> str:
     if stats["dropped_documents"].keys() - {"empty"}:
         return f"No document is left for a row. {' '.join(causes)}"
     return f"The corpus is empty. {' '.join(causes) or 'Check --input, --text-field and --documents.'}"
-
-
-def skipped_warnings(stats: dict[str, Any], kept_in: str) -> Iterator[str]:
-    for example in stats.get("skipped_examples", [])[:1]:
-        files = stats.get("skipped_files", 0)
-        yield (
-            f"Skipped {stats['skipped'] - files:,} bad rows, and all or the rest of {files:,} files. The "
-            f"first: {example['path']}, line {example['line']}: {example['reason']}. More are in {kept_in}."
-        )
 
 
 def _document_warnings(manifest: Manifest) -> Iterator[str]:
@@ -128,13 +120,13 @@ def _repetition_warnings(manifest: Manifest) -> Iterator[str]:
 
 
 def vocabulary_warnings(stats: dict[str, Any], size: int) -> Iterator[str]:
-    yield from skipped_warnings(stats, "corpus_stats.json")
+    yield from reading_warnings(stats, "corpus_stats.json")
     if stats.get("added_pieces", stats["pieces"]) < size:
         yield f"The corpus has too few different words for {size:,} pieces. Add text, or lower --size."
 
 
 def warnings_for(manifest: Manifest) -> Iterator[str]:
-    yield from skipped_warnings(manifest.stats, "manifest.json")
+    yield from reading_warnings(manifest.stats, "manifest.json")
     if manifest.unknown_share > MANY_UNKNOWN:
         yield (
             f"{manifest.unknown_share:.1%} of the tokens are unknown to this tokenizer. Use a multilingual "

@@ -5,6 +5,8 @@ FORMATS = {
     "parquet": "parquet:ParquetReader",
     "arrow": "arrow:ArrowReader",
     "wet": "wet:WetReader",
+    "mbox": "mail:MboxReader",
+    "eml": "mail:EmlReader",
     "wikiextractor": "wikiextractor:WikiextractorReader",
     "json": "json_array:JsonArrayReader",
     "jsonl": "json_lines:JsonLinesReader",

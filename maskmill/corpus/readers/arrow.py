@@ -40,4 +40,4 @@ class ArrowReader(Reader):
         batches = (batch.select(self.fields.needed(batch.schema.names)) for batch in record_batches(file))
         rows = (row for batch in batches for row in batch.to_pylist())
         for number, row in enumerate(rows, 1):
-            yield self.fields.document(number, f"#{number}", row)
+            yield from self.fields.documents(number, f"#{number}", row)

@@ -9,14 +9,20 @@ import numpy as np
 
 from maskmill.corpus.document import Document
 from maskmill.corpus.input_file import LONGEST_ROW, InputFile, oversized
+from maskmill.corpus.options import CorpusOptions
 from maskmill.corpus.problems import good_rows
-from maskmill.corpus.readers.base import Reader, Rows
+from maskmill.corpus.readers.base import Reader, Rows, is_named_as_text
 
 _HIDDEN = re.compile("script|style|title|template|noscript|iframe")
 _INLINE = re.compile(
     "a|abbr|b|bdi|bdo|big|cite|code|data|del|dfn|em|font|i|img|ins|kbd|label|mark|q|ruby|s|samp|small|span"
     "|strike|strong|sub|sup|time|tt|u|var|wbr"
 )
+_VOID = re.compile("area|base|br|col|embed|hr|img|input|link|meta|source|track|wbr")  # They have no end tag.
+_PROLOG = r"(?is)\s*(<\?xml.*?>\s*|<!--.*?-->\s*)*+"
+_PAGE = re.compile(_PROLOG + r"<(!doctype html|html|head|body)[\s>]")
+FRAGMENT = re.compile(_PROLOG + r"<(meta|div|p|h[1-6])[\s>]")  # Markdown may begin so too.
+_HTML_SUFFIX = re.compile(r"(?i)\.x?html?(\.(gz|bz2|xz|zst))?$")
 _REFERENCE_OR_TEXT = re.compile(r"&#?[A-Za-z0-9]+;?|[^&<]+|[&<]")
 
 
@@ -39,24 +45,29 @@ class _Page(HTMLParser):
         self._fragments: list[str] = []
         self._text_nodes: list[tuple[int, int, str]] = []  # The line, the column and the text of each.
         self._hidden_by: str | None = None
+        self._depth = 0
+        self.has_bare_text = False  # Whether some text lies outside every element.
         self.feed(markup)
         self.close()
         lines = (" ".join(line.split()) for line in "".join(self._fragments).split("\n"))
         self.text = "\n".join(filter(None, lines))
 
     def handle_starttag(self, tag: str, attrs: object) -> None:
+        self._depth += not _VOID.fullmatch(tag)
         if _HIDDEN.fullmatch(tag):
             self._hidden_by = self._hidden_by or tag
         elif not _INLINE.fullmatch(tag):
             self._fragments.append("\n")
 
     def handle_endtag(self, tag: str) -> None:
+        self._depth -= not _VOID.fullmatch(tag)
         if tag == self._hidden_by:
             self._hidden_by = None
         elif not _INLINE.fullmatch(tag):
             self._fragments.append("\n")
 
     def handle_data(self, data: str) -> None:
+        self.has_bare_text |= self._depth <= 0 and not data.isspace()
         if not self._hidden_by:
             self._fragments.append(data.replace("\n", " "))
             self._text_nodes.append((*self.getpos(), data))
@@ -78,9 +89,21 @@ class _Page(HTMLParser):
         return spans
 
 
+def visible_text(markup: str) -> str:
+    """Return the text that a browser shows, with each block on a line of its own."""
+    return _Page(markup).text
+
+
 class HtmlReader(Reader):
-    opening = r"(?is)\s*(<\?xml.*?>\s*|<!--.*?-->\s*)*+<(!doctype html|html|head|body|meta|div|p|h[1-6])[\s>]"
     has_fields = False
+
+    @classmethod
+    def recognizes(cls, file: InputFile, options: CorpusOptions) -> bool:
+        """Accept a page by its name or its first tag, and a fragment if all its text is inside elements."""
+        head = file.head_text
+        if _HTML_SUFFIX.search(file.path) or _PAGE.match(head):
+            return True
+        return bool(FRAGMENT.match(head)) and not (is_named_as_text(file.path) or _Page(head).has_bare_text)
 
     def read(self, file: InputFile) -> Rows:
         lines = []

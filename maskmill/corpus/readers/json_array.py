@@ -8,7 +8,7 @@ from maskmill.corpus.decoding import bad_bytes
 from maskmill.corpus.input_file import LONGEST_ROW, InputFile
 from maskmill.corpus.options import CorpusOptions
 from maskmill.corpus.problems import BadRow
-from maskmill.corpus.readers.json_lines import DECODER, PREAMBLE, JsonLinesReader, JsonRows, invalid
+from maskmill.corpus.readers.json_lines import DECODER, PREAMBLE, JsonLinesReader, JsonRows, invalid, is_prose
 
 _BETWEEN_ROWS = re.compile(r"[\s,\ufeff]+")
 
@@ -97,4 +97,4 @@ class JsonArrayReader(JsonLinesReader):
 
     @classmethod
     def recognizes(cls, file: InputFile, options: CorpusOptions) -> bool:
-        return bool(re.match(cls.opening, file.head_text))
+        return bool(re.match(cls.opening, file.head_text)) and not is_prose(file, options)

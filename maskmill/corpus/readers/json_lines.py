@@ -11,7 +11,7 @@ from maskmill.corpus.fields import Fields
 from maskmill.corpus.input_file import HEAD, InputFile
 from maskmill.corpus.options import CorpusOptions
 from maskmill.corpus.problems import BadRow
-from maskmill.corpus.readers.base import LINE_BREAK, Reader, Rows
+from maskmill.corpus.readers.base import LINE_BREAK, Reader, Rows, is_named_as_text
 
 JsonRows = Iterator[tuple[int, str, Any] | BadRow]
 """The line number, the position (such as `@1024` or `#7`) and the value of each row."""
@@ -19,12 +19,27 @@ JsonRows = Iterator[tuple[int, str, Any] | BadRow]
 DECODER = json.JSONDecoder(strict=False)  # A raw tab in a string is no reason to stop.
 # Comments and code fences. The JSON below them is still JSON, with a bad line to report.
 PREAMBLE = r"\s*+(?:(?:```|//|#).*\n\s*)*"
+_AFTER_JSON = re.compile(r'[\s\ufeff]*([\[{"]|$)')
 _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 
 
 def invalid(error: Exception) -> str:
     """Describe a failure to parse JSON, for an error message."""
     return f"not valid JSON ({getattr(error, 'msg', 'too large to parse')})"
+
+
+def is_prose(file: InputFile, options: CorpusOptions) -> bool:
+    """Return whether a file that is named as text is not JSON from its start, and so at most quotes some."""
+    if options.text_field or not is_named_as_text(file.path):
+        return False
+    head = file.head_text.lstrip()
+    try:
+        _, end = DECODER.raw_decode(head)
+    except (ValueError, RecursionError) as error:
+        # A value that is longer than the head breaks off in its last line.
+        is_cut_short = len(file.head) == HEAD and "\n" not in head[getattr(error, "pos", 0) :].rstrip()
+        return not is_cut_short
+    return not _AFTER_JSON.match(head, end)
 
 
 def json_lines(file: InputFile) -> JsonRows:
@@ -51,8 +66,10 @@ class JsonLinesReader(Reader):
         """Accept lines of objects, even if the first is broken, and lines of strings if one has an escape."""
         lines = [line for line in map(str.strip, file.head_text.split("\n", 20)[:20]) if line]
         object_count = sum(line.startswith('{"') for line in lines)
-        if super().recognizes(file, options) or object_count > len(lines) / 2:
+        if object_count > len(lines) / 2:
             return True
+        if super().recognizes(file, options):
+            return not is_prose(file, options)
         return "\\" in "".join(lines) and all(map(_JSON_STRING.fullmatch, lines))
 
     def __init__(self, file: InputFile, options: CorpusOptions) -> None:
@@ -74,4 +91,8 @@ class JsonLinesReader(Reader):
         return objects
 
     def read(self, file: InputFile) -> Rows:
-        return (row if isinstance(row, BadRow) else self.fields.document(*row) for row in self.rows(file))
+        for row in self.rows(file):
+            if isinstance(row, BadRow):
+                yield row
+            else:
+                yield from self.fields.documents(*row)

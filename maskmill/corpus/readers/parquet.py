@@ -69,4 +69,4 @@ class ParquetReader(Reader):
                 for batch in parquet.iter_batches(256, [group], self.columns, use_threads=False):
                     for row in batch.to_pylist():
                         number += 1
-                        yield self.fields.document(number, f"#{number}", row)
+                        yield from self.fields.documents(number, f"#{number}", row)

@@ -73,7 +73,8 @@ class TableReader(Reader):
         is_regular = table.width > 1 and table.regularity >= _REGULAR
         if _is_declared(file, options):
             is_named = _names_the_text(table.header, options)
-            return is_named or is_regular or (table.width == 1 and bool(table.header or options.text_field))
+            has_one_name = table.width == 1 and any(name.strip().isidentifier() for name in table.header)
+            return is_named or is_regular or has_one_name or (table.width == 1 and _is_numbered(options))
         if _is_numbered(options):
             return is_regular
         return _is_proven(table, options) or _is_suspected(table)

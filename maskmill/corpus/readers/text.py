@@ -6,7 +6,8 @@ from collections.abc import Callable
 from maskmill.corpus.input_file import HEAD, InputFile
 from maskmill.corpus.options import CorpusOptions
 from maskmill.corpus.problems import BadRow
-from maskmill.corpus.readers.base import LINE_BREAK, Reader, Rows
+from maskmill.corpus.readers.base import LINE_BREAK, Reader, Rows, is_named_as_text
+from maskmill.corpus.readers.html import FRAGMENT
 from maskmill.corpus.readers.running_text import collect_documents
 
 _BLANK_LINE_SEARCH = 4 << 20  # Bytes.
@@ -15,7 +16,8 @@ _BEFORE_BLANK_LINE = r"\n(?=[^\S\n]*\n)"
 _BOUNDARIES = {"line": LINE_BREAK, "blank-line": LINE_BREAK + rb"[ \t]{0,100}" + LINE_BREAK}
 _ENDS_DOCUMENT: dict[str, Callable[[str], bool]] = {"line": bool, "blank-line": str.isspace}
 
-_XML = re.compile(r"\s*(<\?xml |<!DOCTYPE |(<!--.*?-->\s*)*+<[\w:.-]+(\s[^<>]*)?>.*?(</[\w:.-]+|/)>)", re.S)
+_XML_DECLARATION = re.compile(r"\s*<(\?xml|!DOCTYPE) ")
+_XML_ELEMENT = re.compile(r"\s*(<!--.*?-->\s*)*+<[\w:.-]+(\s[^<>]*)?>.*?(</[\w:.-]+|/)>", re.S)
 _TIME = r"\d+:\d\d(:\d\d)?([,.]\d+)?"
 # The first lines of WebVTT, of SubStation Alpha, and of SubRip or SubViewer.
 _SUBTITLES = re.compile(rf"\s*(WEBVTT\s|\[Script Info\]|(\d+\s+)?{_TIME}( *--> *|,){_TIME}\s)")
@@ -32,9 +34,10 @@ def _is_hard_wrapped(head: str) -> bool:
     return len(lines) >= 20 and wrapped > len(lines) / 2
 
 
-def _refuse_markup(head: str) -> None:
+def _refuse_markup(path: str, head: str) -> None:
     """Refuse the formats whose markup would otherwise be taken for text."""
-    if _XML.match(head):
+    may_be_markdown = is_named_as_text(path) or FRAGMENT.match(head)
+    if _XML_DECLARATION.match(head) or (not may_be_markdown and _XML_ELEMENT.match(head)):
         cure = "Run wikiextractor on the dump" if "<mediawiki" in head[:1000] else "Take the text out of it"
         raise BadRow(1, f"this is XML. {cure}, or read markup and all with --format text")
     if _SUBTITLES.match(head):
@@ -49,7 +52,7 @@ class TextReader(Reader):
     def __init__(self, file: InputFile, options: CorpusOptions) -> None:
         head = file.head_text
         if options.format == "auto":
-            _refuse_markup(head)
+            _refuse_markup(file.path, head)
         self.documents = options.documents
         if self.documents == "auto":
             if len(file.head) == HEAD and not _has_blank_line(head):

@@ -31,7 +31,7 @@ class WikiextractorReader(Reader):
                 if opening_line:
                     buffer.close()
                     yield BadRow(opening_line, _UNCLOSED)
-                tag, _, line = line.partition('">')
+                tag, _, line = line.partition('">' if '">' in line else ">")
                 buffer.id = self._id(file.path, offset, tag)
                 opening_line = number
             if bad:

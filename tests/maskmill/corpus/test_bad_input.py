@@ -20,7 +20,7 @@ from tests.maskmill.corpus.samples import COMPRESSORS, FORMATS, TEXTS, arrow, pa
         (b'{"text": "a"}\n{"text": \n{"text": "b"}\n', 2, "not valid JSON", ["a", "b"]),
         (b'```jsonl\n{"text": "a"}\n', 1, "not valid JSON", ["a"]),
         (b'{"text": "a"}\n{"body": "x"}\n', 2, "no field 'text'", ["a"]),
-        (b'{"version": "1.1", "data": [{"text": "a b"}]}', 1, "'data' is not text", []),
+        (b'{"version": "1.1", "data": [["a b"]]}', 1, "'data' is not text", []),
         (b'{"text": "a"}\n{"text": 5}\n', 2, "not text", ["a"]),
         (b'{"text": "a"}\n{"text": "\\ud83d"}\n', 2, "Unicode", ["a"]),
         (b'[{"text": "a"},\n{"text": "b"}', 2, "never closed", ["a", "b"]),

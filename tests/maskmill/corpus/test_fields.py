@@ -123,3 +123,33 @@ def test_whole_documents_are_left_as_they_are(file):
     path, options = file('{"text": " a\\r\\nb "}\n{"text": null}\n'), CorpusOptions()
     task = plan_corpus([str(path)], options, 1).tasks[0]
     assert [document.text for document in read_whole_documents(task, options, Tally())] == [" a\r\nb ", ""]
+
+
+CHANNEL = {
+    "name": "mill",
+    "posts": [{"ts": 1, "text": "a b"}, {"ts": 2, "call": True}, {"ts": 3, "text": "c d"}],
+}
+
+
+@pytest.mark.parametrize("kind", ["jsonl", "json", "parquet", "arrow"])
+@pytest.mark.parametrize("text_field", ["posts.text", None])
+def test_each_object_of_a_nested_list_is_a_document(file, kind, text_field):
+    path = file(in_rows(kind, [CHANNEL, {"name": "idle", "posts": []}]))
+    found, tally = documents_of(path, text_field=text_field, id_field="name")
+    assert [(document.id, document.text) for document in found] == [("mill.1", "a b"), ("mill.3", "c d")]
+    assert tally.counts["empty_documents"] == 1
+
+
+def test_lists_within_lists_and_text_in_runs(file):
+    runs = {"ts": 9, "text": ["Ask ", {"type": "mention", "text": "Ada"}, "."]}
+    export = {"about": "An export of chats", "chats": {"list": [CHANNEL, {"posts": [runs]}]}}
+    path = file(json.dumps(export, indent=1))
+    with pytest.raises(InputError, match=r"--text-field: about, .*chats\.list\.posts\.text"):
+        read(path)
+    flags = {"text_field": "chats.list.posts.text"}
+    assert read(path, **flags)[0] == ["a b", "c d", "Ask Ada."]
+    assert [document.id for document in documents_of(path, **flags)[0]] == [
+        f"{path}#1.{n}" for n in (1, 3, 4)
+    ]
+    by_time = documents_of(path, id_field="chats.list.posts.ts", **flags)[0]
+    assert [document.id for document in by_time] == ["1", "3", "9"]

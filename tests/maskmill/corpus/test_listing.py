@@ -52,6 +52,18 @@ def test_files_about_the_corpus_are_skipped_unless_asked_for(tmp_path, caplog):
     assert listed(tmp_path, "**/readme*") == ["more/readme.txt"]
 
 
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["LICENSE-0042.txt", "lease.txt", "licence.txt", "readme-7.md"],
+        ["a/README.md", "b/README.md", "c/README.md", "index.txt"],
+    ],
+)
+def test_documents_that_are_named_like_such_files_are_read(tmp_path, names):
+    make(tmp_path, *names)
+    assert listed(tmp_path, ".") == names
+
+
 def test_a_folder_from_save_to_disk(build, tmp_path):
     root = tmp_path / "saved"
     make(root, "dataset_dict.json", "train/dataset_info.json", "train/state.json", "train/cache-0a.arrow")
