@@ -8,6 +8,7 @@ from maskmill.base.imports import lazy_names
 if TYPE_CHECKING:
     from maskmill.dataset.reader import read_batches
     from maskmill.sampling.generator import BatchGeneratorForBERT
+    from pipeline.jobs.annotate import annotate_corpus
     from pipeline.jobs.build import build
     from pipeline.jobs.label import label_corpus
     from pipeline.jobs.tag import tag_corpus
@@ -18,6 +19,7 @@ __all__ = [
     "BatchGeneratorForBERT",
     "InputError",
     "MakeRecords",
+    "annotate_corpus",
     "build",
     "label_corpus",
     "learn_vocabulary",
@@ -30,6 +32,7 @@ __getattr__ = lazy_names(
     {
         "BatchGeneratorForBERT": "maskmill.sampling.generator",
         "MakeRecords": "pipeline.transforms.make_records",
+        "annotate_corpus": "pipeline.jobs.annotate",
         "build": "pipeline.jobs.build",
         "label_corpus": "pipeline.jobs.label",
         "learn_vocabulary": "pipeline.jobs.vocab",

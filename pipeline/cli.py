@@ -11,10 +11,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from maskmill import __version__
+from maskmill.annotations.options import AnnotationOptions
 from maskmill.base import storage
 from maskmill.base.command import Parser, add_command, exit_status
 from maskmill.base.errors import InputError
-from maskmill.base.options import Options, keywords, option
+from maskmill.base.options import Options, keywords, option, setting_names
 from maskmill.base.terminal import capture_signals, log, printable_line
 from maskmill.corpus.options import CorpusOptions
 from maskmill.dataset.manifest import Manifest, read_manifest
@@ -22,11 +23,13 @@ from maskmill.dataset.settings import Settings
 from maskmill.labelling.corpus import LabelledCorpus, is_labelled_corpus
 from maskmill.outputs.files import check_output_file, write_output_file
 from pipeline.curation.options import CurationOptions
+from pipeline.jobs.annotate import ANNOTATE_OPTIONS, AnnotateOptions, annotate_corpus
 from pipeline.jobs.build import BUILD_OPTIONS, build
 from pipeline.jobs.label import LABEL_OPTIONS, LabelOptions, label_corpus
+from pipeline.jobs.run import DRY_RUN
 from pipeline.jobs.tag import TAG_OPTIONS, TagOptions, tag_corpus
 from pipeline.jobs.vocab import VOCAB_OPTIONS, learn_vocabulary
-from pipeline.report import advice, labelled, summary
+from pipeline.report import advice, annotated, labelled, summary
 from pipeline.runners.choice import RunOptions
 from pipeline.vocab.options import VocabOptions
 
@@ -51,7 +54,7 @@ def _run_job(
             raise
     if args.json:
         print(json.dumps(result, indent=2))
-    elif result.get("dry_run"):
+    elif result == DRY_RUN:
         print("The job is valid. As this is a dry run, nothing was submitted or written.")
     else:
         return result
@@ -101,6 +104,11 @@ def _label(args: argparse.Namespace) -> None:
         print(f"Next:\n  maskmill-train ner-train {flags}")
 
 
+def _annotate(args: argparse.Namespace) -> None:
+    if counts := _run_job(args, annotate_corpus, **keywords(args, *ANNOTATE_OPTIONS)):
+        print(annotated.describe(counts, args.output, args.examples))
+
+
 def _inspect(args: argparse.Namespace) -> None:
     if is_labelled_corpus(args.dir):
         if args.html:
@@ -148,7 +156,8 @@ def _parser() -> Parser:
     label = add_command(
         commands, "label", _label, "label a corpus with a teacher or term lists, for ner-train"
     )
-    jobs = (build, vocab, tag, label)
+    annotate = add_command(commands, "annotate", _annotate, "label a corpus with an LLM, for ner-train")
+    jobs = (build, vocab, tag, label, annotate)
     for job in jobs:
         job.epilog = "Any other flag goes to Beam: --runner, --project, --dask_client_address and so on."
         job.add_argument(
@@ -171,6 +180,8 @@ def _parser() -> Parser:
     VocabOptions.add_flags(vocab, "vocabulary")
     TagOptions.add_flags(tag, "tagging")
     LabelOptions.add_flags(label, "labels")
+    AnnotateOptions.add_flags(annotate, "asking; the first three are required")
+    AnnotationOptions.add_flags(annotate, "reading --examples", shared=setting_names([CorpusOptions]))
     for job in jobs:
         CorpusOptions.add_flags(job, "reading")
         RunOptions.add_flags(job, "running")

@@ -34,6 +34,7 @@ SIGNATURES = {
     "pipeline.BatchGeneratorForBERT.generate_batches": "self",
     "pipeline.BatchGeneratorForBERT.generate_samples": "self",
     "pipeline.MakeRecords": "output, tokenizer, *, overwrite=False, **settings",
+    "pipeline.annotate_corpus": "input, output, **flags",
     "pipeline.build": "input, output, tokenizer, **flags",
     "pipeline.learn_vocabulary": "input, output, **flags",
     "pipeline.read_batches": "dir, split='train', batch_size=32",
@@ -78,6 +79,7 @@ FLAGS = {
     "pipeline vocab": f"{JOB} size cased extend",
     "pipeline tag": f"{JOB} model append min-score",
     "pipeline label": f"{JOB} model terms term-columns rename tokenizer decontaminate",
+    "pipeline annotate": f"{JOB} endpoint llm types examples max-words concurrency timeout dry-run",
     "pipeline inspect": "examples html json",
     "pipeline verify": "",
     "trainer pretrain": f"{TRAINING} data steps penalty-weight remask validate-every weights validate-on "

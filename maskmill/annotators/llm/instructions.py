@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from maskmill.annotations.renaming import Renaming
 from maskmill.annotations.spelling import clean_type
 from maskmill.annotators.llm.quotes import Quote
 from maskmill.base import storage
@@ -38,6 +39,18 @@ class Instructions:
     @property
     def types(self) -> list[str]:
         return sorted(self.descriptions)
+
+    def renamed(self, renaming: Renaming) -> "Instructions":
+        """Returns the instructions with other names for types. Two that become one keep both descriptions."""
+        descriptions = {
+            new: "; ".join(
+                filter(None, (text for old, text in self.descriptions.items() if renaming(old) == new))
+            )
+            for new in renaming.types(self.descriptions)
+        }
+        if not descriptions:
+            raise InputError("--rename drops every type of --types. Keep one.")
+        return Instructions(descriptions, self.guidelines)
 
     def type_named(self, name: str) -> str | None:
         """Returns the type that an answer means, whatever its case, or None if there is no such type."""

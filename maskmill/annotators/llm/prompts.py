@@ -1,7 +1,6 @@
 """The requests that a document takes, and what they will cost."""
 
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -32,28 +31,26 @@ class Prompter:
         ranges = cut_into_pieces(document, _LARGEST_PIECE)
         return [Request(self, document[start:end], start, allowed) for start, end in ranges]
 
-    def estimate(self, documents: Iterable[str], store: AnswerStore) -> Counter[str]:
-        """Returns how many `requests` would be sent or `reused`, and roughly their tokens.
+    def estimate(self, document: str, store: AnswerStore, seen: set[str]) -> Counter[str]:
+        """Returns how many `requests` a document would send or have `reused`, and roughly their tokens.
 
-        An answer is taken to have half as many tokens as its text.
+        An answer is taken to have half the tokens of its text. Adds the requests' keys to those `seen`.
         """
         counts = Counter[str]()
-        seen = set()
-        for document in documents:
-            waiting = self.requests(document)
-            while waiting:
-                request = waiting.pop()
-                answer = store.get(request.key)
-                if answer and answer.quotes is None:
-                    waiting += request.halves()
-                if answer or request.key in seen:
-                    counts["reused"] += 1
-                    continue
-                seen.add(request.key)
-                counts["requests"] += 1
-                for message in request.messages:
-                    counts["prompt_tokens"] += _TOKENS_AROUND_MESSAGE + _tokens_of(message["content"])
-                counts["completion_tokens"] += _TOKENS_OF_EMPTY_ANSWER + _tokens_of(request.text) // 2
+        waiting = self.requests(document)
+        while waiting:
+            request = waiting.pop()
+            answer = store.get(request.key)
+            if answer and answer.quotes is None:
+                waiting += request.halves()
+            if answer or request.key in seen:
+                counts["reused"] += 1
+                continue
+            seen.add(request.key)
+            counts["requests"] += 1
+            for message in request.messages:
+                counts["prompt_tokens"] += _TOKENS_AROUND_MESSAGE + _tokens_of(message["content"])
+            counts["completion_tokens"] += _TOKENS_OF_EMPTY_ANSWER + _tokens_of(request.text) // 2
         return counts
 
 
