@@ -11,7 +11,8 @@ from typing import Any
 from maskmill.annotations.passage import Documents, Passage, find_conflicts
 from maskmill.annotations.renaming import Renaming
 from maskmill.base.terminal import log
-from maskmill.text.splitting import SENTENCE_END, WORD
+from maskmill.text.released_sentences import SENTENCE_END
+from maskmill.text.splitting import WORD
 
 _FEW_NESTED = 0.02
 

@@ -8,7 +8,8 @@ from maskmill.annotations.passage import Passage
 from maskmill.annotations.renaming import Renaming
 from maskmill.annotators.base import Annotator, Step, merge_entities
 from maskmill.tagging.entity import Entity, Prediction
-from maskmill.tagging.predictor import Predictor, read_ahead
+from maskmill.tagging.pieces import read_ahead
+from maskmill.tagging.predictor import Predictor
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from maskmill.dataset.schema import Count, Shard
 from maskmill.dataset.tfrecord import read_shard
 from maskmill.outputs.origin import Origin
 from maskmill.outputs.spec import Fingerprint, OutputSpec
+from maskmill.tagging.settings import Crossings
 
 FORMAT_VERSION = 1
 
@@ -59,6 +60,7 @@ class LabelledManifest:
     settings: dict[str, Any] = field(default_factory=dict)  # The command's flags, for the record.
     reading_stats: dict[str, Any] = field(default_factory=dict)  # As in a dataset's manifest.
     build_id: str | None = None
+    crossings: Crossings = field(default_factory=dict)  # The teacher's, for its student.
     origin: Origin | None = None
 
     @property

@@ -15,8 +15,10 @@ from maskmill.labelling.records import LabelledText, encode_records, sentence_te
 from maskmill.labelling.teacher_alignment import open_entities_with_begin, teacher_probabilities
 from maskmill.tagging.predictor import Predictor
 from maskmill.terms.term_list import TermList
+from maskmill.text.sentences import DEFAULT_RULES
 from maskmill.tokenizer.tokenizer import Tokenizer
 from maskmill.words.spans import SpanArray
+from maskmill.words.subwords import PUBLIC
 from maskmill.words.tag_ids import is_inside
 from maskmill.words.tokenization import TokenizedText, tokenize
 
@@ -37,15 +39,17 @@ class Labeller:
         self._tokenizer = tokenizer
         self._terms = TermAnnotator(terms, tokenizer) if terms else None
         self._teacher = teacher
+        splits_sentences = teacher is not None and teacher.settings.units not in PUBLIC
+        self._rules = teacher.settings.sentence_rules if teacher and splits_sentences else DEFAULT_RULES
+        self.crossings = teacher.settings.crossings if teacher else {}
         self.term_types = terms.types if terms else []
         self.teacher_types = teacher.types if teacher else []
         self.types = sorted({*self.term_types, *self.teacher_types})
 
     def label(self, documents: Sequence[Document]) -> LabelledBatch:
         """Return a record for each sentence. It doesn't depend on the other documents of the batch."""
-        non_final_words = self._teacher.settings.non_final_words if self._teacher else ()
         passages = [[Passage(document.text)] for document in documents]
-        text = tokenize(passages, self._tokenizer, "words", non_final_words)
+        text = tokenize(passages, self._tokenizer, "words", self._rules)
         text = _truncate_long_words(text)
         term_matches = self._match_terms(text)
         probabilities = None

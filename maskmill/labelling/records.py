@@ -10,11 +10,14 @@ from maskmill.annotations.tags import Span, iob2_labels
 from maskmill.annotators.base import merge
 from maskmill.dataset import protobuf
 from maskmill.labelling.corpus import LabelledManifest
+from maskmill.text.sentences import SentenceRules
+from maskmill.words.breaks import find_layout
 from maskmill.words.spans import SpanArray
 from maskmill.words.tag_ids import read_spans
 from maskmill.words.tokenization import TokenizedText
 
 _PERMILLE = 1000
+_WITHIN_RECORDS = SentenceRules(inner_breaks=("line", "paragraph"))
 
 
 class LabelledText(NamedTuple):
@@ -154,4 +157,5 @@ def _decode_text(packed: dict[bytes, list[bytes]]) -> TokenizedText:
         passage_starts=passage_starts,
         sentence_bounds=word_bounds,
         document_bounds=word_bounds,
+        breaks=find_layout(sentences, _WITHIN_RECORDS).break_words(char_start),
     )

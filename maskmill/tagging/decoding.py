@@ -4,6 +4,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from maskmill.tagging.barriers import Barriers
 from maskmill.tagging.settings import TaggerSettings
 from maskmill.tagging.viterbi import Crf, CrfScores, Lattice, softmax
 from maskmill.words.arrays import row_starts
@@ -25,7 +26,9 @@ class Decoder(Protocol):
     def width(self) -> int:
         """The number of scores that the head gives each word."""
 
-    def decode(self, word_scores: np.ndarray, sentence_bounds: np.ndarray) -> Decoded:
+    def decode(
+        self, word_scores: np.ndarray, sentence_bounds: np.ndarray, barriers: Barriers | None = None
+    ) -> Decoded:
         """Find the spans, given scores (words, width) for at least one word. None crosses a sentence."""
 
 
@@ -48,8 +51,12 @@ class TagDecoder:
     def width(self) -> int:
         return len(self.settings.labels)
 
-    def decode(self, word_scores: np.ndarray, sentence_bounds: np.ndarray) -> Decoded:
+    def decode(
+        self, word_scores: np.ndarray, sentence_bounds: np.ndarray, barriers: Barriers | None = None
+    ) -> Decoded:
         labels = self.settings.labels
+        if barriers:
+            word_scores = barriers.limit_tags(word_scores)
         lattice = Lattice(word_scores, sentence_bounds, self._crf) if self._crf else None
         tags = lattice.viterbi() if lattice else word_scores.argmax(1)
         marginals = lattice.marginals() if lattice else softmax(word_scores)
@@ -59,6 +66,10 @@ class TagDecoder:
             scores = self._span_probabilities(spans, tags, marginals, lattice, sentence_bounds)
         else:
             scores = np.array([word_confidence[start:end].min() for _, start, end in spans.rows()])
+        if barriers:
+            spans = barriers.trim(spans)
+            has_words = spans.lengths > 0
+            spans, scores = spans[has_words], scores[has_words]
         return Decoded(spans, scores, marginals, word_confidence)
 
     def _span_probabilities(

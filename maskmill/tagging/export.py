@@ -27,12 +27,26 @@ from maskmill.tagging.window_scorer import WindowScorer
 from maskmill.terms.term_list import TermList
 from maskmill.tokenizer.tokenizer import Tokenizer
 
-FORMAT_VERSION = 2  # The newest that is read. See `TaggerSettings.export_version`.
+FORMAT_VERSION = 3  # A tagger's. A plain encoder needs only 1.
 INDEX = "export.json"
 GRAPH = "model.onnx"
 WEIGHTS = "model.onnx.data"  # Only for a graph over 2 GB.
 TOKENIZER = "tokenizer.json"
 TERMS = "terms.json"  # Only for a tagger with a term list. A model's folder has it too.
+_DIGEST = "training_digest.json"  # Hashes of training text in format 2, which its owner may have deleted.
+_SETTINGS_OF_FORMAT_2 = [
+    "labels",
+    "max_length",
+    "units",
+    "context",
+    "pooling",
+    "head",
+    "longest_span",
+    "features",
+    "non_final_words",
+    "abbreviations",
+    "calibration",
+]
 _OWN_CHECKSUM = "checksum"  # The key under which export.json has the CRC-32 of its other keys.
 _SMALL_GRAPH_BYTES = 32 << 20
 _BATCH_TOKENS = 512  # A larger batch has more padding, and falls out of the processor's cache.
@@ -55,6 +69,11 @@ class ExportIndex(msgspec.Struct):
     checksums: dict[Annotated[str, msgspec.Meta(pattern=r"^\w[\w.]*$")], str]  # The CRC-32 of each file.
     tagger: TaggerSettings | None
     crf: StoredCrf | None
+
+    @property
+    def files(self) -> list[str]:
+        """The names of the files that running it needs, beside export.json."""
+        return [name for name in self.checksums if name != _DIGEST]
 
     def __post_init__(self) -> None:
         needed = [GRAPH, TOKENIZER]
@@ -86,7 +105,7 @@ def write_index(folder: str, model_type: str, is_int8: bool, predictor: Predicto
     """Write export.json into a local folder that has the export's other files."""
     crf = predictor.crf if predictor else None
     index = ExportIndex(
-        format_version=predictor.settings.export_version if predictor else 1,
+        format_version=FORMAT_VERSION if predictor else 1,
         model_type=model_type,
         precision="int8" if is_int8 else "float32",
         checksums={name: _file_checksum(os.path.join(folder, name)) for name in storage.names_in(folder)},
@@ -128,7 +147,7 @@ def _checked_files(folder: str, index: ExportIndex) -> Iterator[str]:
     """Check an export's files. Yields a local folder with them, as ONNX Runtime can't read a bucket."""
     with tempfile.TemporaryDirectory() as scratch:
         local = scratch if storage.is_url(folder) else storage.absolute(folder)
-        for name, checksum in index.checksums.items():
+        for name in index.files:
             source = storage.join(folder, name)
             path = os.path.join(local, name)
             if not storage.exists(source):
@@ -136,7 +155,7 @@ def _checked_files(folder: str, index: ExportIndex) -> Iterator[str]:
             if local == scratch:
                 with storage.open_file(source) as stored, open(path, "wb") as copy:
                     shutil.copyfileobj(stored, copy, 64 << 20)
-            if _file_checksum(path) != checksum:
+            if _file_checksum(path) != index.checksums[name]:
                 raise InputError(f"{source} is damaged: it doesn't match its checksum in {INDEX}. {_CURE}")
         yield local
 
@@ -183,8 +202,11 @@ class Export:
 
     @property
     def checksum(self) -> str:
-        """A string that changes with any of the export's files."""
-        return _json_checksum(msgspec.to_builtins(self.index))
+        """A string that changes with any of the export's files. Tagged corpora store it."""
+        content = msgspec.to_builtins(self.index)
+        if self.index.tagger and self.index.format_version <= 2:
+            content["tagger"] = {name: content["tagger"][name] for name in _SETTINGS_OF_FORMAT_2}
+        return _json_checksum(content)
 
     def score_tokens(self, inputs: dict[str, np.ndarray], token_positions: np.ndarray) -> np.ndarray:
         """Run the graph, as a `TokenScorer`. A plain encoder returns hidden states."""

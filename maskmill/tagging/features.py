@@ -5,13 +5,12 @@ means that there is nothing to tell. Stored taggers depend on these ids, so a ch
 """
 
 from bisect import bisect_left
-from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from maskmill.tagging.settings import Feature
+from maskmill.tagging.settings import Feature, TaggerSettings
 from maskmill.terms.term_list import TermList
 from maskmill.words.tag_ids import to_tag_ids
 from maskmill.words.tokenization import TokenizedText
@@ -21,10 +20,10 @@ SPELLING_FEATURES: tuple[Feature, ...] = ("case_ids", "shape_ids")
 _NO_CASE, _LOWER, _UPPER, _TITLE, _MIXED = range(5)
 _LENGTH_LIMITS = (1, 2, 3, 4, 6, 9)  # Longer words share one more bucket.
 _LENGTH_BUCKETS = len(_LENGTH_LIMITS) + 1
-_REMEMBERED_WORDS = 1 << 14
+_ATTACHED = 1  # A word that follows no gap. One that follows a space has nothing to tell.
+_BREAK_IDS = {"cell": 2, "line": 3, "paragraph": 3}
 
 
-@lru_cache(_REMEMBERED_WORDS)
 def _case_id(word: str) -> int:
     if word.islower():
         return _LOWER
@@ -35,10 +34,9 @@ def _case_id(word: str) -> int:
     return _NO_CASE if word.lower() == word else _MIXED
 
 
-@lru_cache(_REMEMBERED_WORDS)
 def _shape_id(word: str) -> int:
     """Tells apart words by their length, and by whether they have letters, digits, both or neither."""
-    content = any(map(str.isalpha, word)) + 2 * any(map(str.isdigit, word))
+    content = 1 if word.isalpha() else any(map(str.isalpha, word)) + 2 * any(map(str.isdigit, word))
     return 1 + content * _LENGTH_BUCKETS + bisect_left(_LENGTH_LIMITS, len(word))
 
 
@@ -61,6 +59,19 @@ def _hide_uniform_case(case_ids: np.ndarray, sentence_bounds: np.ndarray) -> np.
     return case_ids * np.repeat(has_lower & has_upper, np.diff(sentence_bounds))
 
 
+def _gap_ids(text: TokenizedText, settings: TaggerSettings) -> np.ndarray:
+    """Tells what lies before each word of a sentence but the first. Only breaks seen in training are told."""
+    ids = np.zeros(text.word_count + 1, np.int32)
+    ids[1:-1][text.char_start[1:] == text.char_end[:-1]] = _ATTACHED
+    if "cell" in text.breaks:
+        ids[text.breaks["cell"] + 1] = 0  # As after a comma and a space.
+    for kind, words in text.breaks.items():
+        if kind in _BREAK_IDS and kind in settings.crossings:
+            ids[words] = _BREAK_IDS[kind]
+    ids[text.sentence_bounds] = 0
+    return ids[:-1]
+
+
 def term_id_names(terms: TermList) -> list[str]:
     """Returns what each id of `term_ids` stands for. The last two are for terms that have several types."""
     return ["O", *(f"{prefix}-{kind}" for kind in [*terms.types, ""] for prefix in "BI")]
@@ -71,18 +82,22 @@ def id_count(feature: Feature, terms: TermList | None) -> int:
     if feature == "term_ids":
         assert terms is not None
         return len(term_id_names(terms))
+    if feature == "gap_ids":
+        return max(_BREAK_IDS.values()) + 1
     return _SPELLINGS[feature].id_count
 
 
 def word_features(
-    text: TokenizedText, features: Sequence[Feature], terms: TermList | None
+    text: TokenizedText, settings: TaggerSettings, terms: TermList | None
 ) -> dict[str, np.ndarray]:
     """Returns each feature's ids, (words,)."""
     ids: dict[str, np.ndarray] = {}
-    for feature in features:
+    for feature in settings.features:
         if feature == "term_ids":
             assert terms is not None
             ids[feature] = to_tag_ids(terms.match(text), text.word_count)
+        elif feature == "gap_ids":
+            ids[feature] = _gap_ids(text, settings)
         else:
             vocabulary_ids = np.fromiter(map(_SPELLINGS[feature].id_of, text.visible_vocabulary), np.int32)
             ids[feature] = vocabulary_ids[text.word_ids]

@@ -8,6 +8,7 @@ from itertools import chain, groupby
 import numpy as np
 
 from maskmill.annotations.passage import Documents, Passage
+from maskmill.tagging.barriers import Barriers
 from maskmill.tagging.decoding import Decoded, Decoder, TagDecoder, calibrate
 from maskmill.tagging.entity import Entity, Prediction, make_entities
 from maskmill.tagging.features import word_features
@@ -84,18 +85,20 @@ class Predictor:
                 )
 
     def tokenize(self, documents: Documents) -> TokenizedText:
-        return tokenize(documents, self.tokenizer, self.settings.units, self.settings.non_final_words)
+        return tokenize(documents, self.tokenizer, self.settings.units, self.settings.sentence_rules)
 
     def word_scores(self, text: TokenizedText) -> np.ndarray:
         """Run the encoder and the head. Returns the scores of each word, (words, width)."""
-        return self.scorer(text, word_features(text, self.settings.features, self.terms), self.may_pad)
+        return self.scorer(text, word_features(text, self.settings, self.terms), self.may_pad)
 
     def decode(self, text: TokenizedText) -> Decoded:
         """Returns the spans of a tokenized text, in words, and the probabilities behind them."""
         if not text.word_count:
             no_marginals = np.zeros((0, len(self.settings.labels)))
             return Decoded(SpanArray.from_rows([]), np.zeros(0), no_marginals, np.zeros(0))
-        return self.decoder.decode(self.word_scores(text), text.sentence_bounds)
+        return self.decoder.decode(
+            self.word_scores(text), text.sentence_bounds, Barriers.of(text, self.settings)
+        )
 
     def _is_long(self, document: Sequence[Passage]) -> bool:
         """Returns whether a document is one raw text that is too long to be tagged at once."""

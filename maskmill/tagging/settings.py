@@ -1,23 +1,31 @@
 """A tagger's settings. config.json and export.json both store this one declaration."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
 from msgspec import Meta
 
 from maskmill.annotations.tags import label_types
+from maskmill.text.sentences import Break, RulesVersion, SentenceRules
 from maskmill.words.subwords import Splitting
 
 Pooling = Literal["first", "mean"]
 """Whether a word has the scores of its first token, or the mean of all its tokens' scores."""
 
-Feature = Literal["case_ids", "shape_ids", "term_ids"]
+Feature = Literal["case_ids", "shape_ids", "gap_ids", "term_ids"]
 """The inputs that an encoder may take beside the token ids. See `features`."""
+
+Crossings = dict[Break, tuple[str, ...]]
+"""The breaks that a tagger's training sentences hold, each with the types whose entities may cross it."""
 
 
 @dataclass(frozen=True)
 class TaggerSettings:
-    """How a tagger reads text, and what its scores stand for. The defaults are a public tagger's."""
+    """How a tagger reads text, and what its scores stand for.
+
+    A default is what a folder means that lacks the key, as a public tagger's or an older format's does. So
+    no default here may change: a new tagger gets its values from training.
+    """
 
     labels: list[str]
     max_length: Annotated[int, Meta(ge=3)]  # Tokens that the encoder sees at once.
@@ -27,7 +35,10 @@ class TaggerSettings:
     architecture: str = "transformer"
     head: str = "softmax"
     longest_span: Annotated[int, Meta(ge=0)] = 0  # In words. Only the span head has a limit.
+    span_threshold: Annotated[float, Meta(gt=0, lt=1)] = 0.35  # The probability above which it keeps a span.
     features: tuple[Feature, ...] = ()
+    rules_version: RulesVersion = 1  # Of `SentenceRules`.
+    crossings: Crossings = field(default_factory=dict)
     # Words such as "Assoc.", after which a sentence doesn't end. Only model format 3 has any.
     non_final_words: tuple[str, ...] = ()
     abbreviations: bool = False  # Whether a defined abbreviation takes its long form's type.
@@ -47,16 +58,8 @@ class TaggerSettings:
 
     @property
     def model_version(self) -> int:
-        """The oldest model format whose readers run this tagger correctly."""
-        if any(
-            [self.longest_span, self.features, self.non_final_words, self.abbreviations, self.calibration]
-        ):
-            return 3
-        if self.context or self.units == "tokens" or self.pooling == "mean":
-            return 2
-        return 1
+        return 4
 
     @property
-    def export_version(self) -> int:
-        """The oldest export format whose readers run this tagger correctly."""
-        return 2 if self.model_version > 2 else 1
+    def sentence_rules(self) -> SentenceRules:
+        return SentenceRules(self.rules_version, self.crossings, frozenset(self.non_final_words))

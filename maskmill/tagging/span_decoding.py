@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from maskmill.tagging.barriers import Barriers
 from maskmill.tagging.decoding import Decoded
 from maskmill.tagging.settings import TaggerSettings
 from maskmill.words.spans import SpanArray
@@ -22,8 +23,6 @@ SCORES_PER_TYPE = 2 * QUERY_SIZE + len(PLACES)
 PRIOR_LOGIT = -5.0  # Added to every logit, as few spans are entities.
 ROTARY_SPEEDS = 10_000.0 ** -np.linspace(0, 1, QUERY_SIZE // 2, endpoint=False)
 _LEAST_LOGIT_IN_MARGINALS = -4.0
-# Below a half, as the head is too shy of inner spans. On dev it finds a fifth more, at the same F1.
-LEAST_PROBABILITY = 0.35
 
 
 def span_logits(word_scores: np.ndarray, sentence_bounds: np.ndarray, longest_span: int) -> np.ndarray:
@@ -69,14 +68,18 @@ class SpanDecoder:
     def width(self) -> int:
         return len(self.settings.types) * SCORES_PER_TYPE
 
-    def decode(self, word_scores: np.ndarray, sentence_bounds: np.ndarray) -> Decoded:
+    def decode(
+        self, word_scores: np.ndarray, sentence_bounds: np.ndarray, barriers: Barriers | None = None
+    ) -> Decoded:
         logits = span_logits(word_scores, sentence_bounds, self.settings.longest_span)
         starts, distances, types = (logits > _LEAST_LOGIT_IN_MARGINALS).nonzero()
         candidates = SpanArray(types, starts, starts + distances + 1).sorted()
+        if barriers:
+            candidates = candidates[barriers.allow(candidates)]
         candidate_logits = logits[candidates.start, candidates.lengths - 1, candidates.type]
         probabilities = 1 / (1 + np.exp(-candidate_logits.astype(float)))
 
-        is_entity = probabilities > LEAST_PROBABILITY
+        is_entity = probabilities > self.settings.span_threshold
         marginals = self._flat_marginals(len(word_scores), candidates, probabilities)
         return Decoded(candidates[is_entity], probabilities[is_entity], marginals, marginals.max(1))
 

@@ -1,9 +1,13 @@
-"""Where words and sentences end in raw text, and the text that a list of words came from."""
+"""Where words end in raw text, and the text that a list of words came from."""
 
-from collections.abc import Collection, Iterator, Sequence
-from itertools import accumulate, groupby, pairwise
+import re
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, pairwise
 
 import regex
+
+from maskmill.text.released_sentences import SENTENCE_END as SENTENCE_END
+from maskmill.text.sentences import sentence_starts as sentence_starts
 
 # Scripts with no spaces between words. The last stands for Thai, Lao, Khmer and Myanmar.
 _UNSPACED_SCRIPTS = (r"\p{Han}", r"\p{Hiragana}ー", r"\p{Katakana}ーｰﾞﾟ", r"\p{Line_Break=Complex_Context}")
@@ -34,64 +38,39 @@ BERT_WORD = _word_pattern(r"\p{Han}")
 # A change of script ends a word. A long run is cut, as WordPiece would read it as one unknown token.
 WORD = _word_pattern(_UNSPACED, *(rf"(?:(?=[{script}])\X){{1,50}}" for script in _UNSPACED_SCRIPTS))
 
-# A missed end costs little and a false one may cut an entity, so what could be U.N., vs. or Prof. is no end.
-SENTENCE_END = regex.compile(
-    r"""
-      # A stop, unless it follows a short word, and then a capital or a letter with no case:
-      [.!?] (?<! \b (?: \p{L}{1,2} | \p{Lu}\p{Ll}{2,3} ) [ ]? . ) ["'”’)\]]*
-            (?= \s+ (?: ["“(\[] [ ]? )? [\p{Lu}\p{Lo}] )
-    | [。।] [」』）”]*  # A Chinese, Japanese or Devanagari stop.
-    | \n [ \t\r]* \n  # An empty line.
-    """,
-    regex.VERBOSE,
-)
-_WORD_AND_STOP = regex.compile(r"(?r)(\w{1,30})[ ]?([.!?。।])[\"'”’)\]」』）]*")  # Matched backwards.
+# On ASCII both come to this, which is several times as fast.
+_ASCII_WORD = re.compile("([0-9A-Za-z]+|[!-~])")
+# From a character outside ASCII to the first space after the last one nearby.
+_NOT_ASCII = re.compile(r"[^\0-\x7f](?:[\0-\x7f]{0,40}+[^\0-\x7f])*+[^ ]*")
+_CAPTURING = {pattern: regex.compile(f"({pattern.pattern})", regex.V1) for pattern in (WORD, BERT_WORD)}
 
-_LIST_MARKER = regex.compile(r"\s*(?:[-*•‣◦]|\d{1,3}[.)])\s")
-_NARROWEST_WRAPPING = 40  # Characters.
-_FULL_LINE = 0.75  # Of a paragraph's longest line. Lines set in a proportional font vary.
+
+def split_at_words(text: str, word: regex.Pattern[str]) -> list[str]:
+    """Returns gaps and words in turn, from a gap to a gap, which may be empty. `word` is one of the above."""
+    if text.isascii():
+        return _ASCII_WORD.split(text)
+    stretches = []
+    done = 0
+    for match in _NOT_ASCII.finditer(text):
+        start = max(done, text.rfind(" ", done, match.start()))
+        stretches += [_ASCII_WORD.split(text[done:start]), _CAPTURING[word].split(text[start : match.end()])]
+        done = match.end()
+    return join_splits([*stretches, _ASCII_WORD.split(text[done:])])
+
+
+def join_splits(splits: Iterable[list[str]]) -> list[str]:
+    """Returns the gaps and words of some texts as those of their concatenation. No two words are joined."""
+    joined = [""]
+    for split in splits:
+        gap = len(joined) - 1
+        last_gap = joined.pop()
+        joined += split
+        joined[gap] = last_gap + split[0]
+    return joined
 
 
 def without_invisible(word: str) -> str:
     return word if word.isascii() else _INVISIBLE.sub("", word)
-
-
-def word_before_stop(text: str, sentence_start: int) -> str | None:
-    """Returns the word and the stop that end the sentence before this offset, such as "Assoc."."""
-    match = _WORD_AND_STOP.match(text, 0, sentence_start)
-    return match[1] + match[2] if match else None
-
-
-def _is_wrapped(line: str, next_line: str, width: int) -> bool:
-    """Returns whether a line ends only because the next word would not have fitted in `width`."""
-    if _LIST_MARKER.match(next_line):
-        return False
-    next_word = next_line.split(maxsplit=1)[0]
-    return len(line) + 1 + len(next_word) >= max(_NARROWEST_WRAPPING, _FULL_LINE * width)
-
-
-def _line_starts(text: str) -> Iterator[int]:
-    """Yields the offset after each deliberate line break, as in a list, but not after a hard wrap."""
-    start = 0
-    for is_blank, group in groupby(text.split("\n"), lambda line: not line.strip()):
-        paragraph = list(group)
-        width = max(map(len, paragraph))
-        for line, next_line in pairwise(paragraph):
-            start += len(line) + 1
-            if not is_blank and not _is_wrapped(line, next_line, width):
-                yield start
-        start += len(paragraph[-1]) + 1
-
-
-def sentence_starts(text: str, non_final_words: Collection[str] = ()) -> list[int]:
-    """Returns the offsets at which a new sentence begins, in order and without 0.
-
-    None begins after one of `non_final_words`, which are as `word_before_stop` returns them.
-    """
-    starts = [match.end() for match in SENTENCE_END.finditer(text)]
-    if non_final_words:
-        starts = [start for start in starts if word_before_stop(text, start) not in non_final_words]
-    return sorted({*starts, *_line_starts(text)}) if "\n" in text else starts
 
 
 def join_words(words: Sequence[str]) -> tuple[str, list[int], list[int]]:

@@ -6,22 +6,27 @@ character and a token end.
 """
 
 from collections.abc import Iterable, Sequence
-from itertools import accumulate, chain
+from itertools import accumulate, chain, compress, pairwise
 from typing import Literal, NamedTuple
 from weakref import WeakKeyDictionary
 
-from maskmill.text.splitting import GRAPHEME, UNSPACED, without_invisible
+from maskmill.text.splitting import BERT_WORD, GRAPHEME, UNSPACED, without_invisible
 from maskmill.tokenizer.tokenizer import Tokenizer
 
-Splitting = Literal["given", "words", "tokens"]
+Splitting = Literal["given", "typed", "words", "tokens"]
 """How text is split into words, which are what gets a tag.
 
 `words`: by the pattern `WORD`. In scripts without spaces, such as Japanese and Thai, each token is a word.
 `tokens`: each token is a word, in every script.
 `given`: a file's own words, or else BERT's, with no sentence splitting. Public taggers were trained so.
+`typed`: as `given`, but raw text is tokenized as it is typed, with no space put before each word. That is
+what a public tagger needs whose tokens hold their spaces, as in SentencePiece and byte-level BPE.
 """
 
+PUBLIC = ("given", "typed")
+
 _MOST_REMEMBERED = 30_000  # Words.
+_LONGEST_REMEMBERED = 50  # Characters.
 _SPACE_MARKERS = "Ġ▁"  # How byte-level BPE and SentencePiece write a leading space.
 
 
@@ -92,10 +97,34 @@ class _Splitter:
     def split_at_graphemes(self, word: str) -> TokenizedWord:
         """Make each grapheme a word, tokenized alone."""
         graphemes = GRAPHEME.findall(word)
-        tokens = [self._tokens_of[grapheme] for grapheme in graphemes]
-        first_token = _offsets(map(len, tokens))[:-1]
-        char_start = _offsets(map(len, graphemes))[:-1]
-        return TokenizedWord(list(chain.from_iterable(tokens)), first_token, char_start)
+        return _from_parts(graphemes, [self._tokens_of[grapheme] for grapheme in graphemes])
+
+
+def _from_parts(parts: Sequence[str], tokens: Sequence[list[int]]) -> TokenizedWord:
+    first_token = _offsets(map(len, tokens))[:-1]
+    char_start = _offsets(map(len, parts))[:-1]
+    return TokenizedWord(list(chain.from_iterable(tokens)), first_token, char_start)
+
+
+def _tokenize_as_typed(texts: Sequence[str], tokenizer: Tokenizer) -> list[TokenizedWord]:
+    """Tokenize what lies between spaces as one, and split it where a token and one of BERT's words start."""
+    splitter = _Splitter((text for text in texts if not (text.isascii() and text.isalnum())), tokenizer)
+
+    def split(text: str, whole: TokenizedWord) -> TokenizedWord:
+        starts = {0, *(word.start() for word in BERT_WORD.finditer(text))}
+        if len(starts) == 1:
+            return whole
+        if at_tokens := splitter.split_at_tokens(text, whole.token_ids):
+            is_word_start = [start in starts for start in at_tokens.char_start]
+            first_token = list(compress(at_tokens.first_token, is_word_start))
+            return TokenizedWord(
+                whole.token_ids, first_token, list(compress(at_tokens.char_start, is_word_start))
+            )
+        first, *others = (text[start:end] for start, end in pairwise([*sorted(starts), len(text)]))
+        other_ids = map(splitter.without_space_token, _encode(others, tokenizer))
+        return _from_parts([first, *others], [*_encode([f" {first}"], tokenizer), *other_ids])
+
+    return list(map(split, texts, _tokenize_whole(texts, tokenizer)))
 
 
 def _tokenize_and_split(words: Sequence[str], tokenizer: Tokenizer, split_all: bool) -> list[TokenizedWord]:
@@ -125,10 +154,15 @@ def tokenize_words(words: Sequence[str], tokenizer: Tokenizer, splitting: Splitt
     if len(by_splitting.get(splitting, ())) > _MOST_REMEMBERED:
         by_splitting[splitting] = {}  # Not cleared, as another thread may be reading it.
     known = by_splitting.setdefault(splitting, {})
-    if new := [word for word in words if word not in known]:
-        if splitting == "given":
-            tokenized = _tokenize_whole(new, tokenizer)
-        else:
-            tokenized = _tokenize_and_split(new, tokenizer, split_all=splitting == "tokens")
-        known.update(zip(new, tokenized, strict=True))
-    return [known[word] for word in words]
+    new = [word for word in words if word not in known]
+    if not new:
+        return [known[word] for word in words]
+    if splitting == "given":
+        tokenized = _tokenize_whole(new, tokenizer)
+    elif splitting == "typed":
+        tokenized = _tokenize_as_typed(new, tokenizer)
+    else:
+        tokenized = _tokenize_and_split(new, tokenizer, split_all=splitting == "tokens")
+    fresh = dict(zip(new, tokenized, strict=True))
+    known.update(item for item in fresh.items() if len(item[0]) <= _LONGEST_REMEMBERED)
+    return [fresh.get(word) or known[word] for word in words]

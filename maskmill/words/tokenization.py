@@ -1,24 +1,29 @@
 """Splits documents into sentences, words and tokens. A word is whatever gets a tag: see `Splitting`."""
 
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, pairwise
 
 import numpy as np
-import regex
 
 from maskmill.annotations.passage import Documents, Passage
-from maskmill.text.splitting import BERT_WORD, WORD, join_words, sentence_starts, without_invisible
+from maskmill.text.sentences import DEFAULT_RULES, Break, SentenceRules
+from maskmill.text.splitting import (
+    BERT_WORD,
+    WORD,
+    join_splits,
+    join_words,
+    split_at_words,
+    without_invisible,
+)
 from maskmill.tokenizer.tokenizer import Tokenizer
 from maskmill.words.arrays import concat_ranges, gather_rows, lengths_of, row_starts
-from maskmill.words.subwords import Splitting, TokenizedWord, tokenize_words
+from maskmill.words.breaks import find_layout
+from maskmill.words.subwords import PUBLIC, Splitting, TokenizedWord, tokenize_words
 
-_SPLIT_AT_WORDS = regex.compile(f"({WORD.pattern})", regex.V1).split
-_SPLIT_AT_BERT_WORDS = regex.compile(f"({BERT_WORD.pattern})", regex.V1).split
-# On ASCII both come to this, which is three times as fast.
-_SPLIT_ASCII = re.compile("([0-9A-Za-z]+|[!-~])").split
+_BETWEEN_SPACES = re.compile(r"(\S+)")
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,8 @@ class TokenizedText:
     passage_starts: np.ndarray  # (passages + 1,): offsets into `text`
     sentence_bounds: np.ndarray
     document_bounds: np.ndarray
+    # For each kind of break inside a sentence, the words after one. A cell's edge is itself a word, a comma.
+    breaks: Mapping[Break, np.ndarray] = field(default_factory=dict)
 
     @property
     def word_count(self) -> int:
@@ -49,26 +56,19 @@ class TokenizedText:
         return [without_invisible(word) for word in self.vocabulary]
 
 
-def _gaps_and_words(passage: Passage, splitting: Splitting) -> list[str]:
-    """Returns a passage's text as gaps and words in turn, from a gap to a gap. A gap may be empty."""
-    if splitting != "given" or not passage.words:
-        if passage.text.isascii():
-            return _SPLIT_ASCII(passage.text)
-        return (_SPLIT_AT_BERT_WORDS if splitting == "given" else _SPLIT_AT_WORDS)(passage.text)
+def _gaps_and_words(passage: Passage, text: str, splitting: Splitting) -> list[str]:
+    """Returns a passage's `text` as gaps and words in turn, from a gap to a gap. A gap may be empty."""
+    if splitting not in PUBLIC:
+        return split_at_words(text, WORD)
+    if not passage.words:
+        return _BETWEEN_SPACES.split(text) if splitting == "typed" else split_at_words(text, BERT_WORD)
     text, starts, ends = join_words(passage.words)
     offsets = [0, *chain.from_iterable(zip(starts, ends, strict=True)), len(text)]
     return [text[start:end] for start, end in pairwise(offsets)]
 
 
-def _index_words(
-    passages: Sequence[Passage], splitting: Splitting
-) -> tuple[list[str], np.ndarray, np.ndarray]:
+def _index_words(gaps_and_words: list[str]) -> tuple[list[str], np.ndarray, np.ndarray]:
     """Returns the distinct words, and for each occurrence its index among them and its offset."""
-    gaps_and_words = [""]
-    for passage in passages:
-        first_gap, *rest = _gaps_and_words(passage, splitting)
-        gaps_and_words[-1] += first_gap
-        gaps_and_words += rest
     words = gaps_and_words[1::2]
     index_of = {word: index for index, word in enumerate(dict.fromkeys(words))}
     indices = np.fromiter(map(index_of.__getitem__, words), np.int64, len(words))
@@ -82,27 +82,17 @@ def _spellings(word: str, tokenized: TokenizedWord) -> list[str]:
     return [word[start:end] for start, end in pairwise([*tokenized.char_start, len(word)])]
 
 
-def _sentence_offsets(
-    passages: Sequence[Passage],
-    passage_starts: np.ndarray,
-    splitting: Splitting,
-    non_final_words: Collection[str],
-) -> list[int]:
-    """Returns the offsets at which sentences start, in any order. Every passage starts one."""
-    offsets = passage_starts.tolist()
-    if splitting != "given":
-        for passage, passage_start in zip(passages, passage_starts.tolist(), strict=False):
-            offsets += [passage_start + start for start in sentence_starts(passage.text, non_final_words)]
-    return offsets
-
-
 def tokenize(
-    documents: Documents, tokenizer: Tokenizer, splitting: Splitting, non_final_words: Collection[str] = ()
+    documents: Documents, tokenizer: Tokenizer, splitting: Splitting, rules: SentenceRules = DEFAULT_RULES
 ) -> TokenizedText:
     """Split documents into sentences and words, and tokenize each distinct word once."""
     passages = list(chain.from_iterable(documents))
     passage_starts = np.append(0, np.cumsum(lengths_of(passage.text for passage in passages)))
-    distinct, occurrences, occurrence_start = _index_words(passages, splitting)
+    if splitting == "typed" and any(passage.words for passage in passages):
+        splitting = "given"
+    layout = find_layout([passage.text for passage in passages], None if splitting in PUBLIC else rules)
+    splits = (_gaps_and_words(*each, splitting) for each in zip(passages, layout.texts, strict=True))
+    distinct, occurrences, occurrence_start = _index_words(join_splits(splits))
     tokenized = tokenize_words(distinct, tokenizer, splitting)
 
     # Copy each distinct word's tokens to its occurrences.
@@ -120,7 +110,6 @@ def tokenize(
         vocabulary = list(chain.from_iterable(spellings))
         word_ids = concat_ranges(row_starts(lengths_of(spellings))[occurrences], word_counts)
 
-    sentence_offsets = _sentence_offsets(passages, passage_starts, splitting, frozenset(non_final_words))
     document_offsets = passage_starts[np.append(0, np.cumsum(lengths_of(documents)))]
     return TokenizedText(
         text="".join(passage.text for passage in passages),
@@ -131,6 +120,7 @@ def tokenize(
         vocabulary=vocabulary,
         word_ids=word_ids,
         passage_starts=passage_starts,
-        sentence_bounds=np.unique(np.searchsorted(char_start, sentence_offsets)),
+        sentence_bounds=layout.sentence_bounds(char_start),
         document_bounds=np.unique(np.searchsorted(char_start, document_offsets)),
+        breaks=layout.break_words(char_start),
     )

@@ -26,7 +26,7 @@ from maskmill.tagging.predictor import Predictor
 from maskmill.terms.everyday import SAMPLE_CHARACTERS, first_characters, with_everyday_words
 from maskmill.terms.files import read_terms
 from maskmill.terms.options import TermOptions
-from maskmill.text.splitting import SENTENCE_END
+from maskmill.text.sentences import split_sentences
 from maskmill.tokenizer.files import load_tokenizer
 from pipeline.jobs.frame import open_job
 from pipeline.runners.choice import RunOptions
@@ -62,7 +62,7 @@ def _log_expected_time(teacher: Predictor, plan: Plan, reading: CorpusOptions, w
     if not sample:
         return
     started = time.process_time()
-    list(teacher.predict([Passage(sentence)] for sentence in SENTENCE_END.split(sample)))
+    list(teacher.predict([Passage(sentence)] for sentence in split_sentences(sample)))
     seconds = (
         (time.process_time() - started) * plan.text_bytes / len(sample.encode(errors="replace")) / workers
     )

@@ -81,6 +81,7 @@ class Labelling(PartJob):
             "stats": tally.as_stats(),
             "counts": asdict(counts),
             "token_bits": f"{token_bits:x}",
+            "crossings": labeller.crossings,
             **shards,
         }
 
@@ -108,4 +109,5 @@ class Labelling(PartJob):
             token_bits=f"{token_bits:x}",
             settings=self.settings,
             reading_stats=stats,
+            crossings=parts[0].result["crossings"],
         )

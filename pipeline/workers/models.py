@@ -20,7 +20,7 @@ def needs_copy(model: str, output: str) -> bool:
 
 
 def files_to_stage(model: str, output: str) -> dict[str, bytes]:
-    names = [INDEX, *read_index(model).checksums] if needs_copy(model, output) else []
+    names = [INDEX, *read_index(model).files] if needs_copy(model, output) else []
     return {f"{_STAGED_FOLDER}/{name}": storage.read_bytes(storage.join(model, name)) for name in names}
 
 

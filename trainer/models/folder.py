@@ -24,7 +24,7 @@ from trainer.models.sizes import SIZES
 from trainer.models.tensor_files import SAFETENSORS, read_tensors
 from trainer.models.weights import Model, Tensors, fresh_matrices, named_weights
 
-FORMAT_VERSION = 3  # The newest that is read. Only a head that needs it writes more than 1.
+FORMAT_VERSION = 4  # A tagger's. An encoder needs only 1.
 VERSION_KEY = "maskmill_format_version"
 CONFIG = "config.json"
 _BARE_ENCODER = re.compile(r"(embeddings|embeddings_project|encoder|pooler|transformer|layers|final_norm)\.")

@@ -13,7 +13,8 @@ import regex
 from maskmill.annotations.passage import Documents, Passage
 from maskmill.annotators.llm.pieces import cut_into_pieces, size_of
 from maskmill.annotators.llm.quotes import Quote
-from maskmill.text.splitting import UNSPACED, sentence_starts
+from maskmill.text.sentences import sentence_starts
+from maskmill.text.splitting import UNSPACED
 
 _MOST_EXAMPLES = 5
 _LARGEST_EXAMPLE = 600  # Bytes.

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 import regex
 
 from maskmill.annotations.passage import Range
-from maskmill.text.splitting import GRAPHEME, sentence_starts
+from maskmill.text.sentences import sentence_starts
+from maskmill.text.splitting import GRAPHEME
 
 # Where to cut a sentence, from the best place to the worst.
 _BREAKS = [*map(regex.compile, (r"[,;:]\s|[、，；]", r"\s(?=\p{Ll})", r"\s")), GRAPHEME]

@@ -81,7 +81,7 @@ def test_with_perfect_scores_the_gold_entities_come_back_in_every_script(tokeniz
         gold.append(Span(rng.choice("AB"), len(text), len(text) + len(name)))
         text += name + rng.choice([" ", ", the ", " ends. ", "\n", " 👩‍👩‍👧 ", "\r\n\r\n"])
     passage = Passage(text, gold)
-    settings = replace(CALIBRATED, non_final_words=("Assoc.",))
+    settings = replace(CALIBRATED, rules_version=2, crossings={"stop": ("A", "B")})
 
     class Oracle(Predictor):
         def word_scores(self, tokenized):

@@ -4,13 +4,16 @@ import pytest
 
 from maskmill.annotations.passage import Passage
 from maskmill.tagging.features import SPELLING_FEATURES, word_features
+from maskmill.tagging.settings import TaggerSettings
+from maskmill.text.sentences import SentenceRules
 from maskmill.words.tokenization import tokenize
 from tests.maskmill.words.small_tokenizers import TOKENIZERS
 
 
-def features(text):
-    tokenized = tokenize([[Passage(text)]], TOKENIZERS["uncased"], "words")
-    return {name: ids.tolist() for name, ids in word_features(tokenized, SPELLING_FEATURES, None).items()}
+def features(text, **crossings):
+    tokenized = tokenize([[Passage(text)]], TOKENIZERS["uncased"], "words", SentenceRules(2, crossings))
+    settings = TaggerSettings(["O"], 16, features=(*SPELLING_FEATURES, "gap_ids"), crossings=crossings)
+    return {name: ids.tolist() for name, ids in word_features(tokenized, settings, None).items()}
 
 
 def test_the_ids_that_stored_taggers_depend_on():
@@ -22,3 +25,9 @@ def test_the_ids_that_stored_taggers_depend_on():
 @pytest.mark.parametrize("text", ["ann met bo", "ANN MET BO", "東京 서울"])
 def test_case_says_nothing_where_all_words_have_the_same(text):
     assert not any(features(text)["case_ids"])
+
+
+def test_gaps_tell_only_the_breaks_that_training_had():
+    text = "a b-c\td\ne"
+    assert features(text)["gap_ids"] == [0, 0, 1, 1, 1, 0, 0]
+    assert features(text, cell=(), line=("X",))["gap_ids"] == [0, 0, 1, 1, 2, 0, 3]

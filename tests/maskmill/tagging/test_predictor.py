@@ -18,7 +18,7 @@ from tests.maskmill.words.small_tokenizers import TOKENIZERS
 
 LABELS = iob2_labels(["A", "B"])
 PARTS = ["the", "Then", ".", "。", "きのう", "ミナト", "ｶﾞ", "が", "東京", "กรุง", "ำ", "서울", "あ" * 120]
-PARTS += ["U.N.", "e\u0301", "İ", "ß", "ﬁ", "👩‍👩‍👧", "🇳🇴", "[SEP]", "##", "▁", "Ġ"]
+PARTS += ["U.N.", "e\u0301", "İ", "ß", "ﬁ", "👩‍👩‍👧", "🇳🇴", "[SEP]", "##", "▁", "Ġ", "|"]
 PARTS += [*" \t\n\r\0\xa0\xad\u200b\u200d\u0301\ud800\ufeff\ufffd\u3000", " ", " ", "\n\n"]
 
 
@@ -31,13 +31,21 @@ def predictor(tokenizer, table, **settings):
     return Predictor(tokenizer, settings, scorer, crf)
 
 
-@pytest.mark.parametrize("kind", ["given", "words", "tokens"])
+@pytest.mark.parametrize("kind", ["given", "typed", "words", "tokens"])
 @pytest.mark.parametrize("tokenizer", TOKENIZERS.values(), ids=TOKENIZERS)
 def test_for_any_text_an_entitys_offsets_cut_out_its_text(tokenizer, kind):
     rng, table = random.Random(0), np.random.default_rng(0).normal(size=(len(tokenizer.pieces), 5))
     texts = ["".join(rng.choices(PARTS, k=rng.randrange(25))) for _ in range(100)]
     tagger = predictor(
-        tokenizer, table, max_length=16, units=kind, context=1, pooling="mean", features=SPELLING_FEATURES
+        tokenizer,
+        table,
+        max_length=16,
+        units=kind,
+        context=1,
+        pooling="mean",
+        features=(*SPELLING_FEATURES, "gap_ids"),
+        rules_version=2,
+        crossings={"line": ("A",), "cell": ("B",)},
     )
     together = [p.entities for p in tagger.predict([Passage(text)] for text in texts)]
     assert sum(map(len, together)) > 50

@@ -6,6 +6,7 @@ from itertools import pairwise
 import pytest
 
 from maskmill.annotations.passage import Passage
+from maskmill.text.sentences import SentenceRules
 from maskmill.words.tokenization import tokenize
 from tests import toy
 from tests.maskmill.words.small_tokenizers import TOKENIZERS
@@ -103,28 +104,20 @@ def test_given_words_are_a_files_words_or_else_berts():
     ]
 
 
-@pytest.mark.parametrize(
-    "sentences",
-    [
-        ["It rained. ", '"We stayed!" ', "Then it stopped"],
-        ["Dr. J. Smith of St. Louis vs. The U.N. Council saw fig. 2 and ASP.NET. then left"],
-        ["A title\n\n", "and a paragraph that is hard-wrapped at about fifty\ncolumns"],
-        ["Offices:\r\n", "Upper Velm\r\n", "Lower Velm\n\n", "fever\n", "dry cough"],
-        ["The first point is long enough to fill all of its line\n", "- and the second is marked"],
-        ["「行った。」", "東京へ。"],
-    ],
-)
-def test_sentences(sentences):
-    text = "".join(sentences)
-    tokenized = tokenize([[Passage(text)]], TOKENIZERS["cased"], "words")
-    edges = [*tokenized.char_start[tokenized.sentence_bounds[:-1]], len(text)]
-    assert [text[start:end] for start, end in pairwise(edges)] == sentences
+@pytest.mark.parametrize("name", ["byte-level", "sentencepiece"])
+@pytest.mark.parametrize("text", ["call 415-555-1234, the (U.N.) O'Neil", "東,the ミナト☃-x", "the"])
+def test_a_public_tagger_gets_the_tokens_of_the_text_as_it_is_typed(name, text):
+    tokenizer = TOKENIZERS[name]
+    tokenized = tokenize([[Passage(text)]], tokenizer, "typed")
+    assert tokenized.token_ids.tolist() == tokenizer.encode([f" {text}"])[0].tolist()
+    assert texts(text, tokenizer, "typed") == texts(text, tokenizer, "given")
 
 
 @pytest.mark.slow
 def test_the_other_tokenizers_release_gives_the_same_words(peer_python):
     program = """
 from maskmill.annotations.passage import Passage
+from maskmill.text.sentences import SentenceRules
 from maskmill.words.tokenization import tokenize
 from tests.maskmill.words.small_tokenizers import TOKENIZERS
 for tokenizer in TOKENIZERS.values():
@@ -136,9 +129,11 @@ for tokenizer in TOKENIZERS.values():
     assert ours.count("TokenizedText(") == 12 and toy.run("-c", program, python=peer_python).out == ours
 
 
-def test_a_learnt_word_ends_no_sentence():
+def test_a_word_that_a_released_tagger_learnt_ends_no_sentence():
     text = "We paid Velm Assoc. Holdings. Bravo! Records paid too."
-    tokenized = tokenize([[Passage(text)]], TOKENIZERS["cased"], "words", ["Assoc.", "Bravo!"])
+    tokenized = tokenize(
+        [[Passage(text)]], TOKENIZERS["cased"], "words", SentenceRules(1, (), ["Assoc.", "Bravo!"])
+    )
     assert tokenized.char_start[tokenized.sentence_bounds[:-1]].tolist() == [0, text.index("Bravo")]
 
 

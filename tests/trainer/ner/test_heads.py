@@ -10,7 +10,6 @@ import pytest
 from maskmill.annotations.tags import iob2_labels, spans_of
 from maskmill.tagging.settings import TaggerSettings
 from maskmill.tagging.span_decoding import (
-    LEAST_PROBABILITY,
     PRIOR_LOGIT,
     QUERY_SIZE,
     ROTARY_SPEEDS,
@@ -215,7 +214,7 @@ def test_span_decoding_keeps_every_likely_span_of_each_sentence_in_order():
         (TYPES[index], offset + start, offset + end): probability
         for offset, size in ((0, 5), (5, 7))
         for (start, end, index), probability in span_probabilities(scores[offset : offset + size]).items()
-        if probability > LEAST_PROBABILITY
+        if probability > SPAN_SETTINGS.span_threshold
     }
     decoded = SpanDecoder(SPAN_SETTINGS).decode(scores, np.array([0, 5, 12]))
     spans = decoded.spans.to_spans(TYPES)

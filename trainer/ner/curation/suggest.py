@@ -22,8 +22,8 @@ from maskmill.corpus.plan import plan_corpus
 from maskmill.corpus.reading import read_whole_documents
 from maskmill.corpus.tally import Tally
 from maskmill.tagging.entity import Prediction
-from maskmill.tagging.predictor import CHARACTERS_AT_ONCE
-from maskmill.text.splitting import sentence_starts
+from maskmill.tagging.pieces import CHARACTERS_AT_ONCE
+from maskmill.text.sentences import sentence_starts
 from trainer.backends.options import InferenceOptions
 from trainer.ner.curation.selection import Candidate, choose_from_stream
 from trainer.ner.data.seen_text import Hashes, SeenText, sentence_hashes, text_hash

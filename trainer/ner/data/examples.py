@@ -107,7 +107,7 @@ class Student:
         settings = self.model.settings
         if self.old_tagger:
             supervision = with_old_types(supervision, self.old_tagger, settings.types)
-        features = word_features(supervision.text, settings.features, self.model.terms)
+        features = word_features(supervision.text, settings, self.model.terms)
         bounds = _example_bounds(supervision, _most_tokens(supervision, settings))
         text = replace(supervision.text, sentence_bounds=bounds)
         return Examples(

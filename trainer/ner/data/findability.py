@@ -1,6 +1,5 @@
 """Fitting a tagger's word and sentence rules to its annotations, and counting what they still rule out."""
 
-from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Sequence
 
@@ -8,9 +7,10 @@ import numpy as np
 
 from maskmill.annotations.annotated_file import AnnotatedFile
 from maskmill.annotations.passage import Passage
-from maskmill.text.splitting import UNSPACED, WORD, sentence_starts
+from maskmill.text.splitting import UNSPACED, WORD
 from maskmill.words.subwords import Splitting
 from maskmill.words.tokenization import TokenizedText
+from trainer.ner.data.layout import find_crossed_breaks, fit_crossings
 from trainer.ner.data.tokenized_files import TokenizedFiles
 
 _FEW_INSIDE_WORDS = 0.02  # As a share of the entities.
@@ -68,17 +68,25 @@ def count_unfindable(passages: Sequence[Passage]) -> dict[str, int]:
 
     In scripts without spaces a word is a token, which only a tokenizer can tell, so any offset counts there.
     """
+    crossings = fit_crossings(passages)
     counts = Counter[str]()
     for passage in passages:
         if not passage.spans:
             continue
         text = passage.text
         word_edges = {offset for word in WORD.finditer(text) for offset in word.span()}
-        sentence_offsets = sentence_starts(text)
-        for _, start, end in passage.spans:
-            edges = [offset in word_edges or UNSPACED.match(text, offset) for offset in (start, end)]
+        cut = {
+            span
+            for kind, spans in find_crossed_breaks(passage)
+            for span in spans
+            if span.type not in crossings.get(kind, ())
+        }
+        for span in passage.spans:
+            edges = [
+                offset in word_edges or UNSPACED.match(text, offset) for offset in (span.start, span.end)
+            ]
             if not all(edges):
                 counts["inside_a_word"] += 1
-            elif bisect_right(sentence_offsets, start) != bisect_left(sentence_offsets, end):
+            elif span in cut:
                 counts["across_sentences"] += 1
     return dict(counts)

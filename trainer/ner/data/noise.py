@@ -15,6 +15,7 @@ class Noise:
     mask_id: int
     token_dropout: float = 0  # The share of tokens that are masked. New words must be told by their context.
     case_dropout: float = 0.4  # The share of sentences whose case is hidden, as in lower-case text.
+    gap_dropout: float = 0.2  # The share whose spacing is hidden, as in text that was split into words.
     term_dropout: float = 0.5  # The share of term matches that are hidden, as if the list lacked them.
 
     def apply(self, examples: Examples, stream: RandomStream) -> Examples:
@@ -25,10 +26,11 @@ class Noise:
         ids = inputs["input_ids"]
         inputs["input_ids"] = np.where(choose(len(ids), self.token_dropout), self.mask_id, ids)
 
-        if "case_ids" in inputs:
-            hidden = examples.windows.take(choose(len(examples), self.case_dropout))
-            inputs["case_ids"] = inputs["case_ids"].copy()
-            inputs["case_ids"][concat_ranges(hidden.token_start, hidden.token_end - hidden.token_start)] = 0
+        for feature, share in (("case_ids", self.case_dropout), ("gap_ids", self.gap_dropout)):
+            if feature in inputs:
+                hidden = examples.windows.take(choose(len(examples), share))
+                inputs[feature] = inputs[feature].copy()
+                inputs[feature][concat_ranges(hidden.token_start, hidden.token_end - hidden.token_start)] = 0
 
         if "term_ids" in inputs:
             starts_match = is_begin(inputs["term_ids"][examples.first_token[:-1]])

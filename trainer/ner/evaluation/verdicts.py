@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from maskmill.annotations.passage import Passage
-from maskmill.text.splitting import sentence_starts
+from maskmill.text.sentences import sentence_starts
 from trainer.ner.evaluation.outcomes import Outcome, find_inner
 
 _FEWEST_CLUSTERS = 8

@@ -9,13 +9,15 @@ from maskmill.annotations.tags import iob2_labels
 from maskmill.base.errors import InputError
 from maskmill.base.terminal import log
 from maskmill.tagging.features import SPELLING_FEATURES
-from maskmill.tagging.settings import Feature, TaggerSettings
+from maskmill.tagging.settings import Crossings, Feature, TaggerSettings
 from maskmill.terms.term_list import TermList
+from maskmill.text.sentences import SentenceRules
 from maskmill.words.subwords import Splitting
 from trainer.backends.contract import Devices
 from trainer.models.folder import StoredModel
 from trainer.ner.data.examples import Student
 from trainer.ner.data.findability import choose_longest_span, choose_splitting, lengths_in_words
+from trainer.ner.data.layout import fit_crossings, has_own_spacing
 from trainer.ner.data.tokenized_files import TokenizedFiles
 from trainer.ner.data.training_data import TrainingData
 from trainer.ner.evaluation.calibration import UNCALIBRATED
@@ -24,6 +26,14 @@ from trainer.ner.model.heads import HEADS
 from trainer.ner.model.heads.base import Head
 from trainer.ner.model.tagging_model import HEAD_DROPOUT, TaggingModel
 from trainer.ner.training.plan import TrainingPlan
+
+_BREAK_NAMES = {
+    "stop": "a full stop",
+    "cell": "a cell's edge",
+    "line": "a line end",
+    "paragraph": "an empty line",
+}
+_SPAN_THRESHOLD = 0.35  # The span head under-predicts inner spans. This finds a fifth more, at the same F1.
 
 
 def _check_head(head: type[Head], types: list[str], data: TrainingData, terms: TermList | None) -> None:
@@ -67,11 +77,28 @@ def _choose_units(data: TrainingData, tokenized: TokenizedFiles) -> Splitting:
     return units
 
 
-def _features(plan: TrainingPlan, old: TaggingModel | None, terms: TermList | None) -> tuple[Feature, ...]:
+def _crossings(data: TrainingData, old: TaggingModel | None) -> Crossings:
+    inherited = [old.settings.crossings] if old else []
+    crossings = fit_crossings([passage for file in data.files for passage in file.passages], inherited)
+    for kind, types in crossings.items():
+        if types:
+            log.info(f"Entities of {', '.join(types)} may cross {_BREAK_NAMES[kind]}.")
+    return crossings
+
+
+def _features(
+    plan: TrainingPlan, old: TaggingModel | None, data: TrainingData, terms: TermList | None
+) -> tuple[Feature, ...]:
     features: list[Feature] = []
     if not (plan.no_shapes or HEADS[plan.head].runs_in_transformers):
         inherited = old.settings.features if old else SPELLING_FEATURES
         features = [feature for feature in inherited if feature != "term_ids"]
+        samples = (
+            each.annotations.passages if each.annotations else each.validation_passages()
+            for each in data.sources
+        )
+        if "gap_ids" not in features and any(map(has_own_spacing, samples)):
+            features.append("gap_ids")
     return (*features, "term_ids") if terms else tuple(features)
 
 
@@ -99,7 +126,8 @@ def new_student(
     _check_head(head, types, data, terms)
     _warn_of_look_alike_types([*types, *(terms.types if terms else ())])
 
-    tokenized = TokenizedFiles(start.tokenizer)
+    crossings = _crossings(data, old)
+    tokenized = TokenizedFiles(start.tokenizer, SentenceRules(2, crossings))
     units = plan.units or _choose_units(data, tokenized)
     longest_span = 0
     if head.finds_nested:
@@ -114,7 +142,10 @@ def new_student(
         architecture=plan.architecture,
         head=plan.head,
         longest_span=longest_span,
-        features=_features(plan, old, terms),
+        span_threshold=old.settings.span_threshold if old else _SPAN_THRESHOLD,
+        features=_features(plan, old, data, terms),
+        rules_version=2,
+        crossings=crossings,
         abbreviations=bool(old and old.settings.abbreviations),
         calibration=UNCALIBRATED,
     )

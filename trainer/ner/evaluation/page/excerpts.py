@@ -8,7 +8,8 @@ import regex
 
 from maskmill.annotations.tags import Span
 from maskmill.base.terminal import printable
-from maskmill.text.splitting import WORD, sentence_starts
+from maskmill.text.sentences import sentence_starts
+from maskmill.text.splitting import WORD
 from trainer.ner.evaluation.outcomes import outer_first
 
 _CONTEXT = 200  # The most characters that are shown on either side of a mistake.
