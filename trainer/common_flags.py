@@ -19,9 +19,9 @@ def add_json_flag(command: argparse.ArgumentParser) -> None:
     command.add_argument("--json", action="store_true", help="print JSON")
 
 
-def add_model_flag(command: argparse.ArgumentParser, takes_export: bool = False) -> None:
+def add_model_flag(command: Any, takes_export: bool = False, required: bool = True) -> None:
     help = f"{_MODEL_HELP}; or an export" if takes_export else _MODEL_HELP
-    command.add_argument("--model", required=True, help=help)
+    command.add_argument("--model", required=required, help=help)
 
 
 def add_training_flags(command: argparse.ArgumentParser) -> None:

@@ -15,7 +15,13 @@ from trainer.ner.evaluation.summary import as_table
 def _run(args: argparse.Namespace) -> None:
     flags = keywords(args, EvaluationOptions, AnnotationOptions)
     scores = evaluate_tagger(
-        args.data, args.model, predictions=args.predictions, html=args.html, train=args.train, **flags
+        args.data,
+        args.model,
+        predicted=args.predicted,
+        predictions=args.predictions,
+        html=args.html,
+        train=args.train,
+        **flags,
     )
     print(json.dumps(scores, indent=2) if args.json else as_table(scores))
 
@@ -29,7 +35,9 @@ def add_command(commands: Any) -> None:
     parser.add_argument(
         "--train", metavar="PATH", help="the run that --model came from, or its training file"
     )
-    add_model_flag(parser, takes_export=True)
+    scored = parser.add_mutually_exclusive_group(required=True)
+    add_model_flag(scored, takes_export=True, required=False)
+    scored.add_argument("--predicted", metavar="FILE", help="another system's annotations of the same texts")
     add_json_flag(parser)
     EvaluationOptions.add_flags(parser, "scoring")
     AnnotationOptions.add_flags(parser, "reading")

@@ -20,6 +20,7 @@ from trainer.ner.data.gold import read_gold
 from trainer.ner.data.seen_text import SeenText
 from trainer.ner.evaluation.outcomes import Outcome, find_outcomes
 from trainer.ner.evaluation.page.layout import mistakes_page
+from trainer.ner.evaluation.predicted import Predicted, holds_annotations
 from trainer.ner.evaluation.predictions_file import write_predictions
 from trainer.ner.evaluation.scoring import by_depth, compare, score_outcomes
 from trainer.ner.evaluation.threshold import (
@@ -36,14 +37,20 @@ from trainer.types import Scores
 @dataclass(frozen=True)
 class EvaluationOptions(InferenceOptions):
     types: tuple[str, ...] = option((), "score only these entity types", metavar="TYPE")
-    against: str | None = option(None, "another tagger, to compare --model with", metavar="MODEL")
+    against: str | None = option(None, "another tagger, or its annotations, to compare with", metavar="MODEL")
     precision: float | None = option(
         None, "find the --min-score that gives this precision on new text", above=0, below=1
     )
     min_score: float = option(0.0, "leave out the entities that score less", at_least=0, at_most=1)
 
 
-def _check_types(data: AnnotatedFile, taggers: dict[str, Recognizer], chosen: Sequence[str]) -> None:
+def _finds_nested(tagger: Recognizer | Predicted) -> bool:
+    return tagger.finds_nested if isinstance(tagger, Predicted) else tagger.predictor.settings.finds_nested
+
+
+def _check_types(
+    data: AnnotatedFile, taggers: dict[str, Recognizer | Predicted], chosen: Sequence[str]
+) -> None:
     """Refuses a chosen type that occurs nowhere, and reports the types that only one side has."""
     known = set(data.covers or data.types).union(*(tagger.types for tagger in taggers.values()))
     if strangers := sorted(set(chosen) - known):
@@ -61,6 +68,14 @@ def _check_types(data: AnnotatedFile, taggers: dict[str, Recognizer], chosen: Se
                 f"{data.path} has no {', '.join(unlabelled)}, so any that {model} finds count as wrong. If "
                 "nobody labelled them, name the types to score with --types."
             )
+
+
+def _check_scores(tagger: Recognizer | Predicted, name: str, options: EvaluationOptions) -> bool:
+    """Returns whether the entities have scores. Refuses the flags that need them if they haven't."""
+    has_scores = not isinstance(tagger, Predicted) or tagger.has_scores
+    if not has_scores and (options.min_score or options.precision):
+        raise InputError(f"The entities of {name} have no scores. Leave out --min-score and --precision.")
+    return has_scores
 
 
 def _check_for_leaks(
@@ -99,8 +114,9 @@ def _threshold(curve: Sequence[OperatingPoint], precision: float) -> Scores | No
 @explain_missing_extra()
 def evaluate_tagger(
     data: Path,
-    model: Path,
+    model: Path | None = None,
     *,
+    predicted: Path | None = None,
     predictions: Path | None = None,
     html: Path | None = None,
     train: Path | None = None,
@@ -114,7 +130,9 @@ def evaluate_tagger(
     """
     options, reading = from_keywords(flags, EvaluationOptions, AnnotationOptions)
     data = os.fspath(data)
-    model = os.fspath(model)
+    if bool(model) == bool(predicted):
+        raise InputError("Give either --model, a tagger, or --predicted, another system's annotations.")
+    model = os.fspath(model or predicted or "")
     train = os.fspath(train) if train else None
     predictions = os.fspath(predictions) if predictions else None
     html = os.fspath(html) if html else None
@@ -125,13 +143,19 @@ def evaluate_tagger(
     all_spans = read_gold(data, reading)
     options = replace(options, types=options.types or tuple(all_spans.covers or ()))
     flat_spans = all_spans.flat()
-    taggers = {name: load_recognizer(name, options.backend) for name in (model, options.against) if name}
-    finds_nested = any(tagger.predictor.settings.finds_nested for tagger in taggers.values())
+    is_annotations = {options.against: holds_annotations(options.against)} if options.against else {}
+    is_annotations[model] = bool(predicted)
+    taggers = {
+        name: Predicted.read(name, all_spans, reading) if is_read else load_recognizer(name, options.backend)
+        for name, is_read in is_annotations.items()
+    }
+    has_scores = _check_scores(taggers[model], model, options)
+    finds_nested = any(map(_finds_nested, taggers.values()))
     gold = all_spans if finds_nested else flat_spans
     _check_types(gold, taggers, options.types)
     warn_of_dropped(gold)
-    seen = _check_for_leaks(gold, model, train, reading)
-    if options.against:
+    seen = _check_for_leaks(gold, model, train, reading) if train or not predicted else None
+    if options.against and not is_annotations[options.against]:
         _check_for_leaks(gold, options.against, None, reading)
 
     found = {name: list(tagger.predict(gold.documents)) for name, tagger in taggers.items()}
@@ -139,6 +163,10 @@ def evaluate_tagger(
     unfiltered = _outcomes(gold, found[model], options.types)
     outcomes = _with_min_score(unfiltered, options.min_score)
     scores = score_outcomes(outcomes, clusters, seen) | {"dropped": gold.dropped}
+    if isinstance(system := taggers[model], Predicted):
+        scores["unannotated"] = system.unannotated
+    if not has_scores:
+        del scores["calibration_error"]
     if flat_spans.dropped != all_spans.dropped:
         on_all_spans = _with_min_score(_outcomes(all_spans, found[model], options.types), options.min_score)
         scores |= by_depth(judge(on_all_spans, clusters))

@@ -53,10 +53,10 @@ def table_rows(scores: Scores) -> list[tuple[str, ...]]:
     return [_table_row(name, row) for name, row in rows]
 
 
-def _describe_difference(difference: Scores) -> str:
+def _describe_difference(difference: Scores, flag: str) -> str:
     low, high = interval = difference["interval"]
     if low > 0:
-        conclusion = "--model is better"
+        conclusion = f"{flag} is better"
     elif high < 0:
         conclusion = "the other tagger is better"
     else:
@@ -69,7 +69,8 @@ def conclusions(scores: Scores) -> list[str]:
     """Returns the sentences that follow the table."""
     sentences = []
     if "difference" in scores:
-        sentences.append(_describe_difference(scores["difference"]))
+        flag = "--predicted" if "unannotated" in scores else "--model"
+        sentences.append(_describe_difference(scores["difference"], flag))
     if threshold := scores.get("threshold"):
         sentences.append(
             f"With --min-score {threshold['min_score']:g}, precision is {threshold['precision']:.2f} and "
