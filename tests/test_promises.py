@@ -233,8 +233,8 @@ LAYERS = {
     "maskmill": "base outputs text sampling tokenizer dataset corpus annotations words terms tagging "
     "annotators linking labelling assembly tagger redaction serving recipe cli __main__ __init__",
     "pipeline": "curation vocab report workers transforms runners jobs cli __main__ __init__",
-    "trainer": "types registration process models backends training common_flags pretraining ner exporting "
-    "cli task __main__ __init__",
+    "trainer": "types registration process models graphs backends training common_flags pretraining "
+    "ner exporting cli task __main__ __init__",
 }
 FORBIDDEN = {
     "maskmill": {"pipeline", "trainer", "apache_beam", "tensorflow", "keras", "jax"},

@@ -1,19 +1,23 @@
 """Comparing an export with the model that it came from."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import cycle, islice
 from typing import NamedTuple
 
 import numpy as np
 
+from maskmill.annotations.passage import Passage
 from maskmill.corpus.options import CorpusOptions
 from maskmill.corpus.plan import plan_corpus
 from maskmill.corpus.reading import read_documents
 from maskmill.corpus.tally import Tally
+from maskmill.tagging.predictor import Predictor
 from maskmill.tagging.window_scorer import TokenScorer
 from maskmill.tokenizer.tokenizer import Tokenizer
 
 _LENGTHS = ((3, 9, 14, 20, 26, 32), (33, 40, 48, 55, 64), (150, 300))  # Of the rows of each batch.
+_CHARACTERS_IN_TOKEN = 5  # Roughly.
 _SAMPLED_DOCUMENTS = 2000
 _SAMPLED_CHARACTERS = 2000  # Of each.
 _ROUNDS_ON_A_SAMPLE = 6
@@ -27,60 +31,72 @@ rose overnight, and by morning the road to the north was closed. Nobody was hurt
 
 
 class Comparison(NamedTuple):
-    agreement: float  # The share of tokens with the same best tag, or else the mean cosine similarity.
+    agreement: float  # The share of words with the same best tag, or else the mean cosine similarity.
     relative_error: float
     checked_tokens: int
 
 
-def _sample_texts(corpus: list[str]) -> list[str]:
+def _sample_text(corpus: list[str]) -> str:
+    """Returns the start of each of a corpus's first documents, or else a paragraph of English."""
+    if not corpus:
+        return _PROSE
     parts = (part for task in plan_corpus(corpus, CorpusOptions(), 1).tasks for part in task)
     documents = islice(read_documents(parts, CorpusOptions(), Tally()), _SAMPLED_DOCUMENTS)
-    return [document.text[:_SAMPLED_CHARACTERS] for document in documents]
+    return " ".join(document.text[:_SAMPLED_CHARACTERS] for document in documents).strip() or _PROSE
 
 
-def sample_batches(
-    tokenizer: Tokenizer, max_length: int, feature_sizes: Mapping[str, int], corpus: list[str]
-) -> Iterator[dict[str, np.ndarray]]:
-    """Yields padded inputs of several shapes, from the start of a corpus or else from a paragraph of English.
+def _batch_lengths(corpus: list[str]) -> tuple[tuple[int, ...], ...]:
+    return _LENGTHS * (_ROUNDS_ON_A_SAMPLE if corpus else 1)
 
-    Features get random ids, so that every table is checked.
-    """
+
+def _sample_batches(tokenizer: Tokenizer, max_length: int, corpus: list[str]) -> Iterator[np.ndarray]:
+    """Yields padded token ids of several shapes."""
     special = tokenizer.special
-    token_ids, _ = tokenizer.encode(_sample_texts(corpus) if corpus else [_PROSE])
+    token_ids, _ = tokenizer.encode([_sample_text(corpus)])
     tokens = cycle(token_ids.tolist() or [special.unk])
-    random = np.random.default_rng(0)
-    for lengths in _LENGTHS * (_ROUNDS_ON_A_SAMPLE if corpus else 1):
+    for lengths in _batch_lengths(corpus):
         rows = [
             [special.cls, *islice(tokens, min(length, max_length) - 2), special.sep] for length in lengths
         ]
-        ids = np.array([row + [special.pad] * (len(rows[-1]) - len(row)) for row in rows], np.int32)
-        features = {
-            name: random.integers(size, size=ids.shape, dtype=np.int32)
-            for name, size in feature_sizes.items()
-        }
-        yield {"input_ids": ids, **features}
+        yield np.array([row + [special.pad] * (len(rows[-1]) - len(row)) for row in rows], np.int32)
 
 
-def compare(
-    model: TokenScorer,
-    export: TokenScorer,
-    batches: list[dict[str, np.ndarray]],
-    pad: int,
-    returns_tags: bool,
-) -> Comparison:
-    """Run both on every token of the batches, and return how closely they agree."""
-
-    def outputs(run: TokenScorer) -> np.ndarray:
-        rows = [run(batch, np.flatnonzero(batch["input_ids"] != pad).astype(np.int32)) for batch in batches]
-        return np.concatenate(rows).astype(float)
-
-    expected = outputs(model)
-    found = outputs(export)
+def _compare(expected: np.ndarray, found: np.ndarray, are_tags: bool, token_count: int) -> Comparison:
+    expected = expected.astype(float)
     norm = np.linalg.norm
-    if returns_tags:
+    if are_tags:
         agreement = expected.argmax(1) == found.argmax(1)
     else:
         cosines = (expected * found).sum(1) / (norm(expected, axis=1) * norm(found, axis=1) + 1e-30)
         agreement = cosines.clip(0, 1)
     relative_error = norm(expected - found) / (norm(expected) + 1e-30)
-    return Comparison(round(float(agreement.mean()), 6), float(relative_error), len(expected))
+    return Comparison(round(float(agreement.mean()), 6), float(relative_error), token_count)
+
+
+def compare_encoders(
+    model: TokenScorer, export: TokenScorer, tokenizer: Tokenizer, max_length: int, corpus: list[str]
+) -> Comparison:
+    """Returns how closely the hidden states of two plain encoders agree."""
+    batches = [
+        ({"input_ids": ids}, np.flatnonzero(ids != tokenizer.special.pad).astype(np.int32))
+        for ids in _sample_batches(tokenizer, max_length, corpus)
+    ]
+    expected, found = (np.concatenate([run(*batch) for batch in batches]) for run in (model, export))
+    return _compare(expected, found, are_tags=False, token_count=len(expected))
+
+
+def compare_taggers(
+    model: Predictor, export: Predictor, feature_sizes: Mapping[str, int], corpus: list[str]
+) -> Comparison:
+    """Returns how closely the words' scores of two taggers agree, in sentences of many lengths.
+
+    Features get random ids, so that every table is checked.
+    """
+    characters = cycle(_sample_text(corpus))
+    sizes = [_CHARACTERS_IN_TOKEN * length for lengths in _batch_lengths(corpus) for length in lengths]
+    text = model.tokenize([[Passage("".join(islice(characters, size)))] for size in sizes])
+    text = replace(text, sentence_bounds=text.document_bounds)
+    random = np.random.default_rng(0)
+    features = {name: random.integers(size, size=text.word_count) for name, size in feature_sizes.items()}
+    expected, found = (each.scorer(text, features, True) for each in (model, export))
+    return _compare(expected, found, not model.settings.finds_nested, len(text.token_ids))

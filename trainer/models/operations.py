@@ -1,6 +1,6 @@
 """The operations that a block is written in, so that one description serves both Keras and ONNX.
 
-`KerasOperations` computes them. `trainer.exporting.onnx_operations` adds them to a graph.
+`KerasOperations` computes them. `trainer.graphs.operations` adds them to a graph.
 """
 
 from abc import ABC, abstractmethod

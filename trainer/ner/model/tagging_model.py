@@ -10,16 +10,17 @@ from keras import ops
 from maskmill.base import storage
 from maskmill.tagging.export import TERMS
 from maskmill.tagging.features import id_count, term_id_names
-from maskmill.tagging.predictor import Predictor
+from maskmill.tagging.predictor import Predictor, WordScorer
 from maskmill.tagging.settings import TaggerSettings
 from maskmill.terms.term_list import TermList
 from maskmill.tokenizer.tokenizer import Tokenizer
+from trainer.graphs.graph import Graph
 from trainer.models.config import EncoderConfig
 from trainer.models.dropout import dropout, fold
 from trainer.models.encoder import PLAIN, Execution
 from trainer.models.folder import StoredModel, write_model
 from trainer.models.layers import EmbeddingTable, Layer
-from trainer.models.weights import Tensors, Weights
+from trainer.models.weights import Tensors, Weights, named_weights
 from trainer.ner.data.seen_text import RELEASED_DIGEST
 from trainer.ner.model.heads import HEADS
 from trainer.ner.model.heads.base import Head
@@ -42,14 +43,20 @@ class FeatureEmbeddings(Layer):
     def tables(self) -> dict[str, EmbeddingTable]:
         return vars(self)
 
+    @property
+    def sizes(self) -> dict[str, int]:
+        """The number of ids that each feature has."""
+        return {name: table.weight.shape[0] for name, table in self.tables.items()}
+
     def __call__(self, inputs: Mapping[str, Tensor]) -> Tensor | None:
-        """Returns the sum of the features' embeddings, (B, L, width), if there are any."""
+        """Returns the sum of the features' embeddings, (..., width), if there are any."""
         return sum(table(inputs[name]) for name, table in self.tables.items()) if self.tables else None
 
 
 class TaggingModel(ABC):
     """What all architectures share. A subclass adds the encoder, and is listed in `architectures`."""
 
+    encoder: Any  # A layer with the `config`, and with the table of subwords as `embeddings.words`.
     features: FeatureEmbeddings
 
     def __init__(
@@ -79,7 +86,7 @@ class TaggingModel(ABC):
 
     @abstractmethod
     def build_encoder(self, execution: Execution) -> int:
-        """Create the encoder's layers and `features`. Returns the width of a hidden state."""
+        """Create `encoder` and `features`. Returns the width of a hidden state."""
 
     @abstractmethod
     def start_from(self, stored: StoredModel, seed: int) -> None:
@@ -100,12 +107,20 @@ class TaggingModel(ABC):
         """Returns (N, hidden size), given named inputs (B, L). The other arguments are as in `Encoder`."""
 
     @abstractmethod
-    def weights(self) -> Weights:
-        """Returns all the variables, by their names in a checkpoint."""
+    def scorer(self) -> WordScorer:
+        """Returns the encoder and the head in Keras, as serving calls them."""
 
     @abstractmethod
+    def graphs(self, is_int8: bool) -> dict[str, Graph]:
+        """Returns the encoder and the head in ONNX, by the names of an export's files."""
+
+    def weights(self) -> Weights:
+        """Returns all the variables, by their names in a checkpoint."""
+        return named_weights(self)
+
     def predictor(self) -> Predictor:
         """Returns the tagger, ready to run. After more training, ask for a new one."""
+        return Predictor(self.tokenizer, self.settings, self.scorer(), self.head.crf_scores(), self.terms)
 
     def token_scores(
         self,

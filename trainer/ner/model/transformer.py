@@ -5,12 +5,16 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from maskmill.tagging.predictor import Predictor
+from maskmill.tagging.export import GRAPH
+from maskmill.tagging.predictor import WordScorer
 from maskmill.tagging.window_scorer import TokenScorer, WindowScorer
 from trainer.backends import inference_function
+from trainer.graphs.encoder import EncoderGraph
+from trainer.graphs.fixed_scales import WIDEST_WITH_FIXED_SCALES, choose_scales, random_batches
+from trainer.graphs.graph import BY_TOKEN, Graph
+from trainer.graphs.layers import FloatLayers, Int8Layers
 from trainer.models.encoder import Encoder, Execution
 from trainer.models.folder import StoredModel
-from trainer.models.weights import Weights, named_weights
 from trainer.ner.model.heads.base import Head
 from trainer.ner.model.tagging_model import TAGGER_WEIGHTS, FeatureEmbeddings, TaggingModel
 from trainer.types import Tensor
@@ -72,13 +76,32 @@ class TransformerTagger(TaggingModel):
         )
         return self.transform(hidden) if self.transform else hidden
 
-    def weights(self) -> Weights:
-        return named_weights(self)
-
     @cached_property
-    def score_tokens(self) -> TokenScorer:
+    def _score_tokens(self) -> TokenScorer:
         return inference_function(self.token_scores, self.weights(), self.tokenizer.special.pad)
 
-    def predictor(self) -> Predictor:
-        scorer = WindowScorer(self.score_tokens, self.tokenizer.special, self.settings)
-        return Predictor(self.tokenizer, self.settings, scorer, self.head.crf_scores(), self.terms)
+    def scorer(self) -> WordScorer:
+        return WindowScorer(self._score_tokens, self.tokenizer.special, self.settings)
+
+    def graphs(self, is_int8: bool) -> dict[str, Graph]:
+        graph = Graph()
+        if not is_int8:
+            self._add_to_graph(FloatLayers(graph))
+        elif self.config.hidden_size > WIDEST_WITH_FIXED_SCALES:
+            self._add_to_graph(Int8Layers(graph))
+        else:
+            batches = random_batches(self.tokenizer, self.settings.max_length, self.features.sizes)
+            self._add_to_graph(Int8Layers(graph, choose_scales(self._add_to_graph, batches)))
+        return {GRAPH: graph}
+
+    def _add_to_graph(self, layers: FloatLayers) -> None:
+        """Only the encoder is quantized: the rest is small."""
+        graph = layers.graph
+        exact = FloatLayers(graph)
+        encoder = EncoderGraph(self.encoder, layers, takes_segments=False)
+        embeddings = [exact.table(table, graph.input(name)) for name, table in self.features.tables.items()]
+        hidden = encoder.hidden_states(graph.Sum(*embeddings) if embeddings else None)
+        if self.transform:
+            hidden = exact.transform(hidden, self.transform)
+        width = self.classifier.weight.shape[0]
+        graph.output("logits", exact.linear(hidden, self.classifier), [*BY_TOKEN, width])

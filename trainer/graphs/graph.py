@@ -1,17 +1,16 @@
 """Writing an ONNX graph one operator at a time."""
 
-import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-import onnx
-from onnx import helper, numpy_helper
 
-from maskmill.tagging.export import GRAPH, WEIGHTS
+from maskmill.base.imports import require
+from maskmill.tagging.export import WEIGHTS
 
-FLOAT = onnx.TensorProto.FLOAT
-INT64 = onnx.TensorProto.INT64
+FLOAT = 1  # As in `onnx.TensorProto`.
+INT64 = 7
+BY_TOKEN = ("batch", "length")
 _OPSET = 20
 _IR_VERSION = 9
 _LARGEST_FILE = 2_000_000_000  # A protocol buffer holds no more.
@@ -24,6 +23,8 @@ class Graph:
     """Each operator is a method, as in `graph.Add(values, 1.0)`. Arrays and numbers become constants."""
 
     def __init__(self) -> None:
+        self._onnx = require("onnx")
+        self._helper = helper = self._onnx.helper
         self._model = helper.make_model(
             helper.make_graph([], "maskmill", [], []),
             ir_version=_IR_VERSION,
@@ -37,7 +38,7 @@ class Graph:
         def add(*inputs: Any, outputs: int = 1, **attributes: Any) -> Value | list[Value]:
             names = [f"{operator}_{len(self._graph.node)}_{number}" for number in range(outputs)]
             self._graph.node.append(
-                helper.make_node(operator, list(map(self._value, inputs)), names, **attributes)
+                self._helper.make_node(operator, list(map(self._value, inputs)), names, **attributes)
             )
             return names if outputs > 1 else names[0]
 
@@ -49,21 +50,21 @@ class Graph:
         array = np.asarray(given)
         name = f"constant_{len(self._graph.initializer)}"
         array = array.astype(np.float32) if array.dtype == float else array
-        self._graph.initializer.append(numpy_helper.from_array(array, name))
+        self._graph.initializer.append(self._onnx.numpy_helper.from_array(array, name))
         self._bytes += array.nbytes
         return name
 
-    def input(self, name: str) -> Value:
-        self._graph.input.append(helper.make_tensor_value_info(name, INT64, ["batch", "length"]))
+    def input(self, name: str, shape: Sequence[int | str] = BY_TOKEN, type: int = INT64) -> Value:
+        self._graph.input.append(self._helper.make_tensor_value_info(name, type, shape))
         return name
 
-    def output(self, name: str, value: Value, width: int) -> None:
-        self._graph.node.append(helper.make_node("Identity", [value], [name]))
-        self._graph.output.append(helper.make_tensor_value_info(name, FLOAT, ["batch", "length", width]))
+    def output(self, name: str, value: Value, shape: Sequence[int | str] | None) -> None:
+        self._graph.node.append(self._helper.make_node("Identity", [value], [name]))
+        self._graph.output.append(self._helper.make_tensor_value_info(name, FLOAT, shape))
 
     def to_bytes(self) -> bytes:
         return self._model.SerializeToString()
 
-    def save(self, folder: str) -> None:
+    def save(self, path: str) -> None:
         is_large = self._bytes > _LARGEST_FILE
-        onnx.save(self._model, os.path.join(folder, GRAPH), save_as_external_data=is_large, location=WEIGHTS)
+        self._onnx.save(self._model, path, save_as_external_data=is_large, location=WEIGHTS)

@@ -9,8 +9,8 @@ import numpy as np
 
 from maskmill.base.imports import require
 from maskmill.tokenizer.tokenizer import Tokenizer
-from trainer.exporting.graph import Graph, Value
-from trainer.exporting.onnx_layers import FixedScale, FloatLayers
+from trainer.graphs.graph import Graph, Value
+from trainer.graphs.layers import FixedScale, FloatLayers
 
 WIDEST_WITH_FIXED_SCALES = 256  # Wider models gain little, and have outliers that a sample would miss.
 _SAMPLE_SHAPES = ((64, 4), (64, 16), (128, 40), (8, 256))  # (rows, length)
@@ -26,7 +26,7 @@ class _RecordingLayers(FloatLayers):
 
     def product(self, values: Value, weight: np.ndarray) -> Value:
         self.output_names.append(f"product_input_{len(self.output_names)}")
-        self.graph.output(self.output_names[-1], values, weight.shape[1])
+        self.graph.output(self.output_names[-1], values, shape=None)
         return super().product(values, weight)
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trainer.exporting.graph import FLOAT, Graph, Value
+from trainer.graphs.graph import FLOAT, Graph, Value
 from trainer.models.layers import EmbeddingTable, Linear, Norm, Transform
 
 # Processors without VNNI add two products in 16 bits, which larger weights would overflow.

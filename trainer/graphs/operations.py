@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 from keras import ops
 
-from trainer.exporting.graph import FLOAT, Value
-from trainer.exporting.onnx_layers import FloatLayers
+from trainer.graphs.graph import FLOAT, Value
+from trainer.graphs.layers import FloatLayers
 from trainer.models.attention import FAR_BELOW, Attention, PositionScores, rotary_speeds
 from trainer.models.dropout import Seed
 from trainer.models.layers import Linear, Norm

@@ -1,8 +1,8 @@
-"""An encoder of any family in ONNX, for any batch size and length. `checking` compares it with the model."""
+"""An encoder of any family in ONNX, for any batch size and length."""
 
-from trainer.exporting.graph import Value
-from trainer.exporting.onnx_layers import FloatLayers
-from trainer.exporting.onnx_operations import OnnxOperations
+from trainer.graphs.graph import Value
+from trainer.graphs.layers import FloatLayers
+from trainer.graphs.operations import OnnxOperations
 from trainer.models.encoder import Encoder
 from trainer.models.families.roberta import RobertaConfig
 

@@ -1,0 +1,1 @@
+"""Models as ONNX graphs, built one operator at a time. Importing this doesn't need the onnx package."""
