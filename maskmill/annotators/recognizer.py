@@ -30,6 +30,11 @@ class Recognizer:
         types = (type for annotator in [*self.annotators, self.predictor] for type in annotator.types)
         return sorted(self.renaming.types(types))
 
+    @property
+    def tagger_types(self) -> list[str]:
+        """Those of `types` for which its words have probabilities."""
+        return sorted(self.renaming.types(self.predictor.types))
+
     def annotate(self, texts: Sequence[str]) -> list[list[Entity]]:
         """Returns the entities of each text, in order of their start."""
         return self._complete(texts, self.predictor.annotate(texts))

@@ -8,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from maskmill.annotations.passage import Passage
+from maskmill.annotators.recognizer import Recognizer
 from maskmill.annotators.terms import TermAnnotator
 from maskmill.corpus.document import Document
 from maskmill.labelling.corpus import LabelCounts
 from maskmill.labelling.records import LabelledText, encode_records, sentence_texts
 from maskmill.labelling.teacher_alignment import open_entities_with_begin, teacher_probabilities
-from maskmill.tagging.predictor import Predictor
-from maskmill.terms.term_list import TermList
+from maskmill.tagging.settings import Crossings
+from maskmill.terms.term_list import TermList, without_bounds_inside
 from maskmill.text.sentences import DEFAULT_RULES
 from maskmill.tokenizer.tokenizer import Tokenizer
 from maskmill.words.spans import SpanArray
@@ -35,15 +36,19 @@ class LabelledBatch(NamedTuple):
 class Labeller:
     """Turns documents into records for a student with this tokenizer."""
 
-    def __init__(self, tokenizer: Tokenizer, terms: TermList | None, teacher: Predictor | None) -> None:
+    def __init__(self, tokenizer: Tokenizer, terms: TermList | None, teacher: Recognizer | None) -> None:
         self._tokenizer = tokenizer
         self._terms = TermAnnotator(terms, tokenizer) if terms else None
         self._teacher = teacher
-        splits_sentences = teacher is not None and teacher.settings.units not in PUBLIC
-        self._rules = teacher.settings.sentence_rules if teacher and splits_sentences else DEFAULT_RULES
-        self.crossings = teacher.settings.crossings if teacher else {}
+        self._rules = DEFAULT_RULES
+        self.crossings: Crossings = {}
+        if teacher and (settings := teacher.predictor.settings).units not in PUBLIC:
+            self._rules = settings.sentence_rules
+            self.crossings = {
+                kind: tuple(teacher.renaming.types(types)) for kind, types in settings.crossings.items()
+            }
         self.term_types = terms.types if terms else []
-        self.teacher_types = teacher.types if teacher else []
+        self.teacher_types = teacher.tagger_types if teacher else []
         self.types = sorted({*self.term_types, *self.teacher_types})
 
     def label(self, documents: Sequence[Document]) -> LabelledBatch:
@@ -52,6 +57,7 @@ class Labeller:
         text = tokenize(passages, self._tokenizer, "words", self._rules)
         text = _truncate_long_words(text)
         term_matches = self._match_terms(text)
+        text = without_bounds_inside(term_matches, text)
         probabilities = None
         best_labels = np.zeros(text.word_count, np.int64)
         if self._teacher:

@@ -6,33 +6,39 @@ from itertools import pairwise
 import numpy as np
 
 from maskmill.annotations.passage import Passage
+from maskmill.annotations.renaming import Renaming
 from maskmill.annotations.tags import split_tag
+from maskmill.annotators.recognizer import Recognizer
 from maskmill.labelling.records import sentence_texts
 from maskmill.tagging.predictor import Predictor
 from maskmill.words.tag_ids import BEGIN, INSIDE, OUTSIDE, begin_id, inside_id, tag_count
 from maskmill.words.tokenization import TokenizedText
 
 
-def teacher_probabilities(teacher: Predictor, text: TokenizedText, types: Sequence[str]) -> np.ndarray:
+def teacher_probabilities(teacher: Recognizer, text: TokenizedText, types: Sequence[str]) -> np.ndarray:
     """Run the teacher on the student's sentences. Returns (words, labels), for these types' IOB2 labels."""
     probabilities = np.zeros((text.word_count, tag_count(len(types))), np.float32)
     if not text.word_count:
         return probabilities
-    marginals, char_start, char_end = _predict_sentences(teacher, text)
+    marginals, char_start, char_end = _predict_sentences(teacher.predictor, text)
+    labels = [_renamed(label, teacher.renaming) for label in teacher.predictor.settings.labels]
 
     # Each of the student's words takes after the first of the teacher's words that it overlaps.
     source = np.searchsorted(char_end, text.char_start, side="right")
     has_source = np.append(char_start, len(text.text))[source] < text.char_end
     probabilities[~has_source, OUTSIDE] = 1
-    probabilities[has_source] = as_iob2_marginals(marginals, teacher.settings.labels, types)[
-        source[has_source]
-    ]
+    probabilities[has_source] = as_iob2_marginals(marginals, labels, types)[source[has_source]]
 
     # Where the student splits a word that the teacher doesn't, only the first part can begin an entity.
     continues = np.append(False, (source[1:] == source[:-1]) & has_source[:-1])
     probabilities[continues, INSIDE] += probabilities[continues, BEGIN]
     probabilities[continues, BEGIN] = 0
     return open_entities_with_begin(probabilities, text.sentence_bounds)
+
+
+def _renamed(label: str, renaming: Renaming) -> str:
+    prefix, type = split_tag(label)
+    return f"{prefix}-{new_type}" if label != "O" and (new_type := renaming(type)) else "O"
 
 
 def _predict_sentences(teacher: Predictor, text: TokenizedText) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -85,7 +85,8 @@ class Predictor:
                 )
 
     def tokenize(self, documents: Documents) -> TokenizedText:
-        return tokenize(documents, self.tokenizer, self.settings.units, self.settings.sentence_rules)
+        text = tokenize(documents, self.tokenizer, self.settings.units, self.settings.sentence_rules)
+        return self.terms.join_sentences(text) if self.terms else text
 
     def word_scores(self, text: TokenizedText) -> np.ndarray:
         """Run the encoder and the head. Returns the scores of each word, (words, width)."""

@@ -57,9 +57,5 @@ class TaggerSettings:
         return self.longest_span > 0
 
     @property
-    def model_version(self) -> int:
-        return 4
-
-    @property
     def sentence_rules(self) -> SentenceRules:
         return SentenceRules(self.rules_version, self.crossings, frozenset(self.non_final_words))

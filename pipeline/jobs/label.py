@@ -8,7 +8,7 @@ from datetime import timedelta
 from typing import Any
 
 from maskmill.annotations.passage import Passage
-from maskmill.annotations.renaming import RenameOptions, refuse_lookalikes
+from maskmill.annotations.renaming import RenameOptions, Renaming, refuse_lookalikes
 from maskmill.base.arithmetic import ceil_div
 from maskmill.base.errors import InputError
 from maskmill.base.options import Options, Path, Paths, option
@@ -21,8 +21,9 @@ from maskmill.corpus.tally import Tally, reading_warnings
 from maskmill.dataset.manifest import MANIFEST, TOKENIZER
 from maskmill.labelling.corpus import LABELLED_CORPUS, LabelledCorpus
 from maskmill.outputs.origin import by_checksum
-from maskmill.tagging.export import TERMS, Export
+from maskmill.tagging.export import TERMS, Export, read_index, runs_on_gpu
 from maskmill.tagging.predictor import Predictor
+from maskmill.tagging.session import offers_gpu
 from maskmill.terms.everyday import SAMPLE_CHARACTERS, first_characters, with_everyday_words
 from maskmill.terms.files import read_terms
 from maskmill.terms.options import TermOptions
@@ -104,10 +105,14 @@ def label_corpus(input: Paths, output: Path, tokenizer: Path, **flags: Any) -> d
     print(label_corpus("articles/", "labelled", STUDENT, model="teacher-export")["entities"])
     """
     options = LabelOptions.pick(flags)
+    is_local_default = not (flags.get("workers") or flags.get("runner"))
+    if options.model and is_local_default and offers_gpu() and runs_on_gpu(read_index(options.model)):
+        flags["workers"] = 1  # Each worker would put its own copy of the teacher on the GPU.
     with open_job(input, output, flags, LABEL_OPTIONS, options.model) as job:
         student_tokenizer = load_tokenizer(os.fspath(tokenizer))
         worker_files = {TOKENIZER: student_tokenizer.definition}
-        renaming = RenameOptions.pick(flags).renaming
+        rename = RenameOptions.pick(flags).rename
+        renaming = Renaming.parse(rename)
         terms = read_terms(options.terms, job.reading.encoding, TermOptions.pick(flags), renaming)
         if terms:
             worker_files[TERMS] = terms.to_bytes()
@@ -119,6 +124,7 @@ def label_corpus(input: Paths, output: Path, tokenizer: Path, **flags: Any) -> d
             flag: by_checksum(worker_files[name]) if name in worker_files else None
             for flag, name in files.items()
         }
+        deciding["rename"] = " ".join(sorted(rename)) or None
         run = job.start(
             LABELLED_CORPUS, deciding | {"model": teacher and by_checksum(teacher.checksum.encode())}
         )
@@ -129,10 +135,12 @@ def label_corpus(input: Paths, output: Path, tokenizer: Path, **flags: Any) -> d
         teacher_types: Sequence[str] = ()
         worker_model = None
         if job.model and teacher:
-            teacher_types = teacher.predictor().settings.types
+            teacher_types = sorted(renaming.types(teacher.predictor().types))
             _log_expected_time(teacher.predictor(), plan, job.reading, job.site.workers)
             worker_files |= files_to_stage(job.model, job.output)
-            worker_model = WorkerModel(job.model, run.folder, job.site.threads(len(plan.tasks)), use_gpu=True)
+            worker_model = WorkerModel(
+                job.model, run.folder, job.site.threads(len(plan.tasks)), rename, use_gpu=True
+            )
         del teacher  # Each worker loads its own.
         refuse_lookalikes({"--model": teacher_types, "--terms": terms.types}, renaming)
         if terms:

@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from maskmill.annotations.renaming import RenameOptions
 from maskmill.base.options import Options, Path, Paths, option
 from maskmill.base.terminal import log
 from maskmill.corpus.options import CorpusOptions
@@ -22,7 +23,7 @@ class TagOptions(Options):
     min_score: float = option(0.0, "leave out the entities that score less", at_least=0, at_most=1)
 
 
-TAG_OPTIONS = (TagOptions, CorpusOptions, RunOptions)
+TAG_OPTIONS = (TagOptions, RenameOptions, CorpusOptions, RunOptions)
 
 
 def tag_corpus(input: Paths, output: Path, model: Path, **flags: Any) -> dict[str, Any]:
@@ -31,12 +32,13 @@ def tag_corpus(input: Paths, output: Path, model: Path, **flags: Any) -> dict[st
     print(tag_corpus("articles/", "entities", "export", id_field="id")["entities"])
     """
     options = TagOptions.pick(flags)
+    rename = RenameOptions.pick(flags).rename
     with open_job(input, output, flags, TAG_OPTIONS, model) as job:
         assert job.model
         export = Export.load(job.model, threads=1)
         export.predictor()  # Refuses an export that can't tag, before the workers would.
         deciding = {"model": by_checksum(export.checksum.encode()), "min_score": options.min_score}
-        run = job.start(TAGGED_CORPUS, deciding, options.append)
+        run = job.start(TAGGED_CORPUS, deciding | {"rename": sorted(rename) or None}, options.append)
         if run.earlier:
             run.earlier.check_unrecorded(job.output, export.checksum)
         if not run.is_finished:
@@ -45,9 +47,10 @@ def tag_corpus(input: Paths, output: Path, model: Path, **flags: Any) -> dict[st
                 "input": job.inputs,
                 "model": job.model,
                 "min_score": options.min_score,
+                "rename": rename,
                 **asdict(job.reading),
             }
-            worker_model = WorkerModel(job.model, run.folder, job.site.threads(len(tasks)))
+            worker_model = WorkerModel(job.model, run.folder, job.site.threads(len(tasks)), rename)
             tagging = Tagging(run.folder, worker_model, job.reading, options.min_score, settings)
             run.write_parts(tagging, tasks, files_to_stage(job.model, job.output), ["onnxruntime"])
         summary = run.result()

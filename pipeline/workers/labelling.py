@@ -31,7 +31,7 @@ from pipeline.workers.tokenizing import staged_tokenizer
 @lru_cache(maxsize=1)
 def _labeller(output: OutputFolder, has_terms: bool, teacher: WorkerModel | None) -> Labeller:
     terms = TermList.from_bytes(output.read_worker_file(TERMS), TERMS) if has_terms else None
-    return Labeller(staged_tokenizer(output), terms, teacher.recognizer().predictor if teacher else None)
+    return Labeller(staged_tokenizer(output), terms, teacher.recognizer() if teacher else None)
 
 
 @dataclass(frozen=True)

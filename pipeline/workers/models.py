@@ -4,6 +4,7 @@ import threading
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
+from maskmill.annotations.renaming import Renaming
 from maskmill.annotators.recognizer import Recognizer
 from maskmill.assembly import assemble_export
 from maskmill.base import storage
@@ -27,10 +28,10 @@ def files_to_stage(model: str, output: str) -> dict[str, bytes]:
 @dataclass(frozen=True)
 class WorkerModel:
     model: str
-    output: (
-        OutputFolder  # A worker may outlive its job, and the next one find another export at the same path.
-    )
+    # A worker may outlive its job, and the next one find another export at the same path.
+    output: OutputFolder
     threads: int
+    rename: tuple[str, ...] = ()  # As the flag.
     use_gpu: bool = False
 
     def recognizer(self) -> Recognizer:
@@ -44,4 +45,5 @@ def _load(wanted: WorkerModel) -> Recognizer:
     is_staged = needs_copy(wanted.model, wanted.output.path)
     folder = wanted.output.staged(_STAGED_FOLDER) if is_staged else wanted.model
     recognizer = assemble_export(Export.load(folder, wanted.threads, wanted.use_gpu))
-    return replace(recognizer, predictor=replace(recognizer.predictor, may_pad=False))
+    predictor = replace(recognizer.predictor, may_pad=False)
+    return replace(recognizer, predictor=predictor, renaming=Renaming.parse(wanted.rename))

@@ -9,6 +9,8 @@ import pytest
 import pipeline
 from maskmill import Tagger
 from maskmill.annotations.passage import Passage
+from maskmill.annotations.renaming import Renaming
+from maskmill.annotators.recognizer import Recognizer
 from maskmill.labelling.corpus import LabelledCorpus
 from maskmill.labelling.records import decode_passages
 from maskmill.labelling.teacher_alignment import teacher_probabilities
@@ -94,7 +96,13 @@ def test_a_teacher_with_other_words_and_another_scheme_is_aligned_by_characters(
         lambda text, *_: table[text.token_ids[text.first_token[:-1]]],
     )
     text = tokenize([[Passage("a きのうミナト b")]], TOKENIZERS["sentencepiece"], "words")
-    assert teacher_probabilities(teacher, text, ["W", "X"]).argmax(1).tolist() == [0, 3, 4, 0]
+    for rename, tags in ([], [0, 3, 4, 0]), (["X=W"], [0, 1, 2, 0]), (["X="], [0, 0, 0, 0]):
+        renamed = Recognizer(teacher, renaming=Renaming.parse(rename))
+        assert teacher_probabilities(renamed, text, ["W", "X"]).argmax(1).tolist() == tags
+
+
+def test_a_teachers_types_can_be_renamed_and_dropped(label):
+    assert label(model=TEACHER, rename=["PER=Name", "LOC="])[0]["types"] == ["Name"]
 
 
 def test_the_other_commands_know_a_labelled_corpus(label, data_command, train_command, tmp_path):

@@ -61,6 +61,14 @@ def test_offsets_index_the_stored_text_and_an_empty_file_has_a_row(inline, tmp_p
     assert all(text[each["start"] : each["end"]] == each["text"] for each in full["entities"])
 
 
+def test_types_can_be_renamed_and_dropped(inline, corpus, tmp_path):
+    plain = pipeline.tag_corpus(corpus, tmp_path / "plain", MODEL)["types"]
+    renamed = pipeline.tag_corpus(corpus, tmp_path / "renamed", MODEL, rename=["PER=Name", "LOC="])["types"]
+    assert renamed == {"Name": plain["PER"]}
+    with pytest.raises(pipeline.InputError, match="--rename"):
+        pipeline.tag_corpus(corpus, tmp_path / "renamed", MODEL)
+
+
 def test_min_score_leaves_out_the_doubtful(inline, corpus, tmp_path):
     def scores(name, **flags):
         pipeline.tag_corpus(corpus, tmp_path / name, MODEL, **flags)

@@ -19,7 +19,7 @@ from maskmill.base.errors import InputError
 from maskmill.base.stored_json import as_schema, parse_json
 from maskmill.base.terminal import log
 from maskmill.base.versions import check_format_version
-from maskmill.text.splitting import sentence_starts
+from maskmill.text.sentences import sentence_starts
 
 SEEN_TEXT = "seen_text.npz"
 RELEASED_DIGEST = "training_digest.json"  # Where models of formats 2 and 3, and their exports, have hashes.

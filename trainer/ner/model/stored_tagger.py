@@ -13,7 +13,8 @@ from maskmill.base.stored_json import as_schema
 from maskmill.tagging.export import TERMS
 from maskmill.tagging.settings import TaggerSettings
 from maskmill.terms.term_list import TermList
-from trainer.models.folder import CONFIG, VERSION_KEY, StoredModel
+from maskmill.words.subwords import Splitting
+from trainer.models.folder import CONFIG, FORMAT_VERSION, VERSION_KEY, StoredModel
 
 _PREFIX = "maskmill_"
 
@@ -63,7 +64,9 @@ def read_settings(stored: StoredModel) -> TaggerSettings:
             f"{stored.source} is not an entity tagger. Fine-tune it with `maskmill-train ner-train`."
         )
     head = "crf" if "crf.transitions" in stored.tensors else "softmax"
-    defaults = TaggerSettings(_read_labels(stored), stored.config.max_length, head=head)
+    is_public = VERSION_KEY not in stored.stored_config
+    units: Splitting = "typed" if is_public and not stored.tokenizer.continuation_prefix else "given"
+    defaults = TaggerSettings(_read_labels(stored), stored.config.max_length, units, head=head)
     values = msgspec.structs.asdict(_read(stored, _StoredSettings))
     return replace(defaults, **{name: value for name, value in values.items() if value is not msgspec.UNSET})
 
@@ -73,7 +76,7 @@ def settings_json(settings: TaggerSettings) -> Mapping[str, Any]:
     values = asdict(settings)
     labels = values.pop("labels")
     return {
-        VERSION_KEY: settings.model_version,
+        VERSION_KEY: FORMAT_VERSION,
         "id2label": dict(enumerate(labels)),
         "label2id": {label: number for number, label in enumerate(labels)},
         **{_PREFIX + name: value for name, value in values.items()},

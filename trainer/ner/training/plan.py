@@ -9,6 +9,7 @@ from maskmill.base.errors import InputError
 from maskmill.base.options import setting_names
 from maskmill.base.terminal import log
 from maskmill.tagging.settings import Pooling, TaggerSettings
+from maskmill.text.sentences import RulesVersion
 from maskmill.words.subwords import Splitting
 from trainer.models.folder import StoredModel
 from trainer.ner.model.architectures import ARCHITECTURES, load_tagger
@@ -26,6 +27,7 @@ _INHERITED = ("architecture", "head", "pooling", "context", "max_length", "units
 # The values that were in effect in runs whose record lacks them.
 _BEFORE_RECORDED: dict[str, Any] = {
     "units": "given",
+    "rules_version": 1,
     "fewest_documents": 1,
     "token_dropout": 0.0,
     "embedding_rate_factor": 1.0,
@@ -49,6 +51,7 @@ class TrainingPlan:
     pooling: Pooling
     context: int = 0
     max_length: int = 256
+    rules_version: RulesVersion = 2
     units: Splitting | None = None  # None until the data has decided.
 
     epochs: int | None = None  # Likewise.
@@ -59,6 +62,10 @@ class TrainingPlan:
     fewest_documents: int = _FEWEST_DOCUMENTS
     dropout: float | None = None  # None leaves the model's own.
     token_dropout: float
+
+    @property
+    def sees_layout(self) -> bool:
+        return self.rules_version > 1
 
     def training_options(self, given: TrainingOptions) -> TrainingOptions:
         """Returns the options with those filled in whose default depends on the model."""

@@ -97,7 +97,7 @@ def _features(
             each.annotations.passages if each.annotations else each.validation_passages()
             for each in data.sources
         )
-        if "gap_ids" not in features and any(map(has_own_spacing, samples)):
+        if plan.sees_layout and "gap_ids" not in features and any(map(has_own_spacing, samples)):
             features.append("gap_ids")
     return (*features, "term_ids") if terms else tuple(features)
 
@@ -126,8 +126,8 @@ def new_student(
     _check_head(head, types, data, terms)
     _warn_of_look_alike_types([*types, *(terms.types if terms else ())])
 
-    crossings = _crossings(data, old)
-    tokenized = TokenizedFiles(start.tokenizer, SentenceRules(2, crossings))
+    crossings = _crossings(data, old) if plan.sees_layout else {}
+    tokenized = TokenizedFiles(start.tokenizer, SentenceRules(plan.rules_version, crossings))
     units = plan.units or _choose_units(data, tokenized)
     longest_span = 0
     if head.finds_nested:
@@ -144,7 +144,7 @@ def new_student(
         longest_span=longest_span,
         span_threshold=old.settings.span_threshold if old else _SPAN_THRESHOLD,
         features=_features(plan, old, data, terms),
-        rules_version=2,
+        rules_version=plan.rules_version,
         crossings=crossings,
         abbreviations=bool(old and old.settings.abbreviations),
         calibration=UNCALIBRATED,
