@@ -24,7 +24,7 @@ from maskmill.labelling.corpus import LabelledCorpus, is_labelled_corpus
 from maskmill.outputs.files import check_output_file, write_output_file
 from pipeline.curation.options import CurationOptions
 from pipeline.jobs.annotate import ANNOTATE_OPTIONS, AnnotateOptions, annotate_corpus
-from pipeline.jobs.build import BUILD_OPTIONS, build
+from pipeline.jobs.build import BUILD_OPTIONS, BuildOptions, build
 from pipeline.jobs.label import LABEL_OPTIONS, LabelOptions, label_corpus
 from pipeline.jobs.run import DRY_RUN
 from pipeline.jobs.tag import TAG_OPTIONS, TagOptions, tag_corpus
@@ -67,6 +67,8 @@ def _build(args: argparse.Namespace) -> None:
     if stored := _run_job(args, build, tokenizer=args.tokenizer, **keywords(args, *BUILD_OPTIONS)):
         print(f"Built {args.output} in {time.monotonic() - started:.1f} s")
         print(summary.as_lines(summary.dataset_facts(Manifest.from_stored(stored, args.output))))
+        if stored["reused"]:
+            print(f"{stored['reused']:,} documents had been tokenized by an earlier run.")
         print(f"Next:\n  maskmill-data inspect {folder}")
         print(f"  maskmill-train pretrain --data {folder} --output run --model tiny")
 
@@ -175,6 +177,7 @@ def _parser() -> Parser:
     )
     label.add_argument("--tokenizer", required=True, help="the student's: its hub name or its folder")
     tag.add_argument("--model", required=True, metavar="EXPORT", help="a folder from maskmill-train export")
+    BuildOptions.add_flags(build, "adding")
     Settings.add_flags(build, "rows")
     CurationOptions.add_flags(build, "cleaning")
     VocabOptions.add_flags(vocab, "vocabulary")

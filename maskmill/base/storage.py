@@ -12,10 +12,12 @@ import re
 import shutil
 import uuid
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO
 
 from maskmill.base.buckets import ObjectStream, client_for
+from maskmill.base.cores import usable_cores
 from maskmill.base.errors import RunError
 
 PARTIAL = ".partial"  # Ends the name of a local file while it is being written.
@@ -169,7 +171,9 @@ def files_under(folder: str) -> list[str]:
 
 def checksums(paths: Sequence[str]) -> dict[str, str]:
     """Return for each file a string that changes with its content. A bucket is asked, and not read."""
-    found = {path: sha256(path)[:32] for path in paths if not is_url(path)}
+    local = [path for path in paths if not is_url(path)]
+    with ThreadPoolExecutor(usable_cores()) as threads:
+        found = {path: digest[:32] for path, digest in zip(local, threads.map(sha256, local), strict=True)}
     for folder in {path.rpartition("/")[0] for path in paths if is_url(path)}:
         scheme = folder.partition("://")[0]
         with suppress(FileNotFoundError), client_for(folder) as client:

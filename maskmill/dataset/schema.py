@@ -86,6 +86,14 @@ class Split:
 
 
 @dataclass(frozen=True)
+class Build:
+    """What one run of `build` added to a dataset."""
+
+    shards: dict[str, Count]  # How many of each split's list, which is in the order of the builds.
+    partitions: Annotated[int, Meta(gt=0, le=2**32)]  # Of its files in `history/`.
+
+
+@dataclass(frozen=True)
 class StoredManifest:
     sequence_length: int
     vocab_size: Annotated[int, Meta(gt=0, le=2**32)]
@@ -99,3 +107,5 @@ class StoredManifest:
     document_hashes: str | None = None
     dropped: Dropped = field(default_factory=Dropped)
     origin: Origin | None = None
+    builds: list[Build] = field(default_factory=list)
+    history: list[Shard] = field(default_factory=list)

@@ -9,6 +9,7 @@ import json
 import re
 import uuid
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import PurePosixPath
 
@@ -173,6 +174,14 @@ class OutputFolder:
                 storage.move([self.staged(_COPY)], [self.published(name)])
             self._move_up([last])
         self.discard()
+
+    def finish_publishing(self) -> Index | None:
+        """If this same job was stopped while it was publishing, finish that, and return the index."""
+        with suppress(RunError):  # Some of its files are gone, and have to be made again.
+            if index := self._index_in(self.staging, self.spec.index):
+                self.publish(index)
+                return index
+        return None
 
     def _withdraw_old_output(self, keep: Iterable[str]) -> None:
         """Take the old index out of the folder, and delete those of its files that won't be replaced."""

@@ -72,6 +72,8 @@ class Job:
         if not spec.is_appendable:
             origin = Origin(origin.settings | {"input": by_checksum(key_of(checksums).encode())})
         folder, earlier = open_output(spec, self.output, origin, self.running.overwrite, append)
+        if not self.site.is_dry_run:
+            earlier = folder.finish_publishing() or earlier
         run = Run(self.site, self.reading, folder, origin, earlier, listing, checksums)
         if earlier and earlier.origin and earlier.origin.key == origin.key and not self.site.is_dry_run:
             run.clean_up()  # It may have been killed just after it had published.

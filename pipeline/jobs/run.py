@@ -16,6 +16,7 @@ from maskmill.corpus.plan import Plan, Task, files_to_read, plan_tasks
 from maskmill.corpus.selection import Listing
 from maskmill.outputs.folder import OWN_PREFIX, OutputFolder
 from maskmill.outputs.origin import Origin, key_of
+from maskmill.outputs.parts import FinishedParts
 from maskmill.outputs.spec import Index
 from pipeline.runners.package import pinned
 from pipeline.workers.part_job import Part, PartJob
@@ -53,11 +54,15 @@ class Run:
     def is_finished(self) -> bool:
         return self.earlier is not None and not files_to_read(self.new_files, self.reading)
 
-    def plan(self, listing: Listing | None = None) -> Plan:
+    def plan(self, listing: Listing | None = None, workers: int = _PLANNED_WORKERS) -> Plan:
         """Divide some files, by default the new ones, into the tasks of a `PartJob`."""
-        return plan_tasks(listing or self.new_files, self.reading, _PLANNED_WORKERS, _SMALLEST_PART)
+        return plan_tasks(listing or self.new_files, self.reading, workers, _SMALLEST_PART)
 
-    def parts(self, tasks: Sequence[Task], needs: Sequence[str], *decisions: Any) -> list[Part]:
+    def plan_shuffle(self) -> Plan:
+        """Divide the new files into the larger tasks of a job with a shuffle."""
+        return plan_tasks(self.new_files, self.reading, self.site.planned_workers)
+
+    def parts(self, tasks: Sequence[Task], needs: Sequence[str] = (), *decisions: Any) -> list[Part]:
         """Give each task a key. It changes with the task's input, the settings, the versions of the packages
         that the job `needs`, and any `decisions` that the job has derived from all of its input."""
         settings = {name: value for name, value in self.origin.settings.items() if name != "input"}
@@ -75,16 +80,20 @@ class Run:
         worker_files: Mapping[str, bytes] | None = None,
         warm_up: Callable[[], object] | None = None,
         needs: Sequence[str] = (),
+        parts: Sequence[Part] = (),
     ) -> Iterator[tuple[Any, Any]]:
         """Yield a Beam pipeline, which runs when the block ends, and the module with the jobs' transforms.
 
-        Beam takes seconds to import, so that happens here, while the workers start and run `warm_up`.
+        Beam takes seconds to import, so that happens here, while the workers start and run `warm_up`. Given
+        the tasks as `parts`, a local run that fails keeps its shuffle, and the next goes on from there.
         """
+        keys = [part.key for part in parts]
         with (
-            self._claimed(worker_files or {}),
-            self.site.pipeline(self.folder, task_count, warm_up, needs) as pipeline,
+            self._claimed(worker_files or {}, keeps_shuffle=bool(parts)),
+            self.site.pipeline(self.folder, task_count, warm_up, needs, keys) as pipeline,
         ):
             yield pipeline, require("pipeline.transforms.jobs")
+        self.reused += getattr(pipeline.runner, "reused", 0)
 
     def write_parts(
         self,
@@ -106,7 +115,7 @@ class Run:
             pipeline | stages.RunParts(parts, job)
 
     @contextmanager
-    def _claimed(self, worker_files: Mapping[str, bytes]) -> Iterator[None]:
+    def _claimed(self, worker_files: Mapping[str, bytes], keeps_shuffle: bool) -> Iterator[None]:
         """Hold the staging folder while the block runs. A dry run writes nothing."""
         if self.site.is_dry_run:
             yield
@@ -119,26 +128,40 @@ class Run:
             raise
         except BaseException:
             with suppress(RunError, OSError):  # The first failure is the one to report.
-                self._keep_finished_work()
+                self._keep_finished_work(keeps_shuffle)
             raise
-        self.folder.parts.delete()
+        self._delete_work()
 
-    def _keep_finished_work(self) -> None:
-        self.folder.discard()
-        parts = self.folder.parts
-        if parts.any_finished():
-            log.warning(
-                f"The finished parts are kept, and the same command goes on from there. To discard them, "
-                f"delete {parts.folder}."
-            )
+    def _keep_finished_work(self, keeps_shuffle: bool) -> None:
+        shuffle = self.site.shuffle_folder(self.folder)
+        if shuffle and keeps_shuffle and FinishedParts(shuffle).any_finished():
+            kept = [
+                shuffle if storage.is_url(self.folder.path) else self.folder.parts.folder,
+                self.folder.staging,
+            ]
         else:
-            parts.delete()
+            self.folder.discard()
+            if not self.folder.parts.any_finished():
+                self._delete_work()
+                return
+            if shuffle:
+                storage.delete_folder(shuffle)
+            kept = [self.folder.parts.folder]
+        log.warning(
+            "The finished parts are kept, and the same command goes on from there. To discard them, delete "
+            f"{' and '.join(kept)}."
+        )
+
+    def _delete_work(self) -> None:
+        if shuffle := self.site.shuffle_folder(self.folder):
+            storage.delete_folder(shuffle)
+        self.folder.parts.delete()
 
     def clean_up(self) -> None:
         """Delete all that earlier runs have left beside a finished output."""
         self.folder.take_over()
         storage.delete_folder(self.folder.published(OWN_PREFIX))
-        self.folder.parts.delete()
+        self._delete_work()
 
     def result(self) -> dict[str, Any]:
         """Return the published index as it is stored, or `DRY_RUN`."""

@@ -6,7 +6,6 @@ from typing import Any
 from maskmill.base.options import Path, Paths
 from maskmill.base.terminal import log
 from maskmill.corpus.options import CorpusOptions
-from maskmill.corpus.plan import plan_tasks
 from maskmill.outputs.origin import by_checksum
 from pipeline.jobs.frame import open_job
 from pipeline.report import advice
@@ -28,8 +27,8 @@ def learn_vocabulary(input: Paths, output: Path, **flags: Any) -> dict[str, Any]
         base = load_extensible(options.extend, options.cased).definition if options.extend else None
         run = job.start(VOCABULARY, asdict(options) | {"extend": base and by_checksum(base)})
         if not run.is_finished:
-            tasks = plan_tasks(run.listing, job.reading, job.site.workers).tasks
-            with run.pipeline(len(tasks)) as (pipeline, stages):
+            tasks = run.plan_shuffle().tasks
+            with run.pipeline(len(tasks), parts=run.parts(tasks)) as (pipeline, stages):
                 pipeline | stages.LearnVocabulary(tasks, job.reading, options, base, run.folder)
         stats = run.result()
     if job.site.is_dry_run:

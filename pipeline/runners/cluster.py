@@ -24,7 +24,7 @@ class Cluster:
         self, workers: int, options: PipelineOptions, connection: Connection, paths: Sequence[str]
     ) -> None:
         """Checks the options, and that the workers can reach `paths`."""
-        self.workers = workers
+        self.workers = self.planned_workers = workers
         self.connection = connection
         self._options = options
         self.is_dry_run = bool(options.view_as(TestOptions).dry_run)
@@ -49,6 +49,9 @@ class Cluster:
         """A cluster runs a task on each core."""
         return 1
 
+    def shuffle_folder(self, output: OutputFolder) -> None:
+        """A cluster's shuffle is its own, and ends with the job."""
+
     @contextmanager
     def pipeline(
         self,
@@ -56,6 +59,7 @@ class Cluster:
         tasks: int,
         warm_up: Callable[[], object] | None = None,
         needs: Sequence[str] = (),
+        task_keys: Sequence[str] = (),
     ) -> Iterator[beam.Pipeline]:
         """As `Machine.pipeline`."""
         with ExitStack() as stack:

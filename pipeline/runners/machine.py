@@ -1,6 +1,5 @@
 """Running a job on the cores of this machine."""
 
-import hashlib
 import os
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
@@ -14,6 +13,7 @@ from maskmill.base.buckets import Connection
 from maskmill.base.imports import require
 from maskmill.base.terminal import keeping_root_logger
 from maskmill.outputs.folder import OutputFolder
+from maskmill.outputs.origin import key_of
 from maskmill.tokenizer.encoding import use_threads
 from pipeline.runners.pool import WorkerPool
 from pipeline.runners.spill import SpillStore
@@ -26,19 +26,14 @@ def _prepare_worker(threads: int, connection: Connection, warm_up: Callable[[], 
             warm_up()
 
 
-@contextmanager
-def _spill_store(output: OutputFolder) -> Iterator[SpillStore]:
-    """In a folder that the next run for this output finds, and clears."""
-    folder = output.parts.folder_of("shuffle")
-    if storage.is_url(folder):
-        name = hashlib.sha256(f"{os.getuid()} {output.path}".encode()).hexdigest()[:16]
-        folder = os.path.join(tempfile.gettempdir(), f"maskmill-spill-{name}")
-    storage.delete_folder(folder)
-    os.makedirs(folder, 0o700)  # Spilled parcels are pickles, so nobody else may write there.
-    try:
-        yield SpillStore(folder)
-    finally:
+def _make_private_folder(folder: str) -> None:
+    """Spilled parcels are pickles, so a folder is kept only if nobody else can have written there."""
+    if os.path.lexists(folder):
+        status = os.lstat(folder)
+        if status.st_uid == os.getuid() and not status.st_mode & 0o077:
+            return
         storage.delete_folder(folder)
+    os.makedirs(folder, 0o700)
 
 
 @dataclass(frozen=True)
@@ -47,10 +42,17 @@ class Machine:
     options: Any = None  # Beam's, if any were given.
     connection: Connection = field(default_factory=Connection)
     is_dry_run = False
+    planned_workers = 8  # Not `workers`, so that a run can use the finished tasks of any other.
 
     def threads(self, tasks: int) -> int:
         """For each worker. With fewer tasks than cores, as for one large archive, threads use the rest."""
         return max(1, self.workers // tasks)
+
+    def shuffle_folder(self, output: OutputFolder) -> str:
+        """Return the local folder of a job's shuffle, which the next run for this output finds."""
+        if not storage.is_url(output.path):
+            return output.parts.folder_of("shuffle")
+        return os.path.join(tempfile.gettempdir(), f"maskmill-spill-{key_of(os.getuid(), output.path)}")
 
     @contextmanager
     def pipeline(
@@ -59,14 +61,20 @@ class Machine:
         tasks: int,
         warm_up: Callable[[], object] | None = None,
         needs: Sequence[str] = (),
+        task_keys: Sequence[str] = (),
     ) -> Iterator[Any]:
         """A Beam pipeline to add a job to, which runs when the block ends.
 
         Workers first run `warm_up`. `needs` are the packages that they need beyond the base requirements.
+        With `task_keys`, the shuffle of an earlier run is reused. The caller deletes it.
         """
-        with _spill_store(output) as store, closing(WorkerPool()) as pool, keeping_root_logger():
+        store = SpillStore(self.shuffle_folder(output), output.staging)
+        _make_private_folder(store.folder)
+        with closing(WorkerPool()) as pool, keeping_root_logger():
             pool.start(self.workers, partial(_prepare_worker, self.threads(tasks), self.connection, warm_up))
-            runner = require("pipeline.runners.local").LocalRunner(pool.map, store, self.connection)
+            runner = require("pipeline.runners.local").LocalRunner(
+                pool.map, store, self.connection, task_keys
+            )
             pipeline = require("apache_beam").Pipeline(runner, self.options)
             yield pipeline
             pipeline.run(test_runner_api=False)

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from maskmill.base.errors import RunError
+from pipeline.workers.progress import Progress, meter
 
 _WORKER = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve(int(sys.argv[1]))"
 # No idle BLAS threads, and glibc keeps NumPy's temporaries instead of mapping them afresh each time.
@@ -25,6 +26,7 @@ _ENVIRONMENT = {
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
 }
+_HEARTBEAT_SECONDS = 1
 _DIED = (
     "A worker process died, perhaps for lack of memory. Nothing was published. Run the command again, with "
     "fewer --workers (or, for build, more --shards) if memory is short."
@@ -32,7 +34,7 @@ _DIED = (
 
 
 def serve(descriptor: int) -> None:
-    """The life of a worker."""
+    """The worker's loop: receive a task, and send its progress and its result."""
 
     def exit_with_parent() -> None:
         os.read(sys.stdin.fileno(), 1)
@@ -40,6 +42,7 @@ def serve(descriptor: int) -> None:
 
     threading.Thread(target=exit_with_parent, daemon=True).start()
     pipe = Connection(descriptor)
+    meter.listener = pipe.send
     with suppress(Exception):  # If it matters, the first step fails the same way, and is heard.
         pipe.recv()()
     try:
@@ -75,7 +78,10 @@ class WorkerPool:
             parent_end.send(prepare)
 
     def map(self, function: Callable[[Any], Any], elements: Sequence[Any]) -> Iterator[Any]:
-        """The result for each element, as they are ready. A free worker takes the next element."""
+        """Yield each element's result when it is ready, and a `Progress` at least every second.
+
+        A free worker takes the next element.
+        """
         waiting = list(reversed(elements))
         idle = list(self._workers)
         busy = 0
@@ -84,14 +90,15 @@ class WorkerPool:
                 while waiting and idle:
                     idle.pop().send((function, waiting.pop()))
                     busy += 1
-                pipe: Any = wait(list(self._workers))[0]
-                result = pipe.recv()
+                ready: Any = wait(list(self._workers), _HEARTBEAT_SECONDS)
+                result = ready[0].recv() if ready else Progress(0)
             except (EOFError, OSError):
                 raise RunError(_DIED) from None
             if isinstance(result, Exception):
                 raise result
-            idle.append(pipe)
-            busy -= 1
+            if not isinstance(result, Progress):
+                idle.append(ready[0])
+                busy -= 1
             yield result
 
     def close(self) -> None:

@@ -7,6 +7,7 @@ import apache_beam as beam
 
 from maskmill.corpus.options import CorpusOptions
 from maskmill.corpus.plan import Task
+from maskmill.dataset.manifest import SPLITS, next_number
 from maskmill.outputs.folder import OutputFolder
 from pipeline.transforms.cleaning import DropDuplicates, DropRepeatedLines, ResolveRepresentatives
 from pipeline.transforms.primitives import GroupStep, Receive, Step
@@ -16,6 +17,7 @@ from pipeline.workers.batches import read, tidy
 from pipeline.workers.decontaminating import decontaminate
 from pipeline.workers.dropping import DroppedList
 from pipeline.workers.duplicates import DuplicateSearch
+from pipeline.workers.history import History
 from pipeline.workers.parcels import FINAL_STAGE
 from pipeline.workers.part_job import Part, PartJob
 from pipeline.workers.publishing import publish
@@ -40,10 +42,14 @@ def BuildDataset(batches: beam.PCollection, recipe: Recipe, output: OutputFolder
     """From batches of documents to the path of a published dataset."""
     settings = recipe.settings
     curation = recipe.curation
-    dropped = DroppedList(settings.shards or 1)
-    lines = LineSearch(curation.drop_repeated_lines or 0, recipe.parts, dropped)
-    duplicates = DuplicateSearch(curation, recipe.parts, recipe.tokenizer.vocabulary.dtype, dropped)
-    sharding = Sharding(settings, output)
+    earlier = recipe.earlier
+    partitions = tuple(build.partitions for build in earlier.builds) if earlier else ()
+    history = History(output, recipe.parts, partitions, recipe.is_appendable)
+    dropped = DroppedList(settings.shards or 1, next_number(earlier.dropped.files) if earlier else 0)
+    lines = LineSearch(curation.drop_repeated_lines or 0, history, dropped)
+    duplicates = DuplicateSearch(curation, history, recipe.tokenizer.vocabulary.dtype, dropped)
+    first_shards = {split: next_number(earlier.splits[split]) if earlier else 0 for split in SPLITS}
+    sharding = Sharding(settings, output, first_shards)
 
     batches |= Step("Tidy", tidy, dropped)
     if curation.decontaminate:
@@ -59,7 +65,7 @@ def BuildDataset(batches: beam.PCollection, recipe: Recipe, output: OutputFolder
     if curation.dedup == "near":
         reports |= ResolveRepresentatives(duplicates)
     reports |= Receive(dropped.route, dropped.write, output)
-    return reports | GroupStep(FINAL_STAGE, publish, settings, recipe.sources, output)
+    return reports | GroupStep(FINAL_STAGE, publish, settings, recipe.sources, recipe.parts, output)
 
 
 @beam.ptransform_fn

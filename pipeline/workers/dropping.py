@@ -40,6 +40,7 @@ class DroppedList:
     """Rows are shared among the files by id and sorted, so the files don't depend on how the job ran."""
 
     shards: int
+    first_file: int = 0  # Its number, after those of an earlier build.
 
     @property
     def route(self) -> Route:
@@ -57,7 +58,7 @@ class DroppedList:
         dropped = [DroppedDocument(*row[:4]) for rows in self.route.received(group) for row in rows.tolist()]
         dropped.sort(key=lambda d: (d.id, d.reason, d.kept or "", d.opening))
         content = "".join([json.dumps(document.as_row()) + "\n" for document in dropped]).encode()
-        name = dropped_name(group.part, self.route.parts)
+        name = dropped_name(self.first_file + group.part, self.first_file + self.route.parts)
         storage.write_bytes(window_folder(output, group.window).staged(name), content)
         yield report(
             "dropped file", Shard(name, len(dropped), len(content), hashlib.sha256(content).hexdigest())

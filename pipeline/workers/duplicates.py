@@ -6,6 +6,8 @@
 3. Each partition fetches its candidates' tokens, and drops a document if one is in fact similar enough.
    The similar candidate with the smallest hash is that document's representative.
 4. A representative may have been dropped too, so the report of drops follows the chain to a kept one.
+
+The documents of earlier builds come from `history.py`. They are candidates too, and are never dropped.
 """
 
 from collections.abc import Iterator
@@ -22,12 +24,12 @@ from pipeline.curation.arrays import distinct, distinct_pairs, look_up, slices
 from pipeline.curation.options import CurationOptions
 from pipeline.curation.tokenized import TokenizedBatch
 from pipeline.workers.dropping import DROPPED, OPENING, DroppedList
+from pipeline.workers.history import BUCKET_PARTITIONS, History
 from pipeline.workers.parcels import Group, Parcel
 from pipeline.workers.route import Route
 
 HOPS = 6  # How far a chain of representatives is followed. As hashes are random, longer ones are very rare.
 _CANDIDATES = 2  # Of each bucket. A fixed number keeps the work on a huge cluster of copies linear.
-_BUCKET_PARTITIONS = 4  # For each one of documents. A short one's bucket entries outweigh its tokens.
 _TOKENS_PER_CHUNK = 1 << 16
 _TOKENS_PER_BATCH = 2 << 20
 _NO_REPRESENTATIVE = np.iinfo(np.uint64).max
@@ -40,32 +42,32 @@ class DuplicateSearch:
     """Each property is the route to a stage. `pipeline.transforms.cleaning` pairs it with a method."""
 
     options: CurationOptions
-    parts: int
+    history: History
     token_type: np.dtype
     dropped: DroppedList
 
     @property
     def by_content_hash(self) -> Route:
-        return Route("Drop exact duplicates", self.parts)
+        return Route("Drop exact duplicates", self.history.partitions)
 
     @property
     def by_bucket(self) -> Route:
-        return Route("Find candidates", _BUCKET_PARTITIONS * self.parts)
+        return Route("Find candidates", BUCKET_PARTITIONS * self.history.partitions)
 
     @property
     def candidate_pairs(self) -> Route:
-        return Route("Request candidates", self.parts)
+        return Route("Request candidates", self.history.partitions)
 
     @property
     def candidate_requests(self) -> Route:
-        return Route("Fetch candidates", self.parts)
+        return Route("Fetch candidates", self.history.partitions)
 
     @property
     def fetched_candidates(self) -> Route:
-        return Route("Drop near duplicates", self.parts)
+        return Route("Drop near duplicates", self.history.partitions)
 
     def by_representative(self, hop: int) -> Route:
-        return Route(f"Resolve representatives {hop + 1}", self.parts)
+        return Route(f"Resolve representatives {hop + 1}", self.history.partitions)
 
     def _tokens(self, documents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Returns the documents' tokens end to end, and how many each has."""
@@ -86,7 +88,7 @@ class DuplicateSearch:
         documents["length"] = batch.lengths
         # Small hashes go to validation. Unscrambled, the duplicate that is kept would tend to go there.
         documents["hash"] = scramble(document_hashes(batch.tokens, batch.lengths))
-        return self.by_content_hash.send(documents, documents["hash"])
+        return self.by_content_hash.send_by_hash(documents, documents["hash"])
 
     def drop_exact(self, group: Group) -> Iterator[TokenizedBatch | Parcel]:
         kept_by_tokens: dict[bytes, tuple] = {}
@@ -95,14 +97,22 @@ class DuplicateSearch:
             count += len(documents)
             for tokens, document in zip(documents["tokens"], documents.tolist(), strict=True):
                 kept_by_tokens[tokens] = min(document, kept_by_tokens.get(tokens, document))
-        if count > len(kept_by_tokens):
+        kept = np.array(list(kept_by_tokens.values()), _DOCUMENT)
+        kept = kept[np.argsort(kept["hash"])]
+        is_new = np.ones(len(kept), bool)
+        for index, earlier_id, _ in self.history.find_documents(group.part, kept["hash"]):
+            kept_by_tokens[kept["tokens"][index]] = (earlier_id, None)
+            is_new[index] = False
+        kept = kept[is_new]
+        if count > len(kept):
             yield from self._list_exact_duplicates(group, kept_by_tokens)
 
-        kept = np.array(list(kept_by_tokens.values()), _DOCUMENT)
-        if self.options.dedup == "exact":
+        is_exact = self.options.dedup == "exact"
+        stored_tokens = [b""] * len(kept) if is_exact else kept["tokens"].tolist()
+        yield from self.history.write_documents(group.part, kept["hash"], kept["id"].tolist(), stored_tokens)
+        if is_exact:
             yield from self._batches(kept)
             return
-        kept = kept[np.argsort(kept["hash"])]
         yield from self._send_to_buckets(kept)
         yield self.candidate_requests.hand_on(group, "documents", kept)
         yield self.fetched_candidates.hand_on(group, "documents", kept)
@@ -131,31 +141,36 @@ class DuplicateSearch:
                 buckets, owners = minhash.buckets(minhash.sketch(*self._tokens(some)), band_width)
                 entries.append(np.column_stack([buckets, some["hash"][owners]]))
             rows = np.concatenate(entries)
-            yield from self.by_bucket.send(rows, rows[:, 0] >> 32)
+            yield from self.by_bucket.send_by_hash(rows, rows[:, 0])
 
     def _least_of_each_bucket(self, group: Group) -> np.ndarray:
-        """Returns sorted rows of (bucket, hash): the first `_CANDIDATES` of each bucket that has several."""
+        """Returns sorted rows of (bucket, hash): the first `_CANDIDATES` of each bucket."""
         least = _NO_PAIRS
         for entries in self.by_bucket.received(group):
             least = distinct_pairs(np.concatenate([least, entries]))
             is_surplus = least[_CANDIDATES:, 0] == least[:-_CANDIDATES, 0]
             least = np.delete(least, np.flatnonzero(is_surplus) + _CANDIDATES, axis=0)
-        shares_with_next = least[1:, 0] == least[:-1, 0]
-        if not shares_with_next.any():
-            return _NO_PAIRS
-        return least[np.append(shares_with_next, False) | np.append(False, shares_with_next)]
+        return least
+
+    def _send_pairs(self, group: Group, candidates: np.ndarray, are_earlier: bool) -> Iterator[Parcel]:
+        """Pairs each document with the `candidates`, sorted rows of (bucket, hash), in its buckets."""
+        for entries in self.by_bucket.received(group) if len(candidates) else ():
+            bucket_starts = np.searchsorted(candidates[:, 0], entries[:, 0])
+            for rank in range(_CANDIDATES):
+                found = candidates.take(bucket_starts + rank, axis=0, mode="clip")
+                pairs = np.column_stack([found[:, 1], entries[:, 1]])[found[:, 0] == entries[:, 0]]
+                pairs = pairs[are_earlier | (pairs[:, 0] < pairs[:, 1])]
+                yield from self.candidate_pairs.send_by_hash(pairs, pairs[:, 1])
 
     def find_candidates(self, group: Group) -> Iterator[Parcel]:
         """Sends rows of (candidate, document), as hashes, to the document's partition."""
         least = self._least_of_each_bucket(group)
-        if not len(least):
-            return
-        for entries in self.by_bucket.received(group):
-            bucket_starts, is_shared = look_up(least[:, 0], entries[:, 0])
-            for rank in range(_CANDIDATES):
-                pairs = np.column_stack([least[bucket_starts[is_shared] + rank, 1], entries[is_shared, 1]])
-                pairs = pairs[pairs[:, 0] < pairs[:, 1]]
-                yield from self.candidate_pairs.send(pairs, pairs[:, 1])
+        yield from self.history.write("buckets", group.part, least)
+        shares_with_next = least[1:, 0] == least[:-1, 0]
+        is_shared = np.append(shares_with_next, False) | np.append(False, shares_with_next)
+        yield from self._send_pairs(group, least[is_shared], are_earlier=False)
+        for earlier in self.history.read("buckets", group.part):
+            yield from self._send_pairs(group, earlier, are_earlier=True)
 
     def request_candidates(self, group: Group) -> Iterator[Parcel]:
         """Sends rows of (candidate, the partition that needs it) to the candidate's partition."""
@@ -165,14 +180,21 @@ class DuplicateSearch:
         yield self.fetched_candidates.hand_on(group, "pairs", pairs)
         candidates = distinct(pairs[:, 0])
         requests = np.column_stack([candidates, np.full_like(candidates, group.part)])
-        yield from self.candidate_requests.send(requests, candidates)
+        yield from self.candidate_requests.send_by_hash(requests, candidates)
 
     def fetch_candidates(self, group: Group) -> Iterator[Parcel]:
         """Sends each requested document to the partition that asked for it."""
         for requests in self.candidate_requests.received(group):
-            documents = next(group["documents"])
-            indices, _ = look_up(documents["hash"], requests[:, 0])
-            yield from self.fetched_candidates.send(documents[indices], requests[:, 1])
+            documents = next(group["documents"], np.zeros(0, _DOCUMENT))
+            indices, is_new = look_up(documents["hash"], requests[:, 0])
+            yield from self.fetched_candidates.send(documents[indices[is_new]], requests[is_new, 1])
+            wanted = requests[~is_new]
+            earlier = np.zeros(len(wanted), _DOCUMENT)
+            for index, id, tokens in (
+                self.history.find_documents(group.part, wanted[:, 0]) if len(wanted) else ()
+            ):
+                earlier[index] = id, "", tokens, len(tokens) // self.token_type.itemsize, wanted[index, 0]
+            yield from self.fetched_candidates.send(earlier, wanted[:, 1])
 
     def drop_near(self, group: Group) -> Iterator[TokenizedBatch | Parcel]:
         documents = next(group["documents"])
@@ -222,7 +244,7 @@ class DuplicateSearch:
     def _send_to_representatives(self, hop: int, rows: np.ndarray) -> Iterator[Parcel]:
         if hop == HOPS:
             return self.dropped.add_rows(rows)
-        return self.by_representative(hop).send(rows, rows["kept_hash"])
+        return self.by_representative(hop).send_by_hash(rows, rows["kept_hash"])
 
     def resolve_representatives(self, hop: int, group: Group) -> Iterator[Parcel]:
         """Runs in the partition of each row's representative, which knows whether that was dropped too."""

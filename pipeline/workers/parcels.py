@@ -27,7 +27,7 @@ class Parcel(NamedTuple):
 
 
 def report(topic: str, content: Any) -> Parcel:
-    """For the last stage of a job, which has one part."""
+    """Return a parcel for the last stage of a job, which has one part."""
     return Parcel(FINAL_STAGE, 0, topic, content)
 
 
@@ -43,7 +43,7 @@ class Group:
         return map(pickle.loads, self.packed(topic))
 
     def portions(self, topic: str) -> Iterator[list[Any]]:
-        """A few megabytes at a time."""
+        """Yield a topic's contents in lists of a few megabytes."""
         held = []
         size = 0
         for packed in self.packed(topic):
@@ -58,7 +58,7 @@ class Group:
 
 
 def run_step(function: StepFunction, elements: Iterable[Any]) -> Iterator[Any]:
-    """Parcels pass by."""
+    """Apply `function` to each element, and forward Parcels unchanged."""
     for element in elements:
         yield from [element] if isinstance(element, Parcel) else function(element)
         del element  # Or a batch would stay in memory while the next is being made.

@@ -5,7 +5,7 @@ from typing import Any
 
 from maskmill.base.errors import InputError
 from maskmill.corpus.options import CorpusOptions
-from maskmill.dataset.manifest import TOKENIZER
+from maskmill.dataset.manifest import TOKENIZER, Manifest
 from maskmill.dataset.settings import Settings
 from maskmill.outputs.origin import by_checksum
 from maskmill.tokenizer.files import load_tokenizer
@@ -23,6 +23,8 @@ class Recipe:
     sources: dict[str, Any]  # The other flags, for the manifest.
     worker_files: dict[str, bytes]  # For the staging folder.
     parts: int = 1  # That cleaning shares the corpus among. Its results don't depend on this.
+    is_appendable: bool = False
+    earlier: Manifest | None = None  # The dataset that is appended to.
 
     @staticmethod
     def prepare(
@@ -61,3 +63,7 @@ class Recipe:
         """Return the recipe with shards and partitions to suit this much text."""
         shards = self.settings.shards or default_shards(text_bytes * self.settings.passes)
         return replace(self, settings=replace(self.settings, shards=shards), parts=default_shards(text_bytes))
+
+    def after(self, earlier: Manifest | None) -> "Recipe":
+        """Return the recipe for a dataset that can be appended to, and that adds to `earlier`, if given."""
+        return replace(self, is_appendable=True, earlier=earlier)

@@ -14,10 +14,16 @@ from typing import Any
 
 import numpy as np
 
+from maskmill.base.arithmetic import ceil_div
 from pipeline.workers.parcels import Group, Parcel
 
 FAN_OUT = 256
 _ROWS = "rows"
+
+
+def overlapping_parts(part: int, parts: int, other_parts: int) -> range:
+    """Return the parts, of `other_parts`, whose ranges of hashes overlap that of `part`, of `parts`."""
+    return range(part * other_parts // parts, ceil_div((part + 1) * other_parts, parts))
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,10 @@ class Route:
     def send(self, rows: Any, keys: np.ndarray) -> Iterator[Parcel]:
         """Each row goes to the part `key % parts`."""
         return self._scatter(rows, (keys % self.parts).astype(np.uint32), max(self.relays, default=1))
+
+    def send_by_hash(self, rows: Any, hashes: np.ndarray) -> Iterator[Parcel]:
+        """Each part gets a range of the uint64 hashes, and the ranges are in order."""
+        return self.send(rows, (hashes >> 32) * np.uint64(self.parts) >> 32)
 
     def relay(self, span: int, group: Group) -> Iterator[Parcel]:
         for portion in group.portions(_ROWS):

@@ -41,6 +41,7 @@ class Sharding:
 
     settings: Settings
     output: OutputFolder
+    first_shards: dict[str, int]  # By split: the number of the first, after those of an earlier build.
 
     @property
     def _train_shards(self) -> int:
@@ -104,8 +105,8 @@ class Sharding:
         tally = Tally()
         is_train = group.part < self._train_shards
         split = "train" if is_train else "validation"
-        number = group.part if is_train else group.part - self._train_shards
-        count = self._train_shards if is_train else self._validation_shards
+        number = self.first_shards[split] + (group.part if is_train else group.part - self._train_shards)
+        count = self.first_shards[split] + (self._train_shards if is_train else self._validation_shards)
         passes = settings.passes if is_train else 1
         windows = Windows.concatenate(list(self.route.received(group)))
         stream = RandomStream(settings.seed, SPLITS.index(split), number)
@@ -114,9 +115,7 @@ class Sharding:
         if (first := next(examples, None)) is not None:  # A shard with no row is not written.
             folder = window_folder(self.output, group.window).staging
             name = shard_name(split, number, count)
-            yield report(
-                split, (number, write_shard(folder, name, chain([first], examples), settings.compression))
-            )
+            yield report(split, write_shard(folder, name, chain([first], examples), settings.compression))
         left_over = len(windows.tokens) - tally.counts["tokens_written"]  # A last lone token of --pack.
         tally.counts["tokens_dropped"] = ceil_div(left_over, passes)
         tally.counts["duplicate_documents"] = self._count_duplicates(windows)

@@ -14,6 +14,7 @@ from pipeline.curation.options import CurationOptions
 from pipeline.curation.tokenized import TokenizedBatch
 from pipeline.workers.dropping import DroppedList
 from pipeline.workers.parcels import Parcel
+from pipeline.workers.progress import meter
 
 _CHARACTERS_AT_ONCE = 1 << 19
 
@@ -30,7 +31,8 @@ def warm_up(output: OutputFolder) -> None:
 
 def tokenize(output: OutputFolder, documents: list[Document]) -> Iterator[TokenizedBatch]:
     encode = staged_tokenizer(output).encode
-    parts = [encode([d.text for d in part]) for part in in_batches(documents, _CHARACTERS_AT_ONCE)]
+    with meter.working_on(documents):
+        parts = [encode([d.text for d in part]) for part in in_batches(documents, _CHARACTERS_AT_ONCE)]
     yield TokenizedBatch(documents, *map(np.concatenate, zip(*parts, strict=True)))
 
 

@@ -9,7 +9,8 @@ from tests import toy
 
 def test_results_are_what_was_stored_and_warnings_are_logged(inline, corpus, vocab, tmp_path, caplog, capfd):
     manifest = pipeline.build([corpus], tmp_path / "data", vocab, validation_fraction=0)
-    assert manifest == toy.manifest(tmp_path / "data") and manifest["stats"]["documents"] == 300
+    assert manifest == toy.manifest(tmp_path / "data") | {"reused": 0}
+    assert manifest["stats"]["documents"] == 300
     stats = pipeline.learn_vocabulary(corpus, tmp_path / "vocabulary", size=100)
     assert (stats["pieces"], stats["documents"]) == (100, 300)
     assert "no validation rows" in caplog.text and capfd.readouterr() == ("", "")

@@ -54,6 +54,6 @@ def test_one_word_lines_name_the_cures(data_command, vocab, tmp_path):
 
 
 def test_json_is_all_that_is_printed(data_command, flags, corpus, tmp_path):
-    assert json.loads(data_command(*flags, "--json").out) == toy.manifest(tmp_path / "out")
+    assert json.loads(data_command(*flags, "--json").out) == toy.manifest(tmp_path / "out") | {"reused": 0}
     printed = data_command("vocab", "--input", corpus, "--output", tmp_path / "v", "--size", 99, "--json").out
     assert json.loads(printed) == json.loads((tmp_path / "v/corpus_stats.json").read_text())

@@ -1,4 +1,4 @@
-"""Faults, with real processes: there is a whole dataset or none, and nothing is left behind."""
+"""Faults, with real processes: there is a whole dataset or none, and a rerun leaves nothing behind."""
 
 import os
 import signal
@@ -67,7 +67,6 @@ def test_a_signal(data_command, flags, clean, tmp_path, stage, number):
     (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)  # Ctrl-C reaches the group.
     assert "Traceback" not in toy.finish(process, -number if number == signal.SIGKILL else 1).err
     assert_gone(children)
-    assert (tmp_path / "out").exists() == (number == signal.SIGKILL)
     assert_a_rerun_is_clean(data_command, flags, tmp_path / "out", clean)
 
 
