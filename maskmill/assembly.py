@@ -9,6 +9,8 @@ from maskmill.annotators.base import Annotator, Step
 from maskmill.annotators.patterns.annotator import PATTERNS_FILE, Patterns
 from maskmill.annotators.recognizer import Recognizer
 from maskmill.base import storage
+from maskmill.linking.linker import Linker
+from maskmill.linking.links import LINKS
 from maskmill.tagging.export import Export
 from maskmill.tagging.predictor import Predictor
 
@@ -18,7 +20,7 @@ Opener = Callable[[bytes, str], Part]
 
 # The optional files of an export, by name. Annotators are in order of trust, and steps in order of running.
 ANNOTATOR_FILES: dict[str, Opener[Annotator]] = {PATTERNS_FILE: Patterns.from_bytes}
-STEP_FILES: dict[str, Opener[Step]] = {}
+STEP_FILES: dict[str, Opener[Step]] = {LINKS: Linker.from_bytes}
 
 
 def assemble(predictor: Predictor) -> Recognizer:

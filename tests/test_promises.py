@@ -86,15 +86,15 @@ FLAGS = {
     "mask-rate optimizer schedule softmax compile-for",
     "trainer evaluate": "model data split batch-size json",
     "trainer fill-mask": "model top json",
-    "trainer ner-check": f"{CONLL} json",
+    "trainer ner-check": f"{CONLL} json terms term-columns",
     "trainer ner-train": f"{TRAINING} {CONLL} train dev tokenizer epochs no-crf head-rate-factor max-length "
-    "context token-dropout pooling weights partial terms nested no-shapes fresh-head",
+    "context token-dropout pooling weights partial terms term-columns nested no-shapes fresh-head",
     "trainer ner-review": "data model output folds count json",
     "trainer ner-suggest": "model input output count exclude-labelled json",
     "trainer ner-eval": f"{CONLL} model data predictions json html train types "
     "against precision min-score backend",
     "trainer ner-tag": "model encoding text-field id-field min-score backend",
-    "trainer export": "model output int8 check-on overwrite json",
+    "trainer export": "model output int8 check-on overwrite json link term-columns",
 }
 
 

@@ -17,7 +17,8 @@ class Entity:
     """An entity in a text. `text` is the input's `[start:end]`, counted in code points.
 
     `score`, from 0 to 1, is the tagger's confidence. `long_form` is None, except on an abbreviation that its
-    document defines.
+    document defines. An export that links gives `concept`, an id or None, with `concept_name` and
+    `concept_score`.
     """
 
     type: str
@@ -26,7 +27,11 @@ class Entity:
     end: int
     score: float
 
-    long_form = cast("str | None", None)  # Not a field, so that other entities' rows have no such key.
+    # These are not fields, so that the rows of other entities have no such keys.
+    long_form = cast("str | None", None)
+    concept = cast("str | None", None)
+    concept_name = cast("str | None", None)
+    concept_score = cast("float | None", None)
 
     @property
     def span(self) -> Span:
@@ -40,6 +45,23 @@ class Entity:
 @dataclass(frozen=True)
 class Abbreviation(Entity):
     long_form: str = ""
+
+
+@dataclass(frozen=True)
+class LinkedEntity(Entity):
+    concept: str | None = None
+    concept_name: str | None = None
+    concept_score: float = 0
+
+
+@dataclass(frozen=True)
+class LinkedAbbreviation(LinkedEntity, Abbreviation):
+    pass
+
+
+def with_concept(entity: Entity, id: str | None, name: str | None, score: float) -> LinkedEntity:
+    kind = LinkedAbbreviation if isinstance(entity, Abbreviation) else LinkedEntity
+    return kind(**vars(entity) | {"concept": id, "concept_name": name, "concept_score": score})
 
 
 def make_entities(

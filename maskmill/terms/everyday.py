@@ -5,7 +5,7 @@ Their matches can outnumber the true ones, and a tagger that learns from them ta
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, islice
 
 import numpy as np
@@ -39,6 +39,7 @@ class _Uses:
 
     lower_case: int = 0
     capitalized: int = 0
+    lower_case_in: set[int] = field(default_factory=set)  # The passages.
 
 
 def _count_uses(terms: TermList, text: TokenizedText) -> dict[int, dict[str, _Uses]]:
@@ -47,9 +48,12 @@ def _count_uses(terms: TermList, text: TokenizedText) -> dict[int, dict[str, _Us
     matches = terms.find_all(text)
     if len(matches):
         matches = matches[~case_by_position(matches, text)]
-    for type_index, spelling in zip(matches.type.tolist(), spellings_of(matches, text), strict=True):
+    passages = text.passage_starts.searchsorted(text.char_start[matches.start], "right").tolist()
+    spellings = spellings_of(matches, text)
+    for type_index, spelling, passage in zip(matches.type.tolist(), spellings, passages, strict=True):
         if spelling.islower():
             uses[type_index][fold(spelling)].lower_case += 1
+            uses[type_index][fold(spelling)].lower_case_in.add(passage)
         elif spelling[0].isupper() and not spelling.isupper():
             uses[type_index][fold(spelling)].capitalized += 1
     return uses
@@ -68,7 +72,7 @@ def _listed_in_lower_case(terms: TermList) -> Iterator[str]:
             yield from map(fold, in_lower_case)
 
 
-def _names_in_lower_case(terms: TermList, text: TokenizedText) -> set[str]:
+def _names_in_lower_case(terms: TermList, text: TokenizedText, fewest_texts: int) -> set[str]:
     """Return the terms that the text often writes in lower case, though it capitalizes their type."""
     by_type = list(_count_uses(terms, text).values())
     # Of types that are seen too little to tell, case is taken to matter if it varies within some term.
@@ -80,6 +84,7 @@ def _names_in_lower_case(terms: TermList, text: TokenizedText) -> set[str]:
         for uses in names
         for key, use in uses.items()
         if use.lower_case >= _LOWER_CASE_SHARE * (use.lower_case + use.capitalized)
+        and len(use.lower_case_in) >= fewest_texts
     }.difference(_listed_in_lower_case(terms))
 
 
@@ -130,13 +135,21 @@ def first_characters(texts: Iterable[str], room: int) -> Iterator[str]:
             return
 
 
-def with_everyday_words(terms: TermList, texts: Iterable[str], tokenizer: Tokenizer) -> TermList:
-    """Return the list with the terms marked that are everyday words in these texts, and log them."""
+def with_everyday_words(
+    terms: TermList, texts: Iterable[str], tokenizer: Tokenizer, fewest_texts: int = 1
+) -> TermList:
+    """Return the list with the terms marked that are everyday words in these texts, and log them.
+
+    A name must be in lower case in `fewest_texts` of them. Otherwise a list that is shipped with a tagger
+    could tell that one document names somebody.
+    """
     sample = first_characters(texts, SAMPLE_CHARACTERS)
     text = tokenize([[Passage(text)] for text in sample], tokenizer, "words")
     keys = chain.from_iterable(terms.keys_by_type.values())
     letters = {fold(key) for key in keys if len(key) == 1 and key.lower() != key.upper()}
-    everyday = letters | _function_words(terms, text, tokenizer) | _names_in_lower_case(terms, text)
+    everyday = (
+        letters | _function_words(terms, text, tokenizer) | _names_in_lower_case(terms, text, fewest_texts)
+    )
     if everyday:
         counts = Counter(dict(zip(text.vocabulary, np.bincount(text.word_ids).tolist(), strict=True)))
         commonest = sorted(everyday, key=lambda key: (-counts[key], key))

@@ -8,9 +8,10 @@ from maskmill.base.errors import InputError
 from maskmill.base.folders import whole_folder
 from maskmill.base.imports import explain_missing_extra, require
 from maskmill.base.options import Path, from_keywords
+from maskmill.linking.sources import LinkSources
 from maskmill.tagging.export import INDEX, is_export, read_index
 from trainer.backends import load_for_inference
-from trainer.exporting.options import ExportOptions
+from trainer.exporting.options import EXPORT_OPTIONS
 
 
 def _check_output(output: str, overwrite: bool) -> None:
@@ -36,18 +37,24 @@ def export(model: Path, output: Path, **flags: Any) -> dict[str, Any]:
 
         print(export("ner/model", "export", int8=True)["agreement"])
     """
-    (options,) = from_keywords(flags, ExportOptions)
+    options, linking, reading = from_keywords(flags, *EXPORT_OPTIONS)
     model = os.fspath(model)
     output = os.fspath(output)
     if is_export(model):
         raise InputError(f"{model} is an export already. Give the model that it was made from.")
     _check_output(output, options.overwrite)
     require("onnx")
+    if reading.rename and not linking.link:
+        raise InputError("In `export`, --rename is for the types of --link. Give it when you tag instead.")
+    link_sources = LinkSources.read(linking.link, reading, linking) if linking.link else None
     with whole_folder(output, last=INDEX) as folder:
         load_for_inference(options.backend)
+        from trainer.exporting.links import write_links
         from trainer.exporting.writing import write_export
         from trainer.models.folder import read_model
 
-        result = write_export(read_model(model), options, folder)
+        stored = read_model(model)
+        of_links = write_links(link_sources, stored, folder) if link_sources else {}
+        result = write_export(stored, options, folder) | of_links
         _check_output(output, options.overwrite)  # Something may have been put there meanwhile.
     return result

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
+from maskmill.annotations.options import AnnotationOptions
 from maskmill.base.options import option
+from maskmill.terms.options import TermOptions
 from trainer.backends.options import InferenceOptions
 
 
@@ -13,3 +15,13 @@ class ExportOptions(InferenceOptions):
         (), "text to measure the agreement on (default: some English)", metavar="PATH"
     )
     overwrite: bool = option(False, "replace an export in --output")
+
+
+@dataclass(frozen=True)
+class LinkOptions(TermOptions):
+    link: tuple[str, ...] = option(
+        (), "term lists and annotations with ids, to link entities to; all are shipped", metavar="SOURCE"
+    )
+
+
+EXPORT_OPTIONS = ExportOptions, LinkOptions, AnnotationOptions

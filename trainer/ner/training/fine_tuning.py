@@ -1,6 +1,5 @@
 """`ner-train`: from flags and data to a finished run."""
 
-import zlib
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -8,6 +7,7 @@ from maskmill.base import storage
 from maskmill.base.arithmetic import ceil_div
 from maskmill.base.errors import InputError
 from maskmill.base.terminal import log
+from maskmill.terms.everyday import SAMPLE_CHARACTERS, first_characters, with_everyday_words
 from maskmill.terms.term_list import TermList
 from trainer.models.folder import StoredModel
 from trainer.ner.data.examples import Student
@@ -27,6 +27,8 @@ from trainer.training.model_card import Command, public_name
 from trainer.training.options import TrainingOptions
 from trainer.training.run import Run
 from trainer.types import Scores
+
+_FEWEST_EVERYDAY_DOCUMENTS = 5
 
 _VALIDATIONS_ON_A_CORPUS = 10
 
@@ -72,6 +74,13 @@ def _seen_before(old_tagger: StoredModel) -> SeenText:
     return seen or SeenText()
 
 
+def _with_everyday_words(terms: TermList, data: TrainingData, start: StoredModel) -> TermList:
+    """Returns the list with its everyday words marked, as judged from the start of each source."""
+    share = SAMPLE_CHARACTERS // len(data.sources)
+    texts = (text for source in data.sources for text in first_characters(source.texts(), share))
+    return with_everyday_words(terms, texts, start.tokenizer, _FEWEST_EVERYDAY_DOCUMENTS)
+
+
 def _describe_inputs(data: TrainingData, terms: TermList | None) -> dict[str, list[str]]:
     """Returns what each path of each flag was, for the model card."""
     inputs: dict[str, list[str]] = {"train": [], "partial": []}
@@ -90,7 +99,7 @@ def _fingerprints(data: TrainingData, terms: TermList | None) -> dict[str, Any]:
         "train": " and ".join(source.fingerprint() for source in data.sources),
         "partial": [f"source {number}" for number, each in numbered if each.by_people and each.partial],
         "dev": " and ".join(file.fingerprint() for file in data.dev) or None,
-        "terms": terms and f"{len(terms)} terms with checksum {zlib.crc32(terms.to_bytes()):08x}",
+        "terms": terms and terms.fingerprint(),
     }
 
 
@@ -106,6 +115,7 @@ def fine_tune(
     data = data if HEADS[plan.head].finds_nested else data.flat()
     dropped = data.report_dropped()
     data = data if data.dev else data.with_held_out_dev()
+    terms = terms and _with_everyday_words(terms, data, start)
     student = new_student(plan, start, old, data, terms, run.options.seed, run.devices)
     model = student.model
     data.check_dev(model.settings.types)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from maskmill.base.errors import InputError
 from maskmill.base.options import Options, option
+from maskmill.terms.options import TermOptions
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,8 @@ class NerOptions(Options):
 
 
 @dataclass(frozen=True)
-class ExtraInputs(Options):
+class ExtraInputs(TermOptions):
     partial: tuple[str, ...] = option(
         (), "annotations in which only the marked spans are known", metavar="FILE"
     )
-    terms: tuple[str, ...] = option((), "term lists, whose matches the tagger sees", metavar="FILE")
+    terms: tuple[str, ...] = option((), "term lists, whose matches the tagger sees", metavar="LIST")

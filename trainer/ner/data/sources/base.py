@@ -52,6 +52,11 @@ class Source(ABC):
     @abstractmethod
     def stream(self, student: Student, seed: int) -> ExampleStream: ...
 
+    def texts(self) -> Iterator[str]:
+        """Yields the text of each document that is trained on."""
+        for document in self.annotations.documents if self.annotations else ():
+            yield "\n\n".join(passage.text for passage in document)
+
     def validation_passages(self) -> list[Passage]:
         """Returns model-labelled text that is not trained on, for measuring agreement."""
         return []

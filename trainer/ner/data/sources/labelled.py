@@ -3,7 +3,8 @@
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, islice, pairwise
+from itertools import chain, groupby, islice, pairwise
+from operator import itemgetter
 from typing import Self
 
 import numpy as np
@@ -65,6 +66,13 @@ class LabelledSource(Source):
                 "label` again, with that model as --tokenizer."
             )
         return _StreamedRecords(self, student, seed)
+
+    def texts(self) -> Iterator[str]:
+        records = self.corpus.records("train")
+        while batch := list(islice(records, _RECORDS_AT_ONCE)):
+            sentences, document_ids, _, _ = decode_sentences(batch)
+            for _, document in groupby(zip(document_ids, sentences, strict=True), itemgetter(0)):
+                yield "\n\n".join(sentence for _, sentence in document)
 
     def validation_passages(self) -> list[Passage]:
         records = list(islice(self.corpus.records("validation"), _MOST_VALIDATION_SENTENCES))

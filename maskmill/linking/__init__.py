@@ -1,0 +1,1 @@
+"""Linking entities to the ids of their concepts. Start at `linker.Linker`."""

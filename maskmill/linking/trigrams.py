@@ -1,0 +1,86 @@
+"""Finding the names that share the most character trigrams with a mention.
+
+A trigram weighs its inverse document frequency, squared. A name's score is a weighted geometric mean of two
+shares: how much of the name is in the mention, and how much of the mention is in the name. The first counts
+for more. "Severe gout" is gout, but "gout" is not "juvenile gout".
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from maskmill.words.arrays import concat_ranges, lengths_of
+
+_NAME_EXPONENT = 0.75
+_HASH_BITS = 22
+_RARITY_BITS = 10
+_NAMES_AT_ONCE = 50_000
+# A name is indexed by its rarest trigrams, up to this share of its weight. A mention that has none of them
+# can't score more than 0.6 ** 0.75 = 0.68, so no better name is missed, and common trigrams cost nothing.
+_INDEXED_SHARE = 0.4
+
+
+def _trigrams(keys: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Return the hash of the trigram around each character of each word, and the index of its key."""
+    characters = np.frombuffer(f" {' '.join(keys)} ".encode("utf-32-le"), np.uint32).astype(np.uint64)
+    packed = characters[:-2] << 42 | characters[1:-1] << 21 | characters[2:]
+    # Fibonacci hashing, twice over so that every bit counts.
+    for _ in range(2):
+        packed = (packed ^ packed >> 29) * np.uint64(0x9E3779B97F4A7C15)
+    hashes = (packed >> (64 - _HASH_BITS)).astype(np.int32)
+    owners = np.repeat(np.arange(len(keys)), lengths_of(keys) + 1)[:-1]
+    is_in_word = characters[1:-1] != ord(" ")
+    return hashes[is_in_word], owners[is_in_word]
+
+
+class TrigramIndex:
+    """The trigrams of some keys, none of which may be empty."""
+
+    def __init__(self, keys: Sequence[str]) -> None:
+        chunks = [keys[start : start + _NAMES_AT_ONCE] for start in range(0, len(keys), _NAMES_AT_ONCE)]
+        self._weights = np.zeros(1 << _HASH_BITS, np.float32)
+        for chunk in chunks:
+            hashes, counts = np.unique(_trigrams(chunk)[0], return_counts=True)
+            self._weights[hashes] += counts
+        self._weights = (1 + np.log1p(len(keys) / (1 + self._weights))) ** 2
+
+        trigrams, lengths, totals, is_indexed = map(
+            np.concatenate, zip(*map(self._rarest_first, chunks), strict=True)
+        )
+        self._trigrams = trigrams  # Those of each key in turn.
+        self._lengths = lengths  # (keys,)
+        self._starts = lengths.cumsum() - lengths
+        self._totals = totals  # (keys,): the weight of each
+        owners = np.repeat(np.arange(len(keys), dtype=np.int32), lengths)
+        self._postings = np.sort(trigrams[is_indexed].astype(np.int64) << 32 | owners[is_indexed])
+
+    def _rarest_first(self, keys: Sequence[str]) -> tuple[np.ndarray, ...]:
+        """Return each key's distinct trigrams, their number, their total weight, and which are indexed."""
+        hashes, owners = _trigrams(keys)
+        commonness = (1 << _RARITY_BITS) - 1 - self._weights[hashes].astype(np.int64)
+        packed = np.sort((owners << _RARITY_BITS | commonness) << _HASH_BITS | hashes)
+        packed = packed[np.append(True, packed[1:] != packed[:-1])]
+        hashes = (packed & (1 << _HASH_BITS) - 1).astype(np.int32)
+        owners = packed >> (_RARITY_BITS + _HASH_BITS)
+
+        weights = self._weights[hashes].astype(np.float64)
+        totals = np.bincount(owners, weights)
+        weight_before = weights.cumsum() - weights - (totals.cumsum() - totals)[owners]
+        return hashes, np.bincount(owners), totals, weight_before < _INDEXED_SHARE * totals[owners]
+
+    def search(self, key: str) -> tuple[np.ndarray, np.ndarray]:
+        """Return the indices of the keys that may be like this one, and their scores from 0 to 1."""
+        hashes = np.unique(_trigrams([key])[0])
+        first = self._postings.searchsorted(hashes.astype(np.int64) << 32)
+        end = self._postings.searchsorted(hashes.astype(np.int64) + 1 << 32)
+        candidates = np.unique(self._postings[concat_ranges(first, end - first)] & 0xFFFFFFFF)
+        if not len(candidates):
+            return candidates, np.zeros(0)
+
+        lengths = self._lengths[candidates]
+        theirs = self._trigrams[concat_ranges(self._starts[candidates], lengths)]
+        is_shared = hashes[hashes.searchsorted(theirs).clip(max=len(hashes) - 1)] == theirs
+        shared = np.add.reduceat(self._weights[theirs] * is_shared, lengths.cumsum() - lengths)
+        of_name = shared / self._totals[candidates]
+        of_mention = shared / self._weights[hashes].sum()
+        return candidates, of_name**_NAME_EXPONENT * of_mention ** (1 - _NAME_EXPONENT)
