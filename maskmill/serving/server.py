@@ -15,7 +15,6 @@ from maskmill.redaction.redactor import Redactor
 from maskmill.serving.app import Service, create_app
 from maskmill.serving.guard import Guard
 from maskmill.serving.options import ServeOptions
-from maskmill.tagging.entity import Entity
 from maskmill.tagging.export import Export
 
 _BACKLOG = 2048
@@ -25,19 +24,10 @@ _KEEP_ALIVE_SECONDS = 75
 
 def load_service(model: str, min_score: float, redaction: RedactOptions) -> Service:
     export = Export.load(model, usable_cores())
-    recognizer = replace(assemble_export(export), min_score=min_score)
-    renaming = redaction.renaming
-
-    def tag_all(texts: list[str]) -> list[list[Entity]]:
-        found = recognizer.annotate(texts)
-        if not renaming:
-            return found
-        return [[replace(each, type=type) for each in own if (type := renaming(each.type))] for own in found]
-
+    recognizer = replace(assemble_export(export), min_score=min_score, renaming=redaction.renaming)
+    redactor = Redactor(model, **asdict(redaction))
     version = f"maskmill-{key_of(export.checksum, min_score, redaction.rename)[:8]}"
-    return Service(
-        tag_all, Redactor(model, **asdict(redaction)).redact_all, renaming.types(recognizer.types), version
-    )
+    return Service(recognizer.annotate, redactor.redact_all, recognizer.types, version)
 
 
 def listen(options: ServeOptions) -> socket.socket:

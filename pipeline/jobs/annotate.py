@@ -28,10 +28,9 @@ from maskmill.corpus.plan import Task, plan_tasks
 from maskmill.corpus.reading import read_whole_documents
 from maskmill.corpus.sample import Sample, count_words
 from maskmill.corpus.selection import Listing, log_selection
-from maskmill.corpus.tally import Tally
+from maskmill.corpus.tally import Tally, reading_warnings
 from maskmill.outputs.origin import by_checksum
 from pipeline.jobs.frame import Job, open_job
-from pipeline.report import advice
 from pipeline.runners.choice import RunOptions
 from pipeline.workers.annotating import ANNOTATED_CORPUS, COSTS, COUNTS, SUMMARY, Annotating, Selection
 
@@ -130,7 +129,7 @@ def _send(
 
 
 def _warn(summary: dict[str, Any]) -> None:
-    for warning in advice.skipped_warnings(summary["stats"], SUMMARY):
+    for warning in reading_warnings(summary["stats"], SUMMARY):
         log.warning(warning)
     for first in summary["failures"][:1]:
         log.warning(

@@ -21,6 +21,7 @@ from maskmill.corpus.tally import KEPT_EXAMPLES, Tally
 from maskmill.outputs.spec import OutputSpec
 from maskmill.outputs.summary import Summary
 from pipeline.workers.part_job import PartJob, Result, WrittenPart
+from pipeline.workers.progress import meter
 
 SUMMARY = "summary.json"
 COSTS = ("requests", "prompt_tokens", "completion_tokens")
@@ -73,6 +74,7 @@ class Annotating(PartJob):
         with closing(labelled), storage.create(storage.join(folder, _ROWS)) as file:
             for labels in labelled:
                 document = under_way.popleft()
+                meter.add(1)
                 counts.update(labels.counts)
                 if labels.failure:
                     counts["failed"] += 1

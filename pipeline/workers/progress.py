@@ -30,6 +30,10 @@ class _Meter:
             self.listener(Progress(documents - self.documents))
             self.documents = documents
 
+    def add(self, documents: int) -> None:
+        """Count documents that are done."""
+        self._advance_to(self.documents + documents)
+
     @contextmanager
     def working_on(self, batch: Sequence[Document]) -> Iterator[None]:
         """Count the batch when the block ends. Until then, `scored` estimates how much of it is done."""

@@ -8,6 +8,7 @@ from typing import Any
 from maskmill.annotations.annotated_file import AnnotatedFile, warn_of_dropped
 from maskmill.annotations.options import AnnotationOptions
 from maskmill.annotations.reading import read_annotations
+from maskmill.annotations.renaming import refuse_lookalikes
 from maskmill.annotators.recognizer import Recognizer
 from maskmill.base.errors import InputError
 from maskmill.base.imports import explain_missing_extra
@@ -42,6 +43,10 @@ class EvaluationOptions(InferenceOptions):
         None, "find the --min-score that gives this precision on new text", above=0, below=1
     )
     min_score: float = option(0.0, "leave out the entities that score less", at_least=0, at_most=1)
+
+
+def _load_tagger(model: str, options: EvaluationOptions, reading: AnnotationOptions) -> Recognizer:
+    return replace(load_recognizer(model, options.backend), renaming=reading.renaming)
 
 
 def _finds_nested(tagger: Recognizer | Predicted) -> bool:
@@ -146,9 +151,11 @@ def evaluate_tagger(
     is_annotations = {options.against: holds_annotations(options.against)} if options.against else {}
     is_annotations[model] = bool(predicted)
     taggers = {
-        name: Predicted.read(name, all_spans, reading) if is_read else load_recognizer(name, options.backend)
+        name: Predicted.read(name, all_spans, reading) if is_read else _load_tagger(name, options, reading)
         for name, is_read in is_annotations.items()
     }
+    types_by_source = {name: tagger.types for name, tagger in taggers.items()}
+    refuse_lookalikes({data: list(all_spans.types)} | types_by_source, reading.renaming)
     has_scores = _check_scores(taggers[model], model, options)
     finds_nested = any(map(_finds_nested, taggers.values()))
     gold = all_spans if finds_nested else flat_spans

@@ -81,6 +81,7 @@ def test_raw_documents_are_scored_against_tokenized_sentences(gold, tmp_path, ca
     predicted = write_rows(tmp_path / "other.jsonl", rows)
     flags = "ner-eval", "--data", gold, "--predicted", predicted, "--rename", "Person=PER"
     command = toy.in_process(main, capfd)
+    assert "--rename Person=PER" in command(*flags[:-2], status=2).err
     scores = json.loads(command(*flags, "--json", "--html", tmp_path / "page.html").out)
     assert (scores["precision"], scores["recall"]) == pytest.approx((2 / 3, 2 / 4))
     assert "calibration_error" not in scores
