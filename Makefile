@@ -4,7 +4,7 @@ BIN := .venv/bin
 QUICK := -q --no-compile
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow test-libtpu lint peer worker libtpu keras-hub
+.PHONY: demo test test-slow test-libtpu test-label-studio lint peer worker libtpu label-studio keras-hub
 .DELETE_ON_ERROR:
 
 demo: .venv/.demo
@@ -14,11 +14,15 @@ test: .venv/.dev
 	$(BIN)/pytest -n 2 -m 'not slow'
 
 test-slow: .venv/.dev
-	$(BIN)/pytest -n 2 -m 'slow and not libtpu'
+	$(BIN)/pytest -n 2 -m 'slow and not libtpu and not label_studio'
 
 # Not part of CI, because not every package index serves libtpu.
 test-libtpu: libtpu
 	MASKMILL_LIBTPU=.venv-libtpu $(BIN)/pytest -m libtpu
+
+# Not part of CI, because Label Studio takes minutes to install and to start.
+test-label-studio: .venv/.dev label-studio
+	MASKMILL_LABEL_STUDIO=.venv-label-studio/bin/label-studio $(BIN)/pytest -m label_studio
 
 lint: .venv/.dev
 	$(BIN)/ruff check
@@ -52,6 +56,10 @@ worker:
 libtpu: .venv/.dev
 	$(BIN)/pip install $(QUICK) --upgrade --no-deps --target .venv-libtpu "$$($(BIN)/python -c \
 	    'import importlib.metadata as m; print(next(r.split(";")[0] for r in m.requires("jax") if r.startswith("libtpu")))')"
+
+label-studio:
+	$(PYTHON) -m venv .venv-label-studio
+	.venv-label-studio/bin/pip install $(QUICK) label-studio
 
 keras-hub:
 	$(PYTHON) -m venv .venv-keras-hub

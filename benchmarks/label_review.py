@@ -7,6 +7,7 @@ import argparse
 import json
 import random
 import tempfile
+from itertools import accumulate
 from pathlib import Path
 from statistics import mean
 
@@ -19,10 +20,10 @@ PLANTED_SHARE = 0.05
 SUGGESTED = 456  # Sentences: as many as the tenth has.
 
 
-def with_mistake(sentence: Sentence, rng: random.Random) -> Sentence:
-    """Returns the sentence with one span dropped, retyped or shifted."""
-    spans = list(sentence.spans)
-    type, start, end = spans.pop(rng.randrange(len(spans)))
+def with_mistake(sentence: Sentence, victim: Span, rng: random.Random) -> Sentence:
+    """Returns the sentence with this span dropped, retyped or shifted."""
+    spans = [span for span in sentence.spans if span != victim]
+    type, start, end = victim
     taken = {word for span in spans for word in range(span.start, span.end)}
     shifts = [(start - 1, end), (start, end + 1), (start + 1, end), (start, end - 1)]
     shifts = [
@@ -36,22 +37,26 @@ def with_mistake(sentence: Sentence, rng: random.Random) -> Sentence:
     return Sentence(sentence.words, spans)
 
 
+def places(sentences: list[Sentence]) -> list[str]:
+    """Returns where each sentence begins in the file that `write_conll` makes."""
+    first_lines = accumulate((len(sentence.words) + 1 for sentence in sentences[:-1]), initial=1)
+    return [f"line {line}" for line in first_lines]
+
+
 def planted_found(data: Bc5cdr, model: str, folder: Path, seed: int) -> int:
     """Returns how many of the first 100 suspects are planted mistakes."""
     rng = random.Random(seed)
     with_spans = [number for number, sentence in enumerate(data.train) if sentence.spans]
     planted = set(rng.sample(with_spans, round(PLANTED_SHARE * len(data.train))))
-    noisy = [with_mistake(each, rng) if number in planted else each for number, each in enumerate(data.train)]
-    places = set()
-    line = 1
-    for number, sentence in enumerate(noisy):
-        if number in planted:
-            places.add(f"line {line}")
-        line += len(sentence.words) + 1
+    noisy = [
+        with_mistake(each, rng.choice(each.spans), rng) if number in planted else each
+        for number, each in enumerate(data.train)
+    ]
+    planted_places = {place for number, place in enumerate(places(noisy)) if number in planted}
     review = trainer.review_labels(
         write_conll(folder / "noisy", noisy), model, folder / "review.json", seed=seed
     )
-    return len(places & {suspect["place"] for suspect in review["suspects"]})
+    return len(planted_places & {suspect["place"] for suspect in review["suspects"]})
 
 
 def suggestion_gain(data: Bc5cdr, model: str, folder: Path, seed: int, split: str) -> dict[str, float]:
