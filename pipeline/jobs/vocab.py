@@ -13,6 +13,7 @@ from pipeline.runners.choice import RunOptions
 from pipeline.vocab.extension import load_extensible
 from pipeline.vocab.options import VocabOptions
 from pipeline.vocab.output import VOCABULARY
+from pipeline.vocab.privacy import one_document_per_file
 
 VOCAB_OPTIONS = (VocabOptions, CorpusOptions, RunOptions)
 
@@ -27,12 +28,13 @@ def learn_vocabulary(input: Paths, output: Path, **flags: Any) -> dict[str, Any]
         base = load_extensible(options.extend, options.cased).definition if options.extend else None
         run = job.start(VOCABULARY, asdict(options) | {"extend": base and by_checksum(base)})
         if not run.is_finished:
+            run.reading = one_document_per_file(run.reading, run.listing.sizes.values())
             tasks = run.plan_shuffle().tasks
             with run.pipeline(len(tasks), parts=run.parts(tasks)) as (pipeline, stages):
-                pipeline | stages.LearnVocabulary(tasks, job.reading, options, base, run.folder)
+                pipeline | stages.LearnVocabulary(tasks, run.reading, options, base, run.folder)
         stats = run.result()
     if job.site.is_dry_run:
         return stats
-    for warning in advice.vocabulary_warnings(stats, options.wanted):
+    for warning in advice.vocabulary_warnings(stats, options.wanted, options.min_documents):
         log.warning(warning)
     return stats

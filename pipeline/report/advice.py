@@ -119,10 +119,13 @@ def _repetition_warnings(manifest: Manifest) -> Iterator[str]:
         yield f"About {repeated:.0%} of the text repeats other documents. {cure}"
 
 
-def vocabulary_warnings(stats: dict[str, Any], size: int) -> Iterator[str]:
+def vocabulary_warnings(stats: dict[str, Any], size: int, min_documents: int) -> Iterator[str]:
     yield from reading_warnings(stats, "corpus_stats.json")
     if stats.get("added_pieces", stats["pieces"]) < size:
-        yield f"The corpus has too few different words for {size:,} pieces. Add text, or lower --size."
+        yield (
+            f"For {size:,} pieces, the corpus has too few words that stand in {min_documents} documents or "
+            "more. Add text, or lower --size. If the text is not private, --min-documents 1 takes rare words."
+        )
 
 
 def warnings_for(manifest: Manifest) -> Iterator[str]:

@@ -7,7 +7,7 @@ the one that saves the most tokens given those before it.
 import heapq
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from itertools import accumulate, combinations, islice
 
@@ -17,6 +17,7 @@ from maskmill.tokenizer.definitions import as_bytes
 from maskmill.tokenizer.files import load_tokenizer
 from maskmill.tokenizer.tokenizer import Tokenizer
 from pipeline.vocab.pieces import alphabet, uses_of_pieces
+from pipeline.vocab.privacy import PieceFilter
 
 _MOST_WORDS = 200_000  # Of those in several pieces. Rarer ones don't earn a piece.
 _MOST_PIECES_IN_A_WORD = 12  # More make a code or a sequence, with very many ways to join them.
@@ -37,7 +38,7 @@ def load_extensible(source: str, cased: bool) -> Tokenizer:
 
 
 def _with_pieces(base: Tokenizer, new: Sequence[str]) -> Tokenizer:
-    """Added tokens join the model's pieces too, as their ids would otherwise move behind the new ones."""
+    """Return `base` with new pieces. Its added tokens become pieces too, or their ids would move."""
     vocab = {piece: number for number, piece in enumerate([*base.pieces, *new]) if piece}
     return Tokenizer(as_bytes(base.parsed | {"model": base.parsed["model"] | {"vocab": vocab}}), base.name)
 
@@ -60,12 +61,12 @@ class _Word:
     edges: set[int]  # Where its pieces start and end.
 
     def inner_edges(self, start: int, end: int) -> set[int]:
-        """Those that a piece from `start` to `end` would remove."""
+        """Return the edges that a piece from `start` to `end` would remove."""
         return {edge for edge in self.edges if start < edge < end} if {start, end} <= self.edges else set()
 
 
-def _joins(words: Counter[str], tokenizer: Tokenizer) -> Iterator[str]:
-    """The best first."""
+def _joins(words: Counter[str], tokenizer: Tokenizer, piece_filter: PieceFilter) -> Iterator[str]:
+    """Yield the new pieces that the filter allows, the one that saves the most tokens first."""
     texts = [word for word, _ in words.most_common()]
     spelled = zip(texts, tokenizer.encode_each(texts), strict=True)
     several = ((text, ids) for text, ids in spelled if 1 < len(ids) <= _MOST_PIECES_IN_A_WORD)
@@ -91,19 +92,28 @@ def _joins(words: Counter[str], tokenizer: Tokenizer) -> Iterator[str]:
         if (now := -saving(piece)) != stale:
             heapq.heappush(heap, (now, piece))
             continue
+        if not piece_filter.allows(piece):
+            continue
         for word, start, end in places[piece]:
             word.edges -= word.inner_edges(start, end)
         yield piece
 
 
-def extend(base: Tokenizer, counts: Mapping[str, int], size: int) -> Tokenizer:
-    """`base` with up to `size` more pieces. Characters that it lacks come first, and take half at most."""
+def extend(base: Tokenizer, counts: Mapping[str, int], size: int, rare: Set[str] = frozenset()) -> Tokenizer:
+    """Return `base` with up to `size` more pieces, none of which gives a `rare` word away.
+
+    Characters that it lacks come first, and take half at most.
+    """
     words = _normalized(counts, base)
+    common = _normalized({word: counts[word] for word in counts.keys() - rare}, base)
+    piece_filter = PieceFilter(words, words.keys() - common.keys())
     known = set(base.pieces)
     spelled = zip(words, base.encode_each(list(words)), strict=True)
     unknown = {word: words[word] for word, ids in spelled if base.special.unk in ids}
     characters = [piece for piece in alphabet(unknown) if piece not in known][: size // 2]
-    joins = (piece for piece in _joins(words, _with_pieces(base, characters)) if piece not in known)
+    joins = (
+        piece for piece in _joins(words, _with_pieces(base, characters), piece_filter) if piece not in known
+    )
     return _with_pieces(base, [*characters, *islice(joins, size - len(characters))])
 
 

@@ -19,6 +19,9 @@ class VocabOptions(Options):
         at_least=1,
     )
     cased: bool = option(False, "keep capitals")
+    min_documents: int = option(
+        5, "documents that must have a word for it to become a piece, which keeps names out", at_least=1
+    )
     extend: str | None = option(None, "add to this WordPiece tokenizer, keeping its ids", metavar="TOKENIZER")
 
     def __post_init__(self) -> None:

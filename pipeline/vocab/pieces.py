@@ -7,7 +7,9 @@ longer ones, which WordPiece's longest-first matching never uses.
 
 import io
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
+from functools import cache
+from itertools import islice
 
 import numpy as np
 import sentencepiece
@@ -15,10 +17,12 @@ import sentencepiece
 from maskmill.base.arithmetic import ceil_div
 from maskmill.tokenizer.definitions import BERT_SPECIAL_TOKENS, bert_definition
 from maskmill.tokenizer.tokenizer import Tokenizer
+from pipeline.vocab.privacy import PieceFilter
 from pipeline.vocab.words import stands_alone
 
 _WORD_START = "▁"
 _SURPLUS = 1.2
+_ASKED_FACTORS = (2, 8)  # The merges that only rare words have are thrown away.
 _PRUNING_ROUNDS = 3
 
 
@@ -28,7 +32,7 @@ def _tokenizer_of(pieces: list[str], cased: bool) -> Tokenizer:
 
 
 def alphabet(words: Mapping[str, int]) -> list[str]:
-    """Each character as a first and as a later piece, the commonest first."""
+    """Return each character as a first and as a later piece, the commonest first."""
     by_count: dict[int, list[str]] = {}
     for word, count in words.items():
         by_count.setdefault(count, []).append(word)
@@ -40,7 +44,7 @@ def alphabet(words: Mapping[str, int]) -> list[str]:
 
 
 def _merges(words: Mapping[str, int], count: int) -> list[str]:
-    """Up to `count` pieces of several characters, in the order they were learned."""
+    """Return up to `count` pieces of several characters, in the order they were learned."""
     model = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
         sentence_iterator=(f"{word}\t{n}" for word, n in words.items()),
@@ -69,19 +73,34 @@ def _merges(words: Mapping[str, int], count: int) -> list[str]:
     return pieces[:count]
 
 
+def _allowed_merges(words: Mapping[str, int], count: int, piece_filter: PieceFilter) -> list[str]:
+    """Return the first `count` merges that the filter allows, or as many as there are."""
+    allows = cache(piece_filter.allows)
+    for factor in _ASKED_FACTORS:
+        asked = int(count * factor)
+        merges = _merges(words, asked)
+        allowed = list(islice(filter(allows, merges), count))
+        if len(allowed) == count or len(merges) < asked:
+            break
+    return allowed
+
+
 def uses_of_pieces(tokenizer: Tokenizer, words: Mapping[str, int]) -> np.ndarray:
-    """(V,) how often each piece would stand in the corpus."""
+    """Return (V,): how often each piece would stand in the corpus."""
     ids, lengths = tokenizer.encode(list(words))
     return np.bincount(ids, np.repeat(np.fromiter(words.values(), np.int64), lengths), len(tokenizer.pieces))
 
 
-def learn_tokenizer(counts: Mapping[str, int], size: int, cased: bool) -> Tokenizer:
-    """At most `size` pieces, special tokens first. The same counts give the same pieces."""
+def learn_tokenizer(counts: Mapping[str, int], size: int, cased: bool, rare: Set[str]) -> Tokenizer:
+    """Return a tokenizer of at most `size` pieces, none of which gives a `rare` word away.
+
+    The special tokens come first. The same counts give the same pieces.
+    """
     words = dict(sorted(counts.items()))
     fixed = [*BERT_SPECIAL_TOKENS, *alphabet(words)[: 2 * (size - len(BERT_SPECIAL_TOKENS)) // 3]]
     room = size - len(fixed)
     words = {word: n for word, n in words.items() if len(word) > 1 and _WORD_START not in word}
-    merges = _merges(words, int(room * _SURPLUS)) if words else []
+    merges = _allowed_merges(words, int(room * _SURPLUS), PieceFilter(words, rare)) if words else []
     for rounds_left in range(_PRUNING_ROUNDS, 0, -1):  # In rounds, as each removal changes the others' uses.
         if (surplus := len(merges) - room) > 0:
             uses = uses_of_pieces(_tokenizer_of(fixed + merges, cased), words)[len(fixed) :]

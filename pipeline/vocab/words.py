@@ -3,9 +3,11 @@
 import string
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping
 
 from maskmill.tokenizer.definitions import LONGEST_WORD
+
+WordCounts = dict[str, tuple[int, int]]
+"""For each word, how often it occurs and in how many documents."""
 
 _CHINESE = (
     (0x3400, 0x4DBF),
@@ -44,12 +46,30 @@ class _Normalizer(dict[int, str]):
         return self[code]
 
 
-def count_words(chunks: Mapping[str, int], cased: bool) -> Counter[str]:
-    """From the counts of runs between whitespace, so that each distinct run is normalized only once."""
-    table = _Normalizer(cased)
-    words: Counter[str] = Counter()
-    for chunk, count in chunks.items():
-        for word in chunk.translate(table).split():
-            if len(word) <= LONGEST_WORD:
-                words[word] = words.get(word, 0) + count
-    return words
+class WordCounter:
+    """Counts words, and the documents that have each.
+
+    It counts chunks, the runs between whitespace, so that a repeated one isn't normalized again.
+    """
+
+    def __init__(self, cased: bool) -> None:
+        self._table = _Normalizer(cased)
+        self._chunks: Counter[str] = Counter()
+        self._documents: Counter[str] = Counter()
+
+    def __len__(self) -> int:
+        """Return the number of distinct chunks, which memory grows with."""
+        return len(self._chunks)
+
+    def add(self, document: str) -> None:
+        chunks = document.split()
+        self._chunks.update(chunks)
+        self._documents.update(set(" ".join(set(chunks)).translate(self._table).split()))
+
+    def counts(self) -> WordCounts:
+        words: Counter[str] = Counter()
+        for chunk, count in self._chunks.items():
+            for word in chunk.translate(self._table).split():
+                if len(word) <= LONGEST_WORD:
+                    words[word] = words.get(word, 0) + count
+        return {word: (count, self._documents[word]) for word, count in words.items()}

@@ -2,11 +2,9 @@
 
 import heapq
 import zlib
-from collections import Counter
 from collections.abc import Iterator
 
 from maskmill.base.errors import InputError
-from maskmill.corpus.document import in_batches
 from maskmill.corpus.options import CorpusOptions
 from maskmill.corpus.plan import Task
 from maskmill.corpus.reading import read_documents
@@ -17,7 +15,7 @@ from pipeline.vocab.extension import extend, extension_stats
 from pipeline.vocab.options import VocabOptions
 from pipeline.vocab.output import write_vocabulary
 from pipeline.vocab.pieces import learn_tokenizer
-from pipeline.vocab.words import count_words
+from pipeline.vocab.words import WordCounter, WordCounts
 from pipeline.workers.parcels import Group, Parcel, report
 from pipeline.workers.route import Route
 
@@ -29,34 +27,37 @@ _MOST_CHUNKS_HELD = 1_000_000
 def count(options: VocabOptions, reading: CorpusOptions, task: Task) -> Iterator[Parcel]:
     tally = Tally()
     cased = options.cased or bool(options.extend)  # An extension takes its base's case later.
-    chunks: Counter[str] = Counter()
-    for batch in in_batches(read_documents(task, reading, tally), 1 << 19):
-        tally.counts["documents"] += len(batch)
-        chunks.update(" ".join([document.text for document in batch]).split())
-        if len(chunks) > _MOST_CHUNKS_HELD:
-            yield from _send(count_words(chunks, cased))
-            chunks.clear()
-    yield from _send(count_words(chunks, cased))
+    counter = WordCounter(cased)
+    for document in read_documents(task, reading, tally):
+        tally.counts["documents"] += 1
+        counter.add(document.text)
+        if len(counter) > _MOST_CHUNKS_HELD:
+            yield from _send(counter.counts())
+            counter = WordCounter(cased)
+    yield from _send(counter.counts())
     yield report("tally", tally)
 
 
-def _send(words: Counter[str]) -> Iterator[Parcel]:
-    parts: list[dict[str, int]] = [{} for _ in range(ADDING.parts)]
-    for word, times in words.items():
-        parts[zlib.crc32(word.encode()) % ADDING.parts][word] = times
+def _send(words: WordCounts) -> Iterator[Parcel]:
+    parts: list[WordCounts] = [{} for _ in range(ADDING.parts)]
+    for word, counts in words.items():
+        parts[zlib.crc32(word.encode()) % ADDING.parts][word] = counts
     return (Parcel(ADDING.stage, number, "words", part) for number, part in enumerate(parts) if part)
 
 
-def _total(group: Group) -> Counter[str]:
-    total: Counter[str] = Counter()
+def _total(group: Group) -> WordCounts:
+    total: WordCounts = {}
     for words in group["words"]:
-        total.update(words)
+        for word, (times, documents) in words.items():
+            earlier_times, earlier_documents = total.get(word, (0, 0))
+            total[word] = earlier_times + times, earlier_documents + documents
     return total
 
 
 def add_up(group: Group) -> Iterator[Parcel]:
-    common = heapq.nlargest(_MOST_WORDS // ADDING.parts, _total(group).items(), key=lambda item: item[::-1])
-    yield report("words", dict(common))
+    total = _total(group)
+    commonest = heapq.nlargest(_MOST_WORDS // ADDING.parts, total, key=lambda word: (total[word][0], word))
+    yield report("words", {word: total[word] for word in commonest})
 
 
 def learn(options: VocabOptions, base: bytes | None, output: OutputFolder, group: Group) -> Iterator[str]:
@@ -64,14 +65,18 @@ def learn(options: VocabOptions, base: bytes | None, output: OutputFolder, group
     if output.is_published():  # The runner is trying again after all went well.
         output.discard()
         return
-    if not (words := _total(group)):
+    if not (total := _total(group)):
         raise InputError("The corpus is empty: it has no words. Check --input and --text-field.")
+    words = {word: times for word, (times, _) in total.items()}
+    rare = {word for word, (_, documents) in total.items() if documents < options.min_documents}
     stats = Tally.merge(group["tally"]).as_stats()
+    for example in stats["skipped_examples"]:
+        del example["text"]  # The folder is made to be handed on.
     if base:
         original = Tokenizer(base, output.path)
-        tokenizer = extend(original, words, options.wanted)
+        tokenizer = extend(original, words, options.wanted, rare)
         stats |= extension_stats(original, tokenizer, words)
     else:
-        tokenizer = learn_tokenizer(words, options.wanted, options.cased)
+        tokenizer = learn_tokenizer(words, options.wanted, options.cased, rare)
     write_vocabulary(output, tokenizer, stats)
     yield output.path

@@ -12,11 +12,11 @@ def test_vocab(data_command, build, tmp_path, cased):
     texts = [*toy.documents(100), *["Café कुछ कुत्ता 한국어 雪人, İstanbul ΟΔΟΣ x\u200by 5€!"] * 30]
     for name, order, workers in (("a", texts, 1), ("b", texts[::-1], 2)):
         source = toy.write_jsonl(tmp_path / f"{name}.jsonl", order)
-        flags = "--input", source, "--output", tmp_path / name, "--size", 400, "--workers", workers
+        flags = "--input", source, "--output", tmp_path / name, "--size", 300, "--workers", workers
         data_command("vocab", *flags, *["--cased"] * cased)
     assert (tmp_path / "a/tokenizer.json").read_bytes() == (tmp_path / "b/tokenizer.json").read_bytes()
     tokenizer = load_tokenizer(str(tmp_path / "a"))
-    assert len(set(tokenizer.pieces)) == len(tokenizer.pieces) == 400
+    assert len(set(tokenizer.pieces)) == len(tokenizer.pieces) == 300
     assert [tokenizer.pieces[i] for i in tokenizer.encode(["Café कुछ"])[0]] == [
         "Café" if cased else "café",
         "कुछ",
