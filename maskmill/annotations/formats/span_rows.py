@@ -30,10 +30,8 @@ def recognizes(rows: Sequence[Row]) -> bool:
 def _marks(row: Row, text_field: str) -> list[Mark]:
     """A row with no offsets stands for a text with no entities."""
     fields = {name: value for name, value in row.fields.items() if name != text_field}
-    if all(
-        fields[name] in (None, "")
-        for name in named("start", fields) + named("offset", fields) + named("end", fields)
-    ):
+    offsets = [fields[name] for role in ("start", "offset", "end") for name in named(role, fields)]
+    if all(offset in (None, "") for offset in offsets):
         return []
     try:
         return list(marks_of(fields, row.text(text_field)))

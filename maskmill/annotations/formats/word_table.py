@@ -35,9 +35,8 @@ def _id_column(header: list[str], name: str) -> int | None:
 
 
 def _is_header(cells: list[str]) -> bool:
-    return _column(cells, _WORD) is not None and any(
-        re.fullmatch(_TAG, cell, re.IGNORECASE) for cell in cells
-    )
+    names_tags = any(re.fullmatch(_TAG, cell, re.IGNORECASE) for cell in cells)
+    return names_tags and _column(cells, _WORD) is not None
 
 
 def _table(file: InputFile) -> Table:
@@ -46,9 +45,8 @@ def _table(file: InputFile) -> Table:
 
 def recognizes(file: InputFile, options: AnnotationOptions) -> bool:
     lines = [line for line in map(str.strip, file.head_text.split("\n", 100)[:100]) if line]
-    return sum(bool(_ENDS_IN_TAG.search(line)) for line in lines) > len(lines) / 2 or bool(
-        _table(file).header
-    )
+    ending_in_tags = sum(bool(_ENDS_IN_TAG.search(line)) for line in lines)
+    return ending_in_tags > len(lines) / 2 or bool(_table(file).header)
 
 
 def _sentences(

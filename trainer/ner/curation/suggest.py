@@ -20,7 +20,7 @@ from maskmill.corpus.document import Document, cut_at_whitespace, in_batches
 from maskmill.corpus.options import CorpusOptions
 from maskmill.corpus.plan import plan_corpus
 from maskmill.corpus.reading import read_whole_documents
-from maskmill.corpus.tally import Tally
+from maskmill.corpus.tally import Tally, reading_warnings
 from maskmill.tagging.entity import Prediction
 from maskmill.tagging.pieces import CHARACTERS_AT_ONCE
 from maskmill.text.sentences import sentence_starts
@@ -119,8 +119,8 @@ def suggest_texts(input: Paths, model: Path, output: Path, **flags: Any) -> dict
         for document in read_whole_documents(task, reading, tally)
     )
     chosen = choose_from_stream(_candidates(documents, recognizer, labelled_sentences, tally), options.count)
-    if skipped := tally.counts["skipped"]:
-        log.warning(f"{skipped:,} bad rows or files were skipped.")
+    for warning in reading_warnings(tally.as_stats()):
+        log.warning(warning)
     labelling_tasks = [
         LabellingTask(each.text, each.spans, {"id": each.id, "start": each.start, "covers": recognizer.types})
         for each in chosen
