@@ -6,6 +6,7 @@ Definitions are found by the method of Schwartz and Hearst (2003).
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 from maskmill.tagging.entity import Abbreviation, Entity
@@ -13,6 +14,7 @@ from maskmill.terms.keys import SPACED_CHARACTER
 
 _LONGEST_SHORT_FORM = 10  # Characters.
 _LONGEST_LONG_FORM = 200
+_FEW_SHORT_FORMS = 50
 
 # What is in parentheses, up to a remark such as the one in "(WD; 12 patients)".
 _PARENTHESIS = re.compile(rf"[(（]([^()（）]{{2,{_LONGEST_LONG_FORM}}}?)(?:[)）]|[;,]\s)")
@@ -45,10 +47,11 @@ def _long_form_start(short_form: str, text: str, earliest: int, end: int) -> int
     """
     characters = [character.lower() for character in short_form if character.isalnum()]
     most_words = min(len(characters) + 5, 2 * len(characters))
-    word_starts = [word.start() for word in _WORD.finditer(text, earliest, end)][-most_words:]
+    backwards = text[earliest:end][::-1]
+    word_starts = [end - word.end() for word in islice(_WORD.finditer(backwards), most_words)]
     if not word_starts:
         return None
-    for position in reversed(range(word_starts[0], end)):
+    for position in reversed(range(word_starts[-1], end)):
         if text[position].lower() != characters[-1]:
             continue
         if len(characters) > 1:
@@ -79,13 +82,19 @@ def find_definitions(text: str) -> Iterator[Definition]:
                 yield Definition(word_before, start, end)
 
 
+def _find_all(text: str, part: str) -> Iterator[int]:
+    start = -1
+    while (start := text.find(part, start + 1)) >= 0:
+        yield start
+
+
 def _find_mentions(text: str, short_forms: set[str]) -> Iterator[tuple[int, int]]:
     """Yield the start and end of each use of a short form as a whole word. The longest goes first."""
-    initials = re.escape("".join(sorted({short_form[0] for short_form in short_forms})))
+    # Searching for a few strings is much faster than compiling a pattern for each document.
+    openings = short_forms if len(short_forms) <= _FEW_SHORT_FORMS else {each[0] for each in short_forms}
     lengths = sorted({len(short_form) for short_form in short_forms}, reverse=True)
     last_end = 0
-    for initial in re.finditer(f"[{initials}]", text):
-        start = initial.start()
+    for start in sorted({start for opening in openings for start in _find_all(text, opening)}):
         if start < last_end or (start and SPACED_CHARACTER.match(text, start - 1)):
             continue
         for length in lengths:
@@ -116,7 +125,7 @@ def apply_abbreviations(text: str, entities: list[Entity]) -> list[Entity]:
     An abbreviation whose long form is no entity is none either. Where one is a part of a longer entity, as
     in "WD gene defect", that entity stays as it is.
     """
-    meanings = _long_form_entities(text, entities)
+    meanings = _long_form_entities(text, entities) if entities else {}
     if not meanings:
         return entities
     mentions = list(_find_mentions(text, set(meanings)))

@@ -56,7 +56,7 @@ def _hide_uniform_case(case_ids: np.ndarray, sentence_bounds: np.ndarray) -> np.
     starts = sentence_bounds[:-1]
     has_lower = np.logical_or.reduceat((case_ids != _NO_CASE) & (case_ids != _UPPER), starts)
     has_upper = np.logical_or.reduceat(case_ids >= _UPPER, starts)
-    return case_ids * np.repeat(has_lower & has_upper, np.diff(sentence_bounds))
+    return case_ids * (has_lower & has_upper).repeat(sentence_bounds[1:] - starts)
 
 
 def _gap_ids(text: TokenizedText, settings: TaggerSettings) -> np.ndarray:
@@ -108,6 +108,6 @@ def word_features(
 
 def encoder_inputs(text: TokenizedText, features: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     """Returns the encoder's inputs by name, (tokens,). Every token has its word's features."""
-    token_counts = np.diff(text.first_token)
-    inputs = {name: np.repeat(ids, token_counts) for name, ids in features.items()}
+    token_counts = text.first_token[1:] - text.first_token[:-1]
+    inputs = {name: ids.repeat(token_counts) for name, ids in features.items()}
     return {"input_ids": text.token_ids, **inputs}

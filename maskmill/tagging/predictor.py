@@ -96,7 +96,7 @@ class Predictor:
         """Returns the spans of a tokenized text, in words, and the probabilities behind them."""
         if not text.word_count:
             no_marginals = np.zeros((0, len(self.settings.labels)))
-            return Decoded(SpanArray.from_rows([]), np.zeros(0), no_marginals, np.zeros(0))
+            return Decoded(SpanArray.from_rows([]), np.zeros(0), np.zeros(0, int), lambda: no_marginals)
         return self.decoder.decode(
             self.word_scores(text), text.sentence_bounds, Barriers.of(text, self.settings)
         )
@@ -114,6 +114,8 @@ class Predictor:
         return predict_in_pieces(predict, document[0].text, self._characters_at_once)
 
     def _entities(self, text: TokenizedText, decoded: Decoded) -> list[list[Entity]]:
+        if not len(decoded.spans):
+            return [[] for _ in text.passage_starts[1:]]
         calibration = self.settings.calibration
         scores = calibrate(decoded.scores, calibration) if calibration else decoded.scores
         return make_entities(text, decoded.spans, self.types, scores)

@@ -81,7 +81,9 @@ class SpanDecoder:
 
         is_entity = probabilities > self.settings.span_threshold
         marginals = self._flat_marginals(len(word_scores), candidates, probabilities)
-        return Decoded(candidates[is_entity], probabilities[is_entity], marginals, marginals.max(1))
+        return Decoded(
+            candidates[is_entity], probabilities[is_entity], marginals.argmax(1), lambda: marginals
+        )
 
     def _flat_marginals(self, word_count: int, spans: SpanArray, probabilities: np.ndarray) -> np.ndarray:
         """Returns (N, labels): probabilities of IOB2 tags, in which outer spans go before inner ones."""

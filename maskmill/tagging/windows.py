@@ -80,7 +80,7 @@ def make_windows(text: TokenizedText, max_length: int, context: int) -> Windows:
     max_tokens = max_length - SPECIAL_TOKENS
     word_bounds = text.sentence_bounds
     token_bounds = text.first_token[word_bounds]
-    before, after = _context_tokens(text, context, max_tokens)
+    before, after = _context_tokens(text, context, max_tokens) if context else (0, 0)
     sentences = Windows(
         token_bounds[:-1] - before, token_bounds[1:] + after, word_bounds[:-1], word_bounds[1:]
     )

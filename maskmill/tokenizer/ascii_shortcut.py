@@ -17,6 +17,7 @@ from maskmill.tokenizer.encoding import Backend, Encoded
 _MARK = b"\x01"  # The normalizer deletes it, so no text has it as a token.
 _MOST_EXTRA_BYTES = 0.03  # For each character. With more, lifting costs what it saves.
 SHORTCUT_PAYS_AFTER = 20  # Characters of text for each piece of the vocabulary, which it loads twice more.
+SHORTEST_FOR_SHORTCUT = 500  # Characters in one call. Below this, its own steps cost more than it saves.
 
 
 def has_shortcut(definition: dict[str, Any]) -> bool:

@@ -11,6 +11,7 @@ from maskmill.base.errors import InputError
 from maskmill.sampling.vocabulary import SpecialTokens, Vocabulary
 from maskmill.tokenizer.ascii_shortcut import (
     SHORTCUT_PAYS_AFTER,
+    SHORTEST_FOR_SHORTCUT,
     AsciiShortcut,
     has_shortcut,
     is_mostly_ascii,
@@ -156,9 +157,10 @@ class Tokenizer:
     def _encoder_for(self, texts: Sequence[str]) -> Backend | AsciiShortcut:
         if any(piece in text for piece in self._matched_specials for text in texts):
             return self._without_specials
-        if not is_mostly_ascii(texts):
+        characters = sum(map(len, texts))
+        if characters < SHORTEST_FOR_SHORTCUT or not is_mostly_ascii(texts):
             return self._backend
-        self._ascii_characters += sum(map(len, texts))
+        self._ascii_characters += characters
         return (
             self._ascii_characters > SHORTCUT_PAYS_AFTER * len(self._ids) and self._shortcut
         ) or self._backend

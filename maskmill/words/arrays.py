@@ -15,15 +15,22 @@ def row_starts(lengths: np.ndarray) -> np.ndarray:
     return lengths.cumsum() - lengths
 
 
+def row_bounds(lengths: np.ndarray) -> np.ndarray:
+    """Returns `row_starts`, and then the total length."""
+    bounds = np.zeros(len(lengths) + 1, np.int64)
+    lengths.cumsum(out=bounds[1:])
+    return bounds
+
+
 def concat_ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """Returns `range(start, start + length)` for each pair, concatenated."""
-    shifts = starts - row_starts(lengths)
-    return np.arange(lengths.sum()) + shifts.repeat(lengths)
+    shifts = (starts - row_starts(lengths)).repeat(lengths)
+    return np.arange(len(shifts)) + shifts
 
 
 def gather_rows(rows: Sequence[Sequence[int]], indices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Returns `rows[index]` for each index, concatenated, and the length of each."""
     lengths = lengths_of(rows)
     values = np.fromiter(chain.from_iterable(rows), np.int32)
-    positions = concat_ranges(row_starts(lengths)[indices], lengths[indices])
-    return values[positions], lengths[indices]
+    chosen_lengths = lengths[indices]
+    return values[concat_ranges(row_starts(lengths)[indices], chosen_lengths)], chosen_lengths

@@ -17,16 +17,17 @@ class Layout(NamedTuple):
     sentence_starts: list[int]  # In any order. Every text starts one, and the last is the total length.
     breaks: Mapping[Break, list[int]]  # Those inside sentences. A kind that doesn't occur is no key.
 
-    def sentence_bounds(self, char_start: np.ndarray) -> np.ndarray:
-        """Returns the first word of each sentence, and then the number of words."""
-        is_bound = np.zeros(len(char_start) + 1, bool)
-        is_bound[char_start.searchsorted(self.sentence_starts)] = True
-        return is_bound.nonzero()[0]
-
     def break_words(self, char_start: np.ndarray) -> dict[Break, np.ndarray]:
         """Returns for each kind of break the words that follow one, or for a cell's edge, its comma."""
         words = {kind: char_start.searchsorted(offsets) for kind, offsets in self.breaks.items()}
         return {kind: indices[indices < len(char_start)] for kind, indices in words.items()}
+
+
+def words_at(offsets: Sequence[int] | np.ndarray, char_start: np.ndarray) -> np.ndarray:
+    """Returns the first word at or after each offset, in order and without repeats."""
+    is_first = np.zeros(len(char_start) + 1, bool)
+    is_first[char_start.searchsorted(offsets)] = True
+    return is_first.nonzero()[0]
 
 
 def find_layout(texts: Sequence[str], rules: SentenceRules | None) -> Layout:

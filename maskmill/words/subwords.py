@@ -10,6 +10,8 @@ from itertools import accumulate, chain, compress, pairwise
 from typing import Literal, NamedTuple
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
 from maskmill.text.splitting import BERT_WORD, GRAPHEME, UNSPACED, without_invisible
 from maskmill.tokenizer.tokenizer import Tokenizer
 
@@ -25,7 +27,7 @@ what a public tagger needs whose tokens hold their spaces, as in SentencePiece a
 
 PUBLIC = ("given", "typed")
 
-_MOST_REMEMBERED = 30_000  # Words.
+_MOST_REMEMBERED = 60_000  # Words.
 _LONGEST_REMEMBERED = 50  # Characters.
 _SPACE_MARKERS = "Ġ▁"  # How byte-level BPE and SentencePiece write a leading space.
 
@@ -49,10 +51,29 @@ def _offsets(lengths: Iterable[int]) -> list[int]:
     return list(accumulate(lengths, initial=0))
 
 
-def _tokenize_whole(words: Iterable[str], tokenizer: Tokenizer) -> list[TokenizedWord]:
+def _encode_together(words: Sequence[str], tokenizer: Tokenizer) -> list[list[int]] | None:
+    """Returns what `_encode` does, from one text of all the words. It takes a WordPiece and plain ASCII.
+
+    Each word has at least one token that starts a word. Returns None if some word has more.
+    """
+    assert tokenizer.word_starts is not None
+    ids, _ = tokenizer.encode([" ".join(words)])
+    starts = np.flatnonzero(tokenizer.word_starts[ids]).tolist()
+    if len(starts) != len(words):
+        return None
+    all_ids = ids.tolist()
+    return [all_ids[start:end] for start, end in pairwise([*starts, len(all_ids)])]
+
+
+def _tokenize_whole(words: Sequence[str], tokenizer: Tokenizer) -> list[TokenizedWord]:
     """Tokenize each word as if it followed a space, so that a text's spacing changes no token."""
-    space = "" if tokenizer.continuation_prefix else " "
-    return [TokenizedWord(ids) for ids in _encode((space + word for word in words), tokenizer)]
+    if not tokenizer.continuation_prefix:
+        return [TokenizedWord(ids) for ids in _encode((f" {word}" for word in words), tokenizer)]
+    plain = [word for word in words if word.isascii() and word.isalnum()]
+    ids_of = dict(zip(plain, _encode_together(plain, tokenizer) or (), strict=False))
+    if others := [word for word in words if word not in ids_of]:
+        ids_of.update(zip(others, _encode(others, tokenizer), strict=True))
+    return [TokenizedWord(ids_of[word]) for word in words]
 
 
 class _Splitter:

@@ -1,10 +1,11 @@
 """Splits documents into sentences, words and tokens. A word is whatever gets a tag: see `Splitting`."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain, pairwise
+from itertools import chain, count, pairwise
 
 import numpy as np
 
@@ -19,8 +20,8 @@ from maskmill.text.splitting import (
     without_invisible,
 )
 from maskmill.tokenizer.tokenizer import Tokenizer
-from maskmill.words.arrays import concat_ranges, gather_rows, lengths_of, row_starts
-from maskmill.words.breaks import find_layout
+from maskmill.words.arrays import concat_ranges, gather_rows, lengths_of, row_bounds, row_starts
+from maskmill.words.breaks import find_layout, words_at
 from maskmill.words.subwords import PUBLIC, Splitting, TokenizedWord, tokenize_words
 
 _BETWEEN_SPACES = re.compile(r"(\S+)")
@@ -53,7 +54,7 @@ class TokenizedText:
     @cached_property
     def visible_vocabulary(self) -> list[str]:
         """The vocabulary without the invisible characters that may lie inside a word."""
-        return [without_invisible(word) for word in self.vocabulary]
+        return self.vocabulary if self.text.isascii() else list(map(without_invisible, self.vocabulary))
 
 
 def _gaps_and_words(passage: Passage, text: str, splitting: Splitting) -> list[str]:
@@ -70,7 +71,7 @@ def _gaps_and_words(passage: Passage, text: str, splitting: Splitting) -> list[s
 def _index_words(gaps_and_words: list[str]) -> tuple[list[str], np.ndarray, np.ndarray]:
     """Returns the distinct words, and for each occurrence its index among them and its offset."""
     words = gaps_and_words[1::2]
-    index_of = {word: index for index, word in enumerate(dict.fromkeys(words))}
+    index_of: dict[str, int] = defaultdict(count().__next__)
     indices = np.fromiter(map(index_of.__getitem__, words), np.int64, len(words))
     return list(index_of), indices, row_starts(lengths_of(gaps_and_words))[1::2]
 
@@ -87,7 +88,7 @@ def tokenize(
 ) -> TokenizedText:
     """Split documents into sentences and words, and tokenize each distinct word once."""
     passages = list(chain.from_iterable(documents))
-    passage_starts = np.append(0, np.cumsum(lengths_of(passage.text for passage in passages)))
+    passage_starts = row_bounds(lengths_of(passage.text for passage in passages))
     if splitting == "typed" and any(passage.words for passage in passages):
         splitting = "given"
     layout = find_layout([passage.text for passage in passages], None if splitting in PUBLIC else rules)
@@ -97,30 +98,30 @@ def tokenize(
 
     # Copy each distinct word's tokens to its occurrences.
     token_ids, token_counts = gather_rows([word.token_ids for word in tokenized], occurrences)
-    first_token = row_starts(token_counts)
+    first_token = row_bounds(token_counts)
     char_start = occurrence_start
     vocabulary = distinct
     word_ids = occurrences
     if any(len(word.char_start) > 1 for word in tokenized):  # Some have become several words.
         token_offsets, word_counts = gather_rows([word.first_token for word in tokenized], occurrences)
         char_offsets, _ = gather_rows([word.char_start for word in tokenized], occurrences)
-        first_token = np.repeat(first_token, word_counts) + token_offsets
+        first_token = np.append(first_token[:-1].repeat(word_counts) + token_offsets, len(token_ids))
         char_start = np.repeat(char_start, word_counts) + char_offsets
         spellings = list(map(_spellings, distinct, tokenized))
         vocabulary = list(chain.from_iterable(spellings))
         word_ids = concat_ranges(row_starts(lengths_of(spellings))[occurrences], word_counts)
 
-    document_offsets = passage_starts[np.append(0, np.cumsum(lengths_of(documents)))]
+    document_offsets = passage_starts[row_bounds(lengths_of(documents))]
     return TokenizedText(
         text="".join(passage.text for passage in passages),
         token_ids=token_ids,
-        first_token=np.append(first_token, len(token_ids)),
+        first_token=first_token,
         char_start=char_start,
         char_end=char_start + lengths_of(vocabulary)[word_ids],
         vocabulary=vocabulary,
         word_ids=word_ids,
         passage_starts=passage_starts,
-        sentence_bounds=layout.sentence_bounds(char_start),
-        document_bounds=np.unique(np.searchsorted(char_start, document_offsets)),
+        sentence_bounds=words_at(layout.sentence_starts, char_start),
+        document_bounds=words_at(document_offsets, char_start),
         breaks=layout.break_words(char_start),
     )

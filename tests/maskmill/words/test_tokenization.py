@@ -7,6 +7,7 @@ import pytest
 
 from maskmill.annotations.passage import Passage
 from maskmill.text.sentences import SentenceRules
+from maskmill.words.subwords import tokenize_words
 from maskmill.words.tokenization import tokenize
 from tests import toy
 from tests.maskmill.words.small_tokenizers import TOKENIZERS
@@ -118,6 +119,7 @@ def test_the_other_tokenizers_release_gives_the_same_words(peer_python):
     program = """
 from maskmill.annotations.passage import Passage
 from maskmill.text.sentences import SentenceRules
+from maskmill.words.subwords import tokenize_words
 from maskmill.words.tokenization import tokenize
 from tests.maskmill.words.small_tokenizers import TOKENIZERS
 for tokenizer in TOKENIZERS.values():
@@ -142,6 +144,16 @@ def test_a_word_that_a_released_tagger_learnt_ends_no_sentence():
 def test_an_invisible_character_inside_a_word_changes_no_token(tokenizer, invisible):
     ((word, tokens),) = split(f"t{invisible}he", tokenizer)
     assert word == f"t{invisible}he" and tokens == split("the", tokenizer)[0][1]
+
+
+@every_tokenizer
+@pytest.mark.parametrize("kind", ["given", "words"])
+def test_words_that_are_tokenized_together_get_the_tokens_that_each_gets_alone(tokenizer, kind):
+    rng = random.Random(0)
+    words = ["".join(rng.choices(["the", "Q", "7", "é", "x" * 60], k=rng.randint(1, 4))) for _ in range(200)]
+    space = "" if tokenizer.continuation_prefix else " "
+    alone = [tokenizer.encode([space + word])[0].tolist() for word in words]
+    assert [word.token_ids for word in tokenize_words(words, tokenizer, kind)] == alone
 
 
 def test_each_flag_of_a_long_run_is_a_word():
