@@ -4,7 +4,7 @@ BIN := .venv/bin
 QUICK := -q --no-compile
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow test-libtpu test-label-studio lint peer worker libtpu label-studio keras-hub
+.PHONY: demo test test-slow test-libtpu test-label-studio test-llama-server lint peer worker libtpu label-studio keras-hub
 .DELETE_ON_ERROR:
 
 demo: .venv/.demo
@@ -14,7 +14,7 @@ test: .venv/.dev
 	$(BIN)/pytest -n 2 -m 'not slow'
 
 test-slow: .venv/.dev
-	$(BIN)/pytest -n 2 -m 'slow and not libtpu and not label_studio'
+	$(BIN)/pytest -n 2 -m 'slow and not libtpu and not label_studio and not llama_server'
 
 # Not part of CI, because not every package index serves libtpu.
 test-libtpu: libtpu
@@ -23,6 +23,12 @@ test-libtpu: libtpu
 # Not part of CI, because Label Studio takes minutes to install and to start.
 test-label-studio: .venv/.dev label-studio
 	MASKMILL_LABEL_STUDIO=.venv-label-studio/bin/label-studio $(BIN)/pytest -m label_studio
+
+# Not part of CI, because it needs micromamba, which installs llama.cpp from conda-forge.
+test-llama-server: .venv/.dev
+	test -d .venv-llama || micromamba create -q -y -p $(CURDIR)/.venv-llama -c conda-forge 'llama.cpp=*=cpu*'
+	$(BIN)/pip install $(QUICK) gguf
+	MASKMILL_LLAMA_SERVER=.venv-llama/bin/llama-server $(BIN)/pytest -m llama_server
 
 lint: .venv/.dev
 	$(BIN)/ruff check

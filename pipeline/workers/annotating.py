@@ -56,7 +56,7 @@ class Annotating(PartJob):
     step_name = "Annotate"
 
     def warm_up(self) -> object:
-        return require("openai")
+        return require("openai.resources.chat")
 
     def write_part(self, task: Task, folder: str) -> tuple[list[str], Result]:
         tally = Tally()

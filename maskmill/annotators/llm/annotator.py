@@ -5,6 +5,7 @@ from collections import Counter, deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
+from contextvars import copy_context
 from dataclasses import dataclass, field
 from typing import NamedTuple
 from weakref import WeakValueDictionary
@@ -113,7 +114,9 @@ class _Run:
             if not requests:
                 yield _Piece(None, True)
             for request in requests:
-                yield _Piece(pool.submit(self.label_piece, request), request is requests[-1])
+                # The context holds the job's settings for buckets, which the store needs.
+                labels = pool.submit(copy_context().run, self.label_piece, request)
+                yield _Piece(labels, request is requests[-1])
 
 
 def _read_ahead(pieces: Iterable[_Piece], count: int) -> Iterator[_Piece]:

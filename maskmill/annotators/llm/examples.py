@@ -122,7 +122,7 @@ class ExamplePool:
         letters = _letters(document)
         own = [number for number, passage in enumerate(self._letters) if letters in passage]
         own += [self._passage_with[each] for each in _sentences(document) if each in self._passage_with]
-        is_other = np.ones(len(self._letters), bool)
+        is_other = np.array([passage not in letters for passage in self._letters])
         for same in {self._same_document[number] for number in own}:
             is_other[same.start : same.stop] = False
         return is_other[self._passage_of]

@@ -2,6 +2,9 @@
 
 import pytest
 
+from tests import label_studio
+from tests.conftest import _from_environment
+
 CONFIG = """
 <View>
   <Labels name="who" toName="story">
@@ -51,3 +54,22 @@ def test_a_project_that_can_get_no_prediction_is_told(served, caplog, config):
     assert client.post("/setup", json={"schema": config}).status_code == 200
     assert "labelling configuration" in caplog.text
     assert "labelling configuration" in predict(client, config, {"t": "Ada"}).json()["error"]
+
+
+@pytest.mark.slow
+@pytest.mark.label_studio
+def test_the_real_label_studio_connects_and_stores_predictions(served, tmp_path, monkeypatch):
+    monkeypatch.setenv("ML_BLOCK_LOCAL_IP", "false")
+    executable = _from_environment("MASKMILL_LABEL_STUDIO", "Label Studio, from `make label-studio`")
+    with label_studio.running(executable, tmp_path) as api:
+        project = api("projects", {"title": "Served", "label_config": CONFIG.replace("meta.", "")})["id"]
+        tasks = [{"body": "😀 Ada, London", "title": "The Ada Institute"}, {"body": "None", "title": "None"}]
+        api(f"projects/{project}/import", tasks)
+        backend = api("ml", {"project": project, "url": str(served().base_url)})
+        assert backend["readable_state"] == "Connected"
+        everything = {"selectedItems": {"all": True, "excluded": []}}
+        api(f"dm/actions?id=retrieve_tasks_predictions&project={project}", everything)
+        first, second = sorted(api(f"predictions?project={project}"), key=lambda each: each["task"])
+    assert [region["value"]["labels"] for region in first["result"]] == [["Person"], ["T"], ["ORG"]]
+    assert first["model_version"] == "toy"
+    assert second["result"] == []

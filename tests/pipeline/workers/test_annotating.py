@@ -1,6 +1,7 @@
 """`maskmill-data annotate`, against a mock on loopback."""
 
 import json
+import shutil
 import threading
 
 import pytest
@@ -155,6 +156,14 @@ def test_other_settings_need_overwrite_and_an_edited_file_stays(annotate, llm, t
     labels.unlink()
     assert annotate()["requests"] == 0
     assert len(rows(tmp_path)) == 21
+
+
+def test_the_stored_sample_of_version_1_opens_and_its_answers_are_reused(annotate, llm, tmp_path):
+    shutil.copytree(toy.ROOT / "tests/format_4/annotated", tmp_path / "out")
+    assert read_annotations(str(tmp_path / "out"), AnnotationOptions()).types == {"LOC": 1, "PER": 2}
+    (tmp_path / "notes.txt").write_text("Ada met Babbage.\nLondon is far.\n")
+    assert annotate(overwrite=True)["entities"] == 3
+    assert not llm.calls
 
 
 @pytest.mark.slow

@@ -16,6 +16,7 @@ from maskmill.annotators.llm.endpoint import checked_endpoint, requested_wait
 from maskmill.annotators.llm.examples import ExamplePool
 from maskmill.annotators.llm.instructions import Instructions
 from maskmill.annotators.llm.prompts import Prompter
+from maskmill.base import buckets
 from maskmill.base.errors import RunError
 from tests import mock_llm, toy
 from tests.mock_llm import answer, completion, error
@@ -246,6 +247,15 @@ def test_concurrency_is_bounded_and_used_and_a_repeated_text_is_asked_once(annot
     usage = Counter()
     assert all(labels.spans for labels in annotator().label(["Ada"] * 8, usage))
     assert usage == {"requests": 1, "prompt_tokens": 100, "completion_tokens": 10}
+
+
+def test_the_store_is_reached_with_the_callers_settings_for_buckets(annotator, monkeypatch):
+    seen = []
+    monkeypatch.setattr(AnswerStore, "put", lambda *_: seen.append(buckets._connection.get(None)))
+    connection = buckets.Connection()
+    with connection.in_use():
+        label(annotator(), "Ada")
+    assert seen == [connection]
 
 
 def test_a_damaged_answer_is_asked_again_and_a_newer_one_refused(annotator, tmp_path):

@@ -43,6 +43,12 @@ def test_an_example_that_the_text_holds_is_not_shown():
     assert "He went home ." not in shown(NOTES, "It was late, so he went home.")
 
 
+def test_an_example_from_another_piece_of_the_document_is_not_shown():
+    pool = ExamplePool([[Passage("He went home .")], [Passage("She went out .")]])
+    allowed = pool.allowed_for("It went well. He went home.")
+    assert [example.text for example in pool.choose("It went well.", allowed)] == ["She went out ."]
+
+
 def test_boilerplate_does_not_make_two_documents_one():
     notes = [
         f"This letter is private and for its addressee alone. Dear {name}." for name in ("Al", "Bo", "Cy")
