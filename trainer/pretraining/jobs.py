@@ -25,7 +25,7 @@ from trainer.training.model_card import Command, public_name
 from trainer.training.optimizer import Optimizer
 from trainer.training.options import TrainingOptions
 from trainer.training.run import Run, count_micro_batches
-from trainer.training.run_folders import RunFolders
+from trainer.training.run_folders import RunFolders, RunRecord
 from trainer.training.settings import resolve_settings
 from trainer.training.step import training_step
 from trainer.types import Scores
@@ -34,13 +34,15 @@ from trainer.types import Scores
 _RECORDED_OPTIONS = ("penalty_weight", "remask", "mask_rate", "optimizer", "schedule", "softmax")
 
 
-def _open_training_data(paths: Sequence[str], stored_windows: Sequence[Sequence[str]]) -> list[ShardReader]:
-    """Open the datasets of --data. A resumed run reads the time windows that it began with."""
+def _open_training_data(paths: Sequence[str], record: RunRecord | None) -> list[ShardReader]:
+    """Open the datasets of --data. A resumed run reads the time windows and builds that it began with."""
     if not paths:
         raise InputError("Give --data, a dataset from `maskmill-data build`.")
+    stored_windows = record.windows if record else []
+    begun_with = str(record.settings.get("data")) if record else ""
     readers = []
     for index, path in enumerate(paths):
-        reader = ShardReader(path, stored_windows[index] if index < len(stored_windows) else None)
+        reader = ShardReader(path, stored_windows[index] if index < len(stored_windows) else None, begun_with)
         reader.check_files("train")
         if reader.manifest.records("validation"):
             reader.check_files("validation")
@@ -131,7 +133,7 @@ class PretrainingJob:
     ) -> None:
         count_micro_batches(training.batch_size, devices)  # Refuses a bad batch size before the slow work.
         record = folders.stored_record() if folders else None
-        training_readers = _open_training_data(data, record.windows if record else [])
+        training_readers = _open_training_data(data, record)
         readers = training_readers + [_open_split(path, "validation") for path in options.validate_on]
         _check_same_tokenizer(readers)
         mixture = Mixture(training_readers, options.weights)

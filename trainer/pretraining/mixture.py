@@ -1,8 +1,8 @@
 """The training batches of one dataset or several, in an order that depends only on the seed and the step."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
-from itertools import count, islice
+from itertools import islice
 
 import numpy as np
 import tensorflow as tf
@@ -12,12 +12,12 @@ from maskmill.base.errors import InputError
 from maskmill.dataset.reader import read_rows
 from maskmill.sampling.masking import mask
 from maskmill.sampling.random_stream import RandomStream
+from trainer.pretraining.mixing import mixed
 from trainer.pretraining.row_order import RowOrder
 from trainer.pretraining.shard_reader import ShardReader, with_sequence_ids
 from trainer.types import Batch, Tensor
 
 _SAMPLE_TOKENS = 1 << 20  # Counted in each dataset. Rows are shuffled, so the first ones are a fair sample.
-_ORDER_BLOCK = 8192  # Rows whose datasets are computed in one call.
 
 
 class Mixture:
@@ -60,21 +60,9 @@ class Mixture:
 
     def _serialized(self, seed: int, skip: int) -> tf.data.Dataset:
         """Return the endless stream of the mixture's serialized records, without the first `skip`."""
-        if len(self.readers) == 1:
-            return self.readers[0].endless(seed, skip)
-
-        def blocks_of_choices() -> Iterator[np.ndarray]:
-            return (self._order.datasets_at(row, _ORDER_BLOCK) for row in count(skip, _ORDER_BLOCK))
-
         rows_taken = self._order.rows_taken(skip).tolist()
         streams = [reader.endless(seed, rows) for reader, rows in zip(self.readers, rows_taken, strict=True)]
-        choices = tf.data.Dataset.from_generator(
-            blocks_of_choices, output_signature=tf.TensorSpec([None], tf.int64)
-        ).unbatch()
-        mixed = tf.data.Dataset.choose_from_datasets(streams, choices)
-        # TensorFlow keeps no reference to `choices`, and forgets its generator once that is garbage.
-        mixed.choices_kept_alive = choices
-        return mixed
+        return mixed(streams, self._order, skip)
 
     def _draw_masks(
         self, original: np.ndarray, rates: Sequence[float], seed: int, step: int, size: int, first_row: int

@@ -31,8 +31,9 @@ class RowOrder:
     order of their due times. So any stretch of the order can be computed without the rows before it.
     """
 
-    def __init__(self, weights: Sequence[float]) -> None:
-        self._rates = _rows_per_cycle(weights)
+    def __init__(self, weights: Sequence[float], are_sizes: bool = False) -> None:
+        """If the weights `are_sizes`, each epoch of the mixture has every row of every dataset once."""
+        self._rates = np.array(weights) if are_sizes else _rows_per_cycle(weights)
         self.shares = self._rates / self._rates.sum()
 
     def _next_datasets(self, taken: np.ndarray, count: int) -> np.ndarray:

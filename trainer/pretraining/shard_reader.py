@@ -11,18 +11,22 @@ import tensorflow as tf
 from maskmill.base import storage
 from maskmill.base.arithmetic import ceil_div
 from maskmill.base.errors import InputError
+from maskmill.base.terminal import log
 from maskmill.dataset.example import feature_shapes
-from maskmill.dataset.manifest import TOKENIZER, Shard, read_manifest
+from maskmill.dataset.manifest import TOKENIZER, Manifest, Shard, read_manifest
 from maskmill.dataset.series import finished_windows, read_series
 from maskmill.dataset.tfrecord import DamagedShard
 from maskmill.sampling.vocabulary import SpecialTokens
 from maskmill.tokenizer.tokenizer import Tokenizer
+from trainer.pretraining.mixing import mixed
+from trainer.pretraining.row_order import RowOrder
 from trainer.training.feeding import without_autotuning
 from trainer.types import Batch, Tensor
 
 _SHARDS_PER_GROUP = 4  # These are read at the same time.
 _SHUFFLE_TOKENS = 1 << 21  # Shards are shuffled already; this only varies the batches between epochs.
 _READ_BUFFER_BYTES = 4 << 20
+_LEAST_BUFFER_BYTES = 1 << 18
 
 
 def with_sequence_ids(batch: Batch, special: SpecialTokens) -> Batch:
@@ -32,19 +36,36 @@ def with_sequence_ids(batch: Batch, special: SpecialTokens) -> Batch:
     return batch | {"sequence_ids": tf.where(batch["original"] == special.pad, 0, sequence_ids)}
 
 
+def _fingerprint(manifest: Manifest) -> str:
+    checksums = "".join(shard.sha256 for shard in manifest.splits.get("train", []) if shard.records)
+    digest = hashlib.sha256(checksums.encode()).hexdigest()[:12]
+    return f"{manifest.records('train')} rows with checksum {digest}"
+
+
+def _order_of(builds: Sequence[Sequence[Shard]]) -> RowOrder:
+    return RowOrder([sum(shard.records for shard in shards) for shards in builds], are_sizes=True)
+
+
 class ShardReader:
     """One dataset, or a stream's output, which holds a dataset for each time window.
 
-    `windows` names the time windows to read. By default they are all that are finished.
+    `windows` names the time windows to read. By default they are all that are finished. `begun_with` has
+    the fingerprints of a resumed run's data. If one is of this dataset before an append, only the rows
+    that it had then are read.
     """
 
-    def __init__(self, folder: str, windows: Sequence[str] | None = None) -> None:
+    def __init__(self, folder: str, windows: Sequence[str] | None = None, begun_with: str = "") -> None:
         if folder.startswith("s3://"):
             raise InputError(f"TensorFlow can't read {folder}. Copy the dataset to a local or gs:// path.")
         self.folder = folder
         self.windows = list(windows or finished_windows(folder))
         self.manifest = read_series(folder, self.windows) if self.windows else read_manifest(folder)
         self.settings = self.manifest.settings
+        earlier = map(self.manifest.as_of, range(len(self.manifest.builds), 0, -1))
+        begun = next((each for each in earlier if _fingerprint(each) in begun_with.split("; ")), None)
+        if begun and begun.builds != self.manifest.builds:
+            log.info(f"{folder} has been appended to, and this run keeps to the rows that it began with.")
+            self.manifest = begun
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
@@ -56,9 +77,7 @@ class ShardReader:
 
     def fingerprint(self) -> str:
         """Return a description of the training rows that stays the same when the dataset is moved."""
-        checksums = "".join(shard.sha256 for shard in self.manifest.shards("train"))
-        digest = hashlib.sha256(checksums.encode()).hexdigest()[:12]
-        return f"{self.manifest.records('train')} rows with checksum {digest}"
+        return _fingerprint(self.manifest)
 
     def _path(self, shard: Shard) -> str:
         return storage.join(self.folder, shard.path)
@@ -89,12 +108,16 @@ class ShardReader:
                         raise DamagedShard(self._path(shard), "missing or damaged") from None
             raise
 
-    def _interleave(self, paths: Tensor) -> tf.data.Dataset:
-        """Return the serialized records of these shards, interleaved in a fixed order."""
+    def _interleave(self, paths: Tensor, share: float) -> tf.data.Dataset:
+        """Return the serialized records of these shards, interleaved in a fixed order.
+
+        Their build has this `share` of the rows, and of the buffers, as all builds are read at once.
+        """
+        buffer_bytes = max(_LEAST_BUFFER_BYTES, int(share * _READ_BUFFER_BYTES))
         compression = "GZIP" if self.settings.compression == "gzip" else ""
         # Handing records from thread to thread costs more than reading them, so they travel in blocks.
         blocks = tf.data.Dataset.from_tensor_slices(paths).interleave(
-            lambda path: tf.data.TFRecordDataset(path, compression, _READ_BUFFER_BYTES).batch(16),
+            lambda path: tf.data.TFRecordDataset(path, compression, buffer_bytes).batch(16),
             cycle_length=_SHARDS_PER_GROUP,
             num_parallel_calls=_SHARDS_PER_GROUP,
             deterministic=True,
@@ -102,20 +125,35 @@ class ShardReader:
         return blocks.unbatch()
 
     def once(self, split: str) -> tf.data.Dataset:
-        """Return each serialized record of a split once."""
-        records = self._interleave([self._path(shard) for shard in self.manifest.shards(split)])
-        return records.apply(tf.data.experimental.assert_cardinality(self.manifest.records(split)))
+        """Return each serialized record of a split once. Appended rows are spread among the others."""
+        builds = self.manifest.shards_by_build(split)
+        order = _order_of(builds)
+        streams = [
+            self._interleave(list(map(self._path, shards)), share)
+            for shards, share in zip(builds, order.shares, strict=True)
+        ]
+        return mixed(streams, order).apply(
+            tf.data.experimental.assert_cardinality(self.manifest.records(split))
+        )
 
     def endless(self, seed: int, skip: int) -> tf.data.Dataset:
-        """Return the serialized training records, epoch after epoch, without the first `skip`.
+        """Return the serialized training records, epoch after epoch, without the first `skip`."""
+        builds = self.manifest.shards_by_build("train")
+        order = _order_of(builds)
+        starts = zip(builds, order.shares, order.rows_taken(skip).tolist(), strict=True)
+        return mixed(
+            [self._endless_build(shards, share, seed, rows) for shards, share, rows in starts], order, skip
+        )
+
+    def _endless_build(self, shards: Sequence[Shard], share: float, seed: int, skip: int) -> tf.data.Dataset:
+        """As `endless`, for the shards of one build.
 
         Each epoch splits the shards into new groups, which are numbered on from epoch to epoch. A group is
         shuffled by its own seed, so that resuming has to read only the group in which the run stopped.
         """
-        shards = self.manifest.shards("train")
         paths = tf.constant([self._path(shard) for shard in shards])
         groups_per_epoch = ceil_div(len(shards), _SHARDS_PER_GROUP)
-        records_per_block = max(1, _SHUFFLE_TOKENS // self.settings.sequence_length)
+        records_per_block = max(1, int(share * _SHUFFLE_TOKENS) // self.settings.sequence_length)
 
         def permutation(size: Tensor, major_key: Tensor, minor_key: Tensor) -> Tensor:
             seeds = tf.stack([major_key * 2**31 + seed, minor_key])
@@ -134,10 +172,10 @@ class ShardReader:
             def shuffle(block_index: Tensor, block: Tensor) -> Tensor:
                 return tf.gather(block, permutation(tf.size(block), group, block_index))
 
-            blocks = self._interleave(tf.gather(paths, shard_indices(group))).batch(records_per_block)
+            blocks = self._interleave(tf.gather(paths, shard_indices(group)), share).batch(records_per_block)
             return blocks.enumerate().map(shuffle).prefetch(1).unbatch()
 
-        epoch, skip = divmod(skip, self.manifest.records("train"))
+        epoch, skip = divmod(skip, sum(shard.records for shard in shards))
         group = epoch * groups_per_epoch
         while skip >= (group_records := count_records(group)):
             skip -= group_records

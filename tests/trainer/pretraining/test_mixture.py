@@ -95,3 +95,28 @@ def test_isolated_documents_are_numbered_from_their_cls(build):
         for number in range(1, documents.max() + 1):
             first, *text, last = ids[documents == number]
             assert (first, last) == (toy.CLS, toy.SEP) and min(text) > toy.MASK
+
+
+def test_an_appended_dataset_is_mixed_evenly_and_a_run_keeps_to_its_first_rows(vocab, tmp_path):
+    def append(seed, documents):
+        toy.write_jsonl(tmp_path / f"{seed}.jsonl", toy.documents(documents, seed, (20, 60)))
+        toy.build_directly(f"{tmp_path}/*.jsonl", tmp_path / "data", vocab, append=True)
+        return ShardReader(str(tmp_path / "data"))
+
+    first = append(0, 40)
+    old_order = list(first.endless(0, 7).take(200).as_numpy_iterator())
+    old_rows = set(first.once("train").as_numpy_iterator())
+    grown = append(1, 9)
+    rows = grown.manifest.records("train")
+    endless = grown.endless(0, 0)
+    gc.collect()
+    epochs = list(endless.take(2 * rows).as_numpy_iterator())
+    for epoch in (list(grown.once("train").as_numpy_iterator()), epochs[:rows], epochs[rows:]):
+        assert len(set(epoch)) == rows
+        is_old = np.array([row in old_rows for row in epoch])
+        assert np.abs(is_old.cumsum() - len(old_rows) / rows * np.arange(1, rows + 1)).max() < 1
+    assert list(grown.endless(0, 31).take(50).as_numpy_iterator()) == epochs[31:81]
+
+    resumed = ShardReader(grown.folder, begun_with=f"another dataset; {first.fingerprint()}")
+    assert resumed.fingerprint() == first.fingerprint()
+    assert list(resumed.endless(0, 7).take(200).as_numpy_iterator()) == old_order
