@@ -32,6 +32,11 @@ class Sample:
 
     limit: int = _HASHES
 
+    @property
+    def share(self) -> float:
+        """About what part of the documents it holds."""
+        return self.limit / _HASHES
+
     def __contains__(self, document: Document) -> bool:
         return self.limit == _HASHES or (self.limit > 0 and _hash(document) < self.limit)
 

@@ -12,6 +12,7 @@ from maskmill.corpus.problems import BadRow
 from maskmill.corpus.selection import abbreviate
 
 KEPT_EXAMPLES = 20
+_REPEATED_IDS = "repeated_id_examples"
 WITHOUT_TEXT = "files_without_text"  # A key of the stats, if there are such files.
 
 
@@ -52,6 +53,7 @@ class Tally:
     layouts: Counter[str] = field(default_factory=Counter)  # Files, by how they were read.
     problems: list[Problem] = field(default_factory=list)
     files_without_text: set[str] = field(default_factory=set)  # Not empty, yet with no document that has any.
+    repeated_ids: set[str] = field(default_factory=set)  # Some that several documents have.
 
     @staticmethod
     def merge(tallies: Iterable["Tally"]) -> "Tally":
@@ -61,6 +63,7 @@ class Tally:
             total.counts.update(tally.counts)
             total.layouts.update(tally.layouts)
             total.files_without_text |= tally.files_without_text
+            total.repeated_ids |= tally.repeated_ids
             problems = sorted(total.problems + tally.problems, key=lambda p: (p.path, p.offset, p.row.line))
             total.problems = problems[:KEPT_EXAMPLES]
         return total
@@ -70,6 +73,8 @@ class Tally:
         counts = {"documents": 0, "empty_documents": 0, "skipped": 0} | dict(sorted(self.counts.items()))
         examples = [problem.as_json() for problem in self.problems]
         stats = counts | {"files": dict(sorted(self.layouts.items())), "skipped_examples": examples}
+        if self.repeated_ids:
+            stats[_REPEATED_IDS] = sorted(self.repeated_ids)[:KEPT_EXAMPLES]
         return stats | ({WITHOUT_TEXT: sorted(self.files_without_text)} if self.files_without_text else {})
 
 
@@ -81,13 +86,14 @@ def merge_stats(all_stats: Iterable[dict[str, Any]]) -> dict[str, Any]:
         total.counts.update({name: count for name, count in stats.items() if isinstance(count, int)})
         total.layouts.update(stats["files"])
         total.files_without_text.update(stats.get(WITHOUT_TEXT, ()))
+        total.repeated_ids.update(stats.get(_REPEATED_IDS, ()))
         examples += stats["skipped_examples"]
     examples.sort(key=lambda example: (example["path"], example["line"]))
     return total.as_stats() | {"skipped_examples": examples[:KEPT_EXAMPLES]}
 
 
 def reading_warnings(stats: dict[str, Any], kept_in: str | None = None) -> Iterator[str]:
-    """Yield a sentence on the rows that were skipped, and one on the files that gave no text.
+    """Yield a sentence on the rows that were skipped, one on files with no text, and one on repeated ids.
 
     `kept_in` names the file that holds the stats.
     """
@@ -102,4 +108,9 @@ def reading_warnings(stats: dict[str, Any], kept_in: str | None = None) -> Itera
         yield (
             f"No text was found in {abbreviate(paths)}. If there is some, name its field with --text-field, "
             f"or read all of it with --format text.{more}"
+        )
+    if ids := stats.get(_REPEATED_IDS):
+        yield (
+            f"{stats['repeated_ids']:,} documents have the id of another, such as {ids[0]!r}, so an id "
+            f"doesn't tell which is meant. Give an --id-field whose values differ, or leave it out.{more}"
         )

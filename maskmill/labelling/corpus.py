@@ -62,6 +62,7 @@ class LabelledManifest:
     build_id: str | None = None
     crossings: Crossings = field(default_factory=dict)  # The teacher's, for its student.
     origin: Origin | None = None
+    sample_limits: dict[str, Count] = field(default_factory=dict)  # Of each file that only has a `Sample`.
 
     @property
     def labels(self) -> list[str]:
@@ -111,6 +112,7 @@ LABELLED_CORPUS = OutputSpec(
     rf"{TOKENIZER}|(train|validation)-\d{{5,}}-of-\d{{5,}}\.tfrecord",
     worker_files=(TOKENIZER,),
     is_appendable=True,
+    may_change_on_append=("max_words",),
 )
 
 

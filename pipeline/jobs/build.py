@@ -30,9 +30,7 @@ BUILD_OPTIONS = (BuildOptions, Settings, CurationOptions, CorpusOptions, RunOpti
 def _build_new_files(run: Run, recipe: Recipe) -> None:
     plan = run.plan_shuffle()
     recipe = recipe.sized_for(plan.text_bytes).after(run.earlier)
-    parts = run.parts(
-        plan.tasks, (), recipe.settings.shards, recipe.parts, run.earlier and run.earlier.build_id
-    )
+    parts = run.parts(plan.tasks, (), recipe.settings.shards, recipe.parts)
     frame = run.pipeline(len(parts), recipe.worker_files, partial(warm_up, run.folder), parts=parts)
     with frame as (pipeline, stages):
         pipeline | stages.ReadCorpus(plan.tasks, run.reading) | stages.BuildDataset(recipe, run.folder)

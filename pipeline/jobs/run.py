@@ -20,6 +20,7 @@ from maskmill.outputs.parts import FinishedParts
 from maskmill.outputs.spec import Index
 from pipeline.runners.package import pinned
 from pipeline.workers.part_job import Part, PartJob
+from pipeline.workers.repeated_ids import IdSearch
 
 if TYPE_CHECKING:
     from pipeline.runners.cluster import Cluster
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 
 DRY_RUN = {"dry_run": True}
 # The parts are the same however many workers there are, so that any run can use those of another.
-_PLANNED_WORKERS = 64
+PLANNED_WORKERS = 64
 _SMALLEST_PART = 1 << 17  # Bytes of text.
 
 
@@ -54,7 +55,7 @@ class Run:
     def is_finished(self) -> bool:
         return self.earlier is not None and not files_to_read(self.new_files, self.reading)
 
-    def plan(self, listing: Listing | None = None, workers: int = _PLANNED_WORKERS) -> Plan:
+    def plan(self, listing: Listing | None = None, workers: int = PLANNED_WORKERS) -> Plan:
         """Divide some files, by default the new ones, into the tasks of a `PartJob`."""
         return plan_tasks(listing or self.new_files, self.reading, workers, _SMALLEST_PART)
 
@@ -66,7 +67,9 @@ class Run:
         """Give each task a key. It changes with the task's input, the settings, the versions of the packages
         that the job `needs`, and any `decisions` that the job has derived from all of its input."""
         settings = {name: value for name, value in self.origin.settings.items() if name != "input"}
-        shared = key_of(__version__, pinned(needs), settings, decisions)
+        shared = key_of(
+            __version__, pinned(needs), settings, self.earlier and self.earlier.build_id, decisions
+        )
         parts = []
         for number, task in enumerate(tasks):
             ranges = [(each.path, self.checksums[each.path], each.start, each.end) for each in task]
@@ -112,7 +115,20 @@ class Run:
             log.info(f"{self.folder.path} has no finished parts for these settings and this input.")
         self.reused = sum(result["stats"]["documents"] for result in finished.values())
         with self.pipeline(len(parts), worker_files, job.warm_up, needs) as (pipeline, stages):
-            pipeline | stages.RunParts(parts, job)
+            if job.counts_repeated_ids and self.reading.id_field:
+                elements = [*parts, *self._other_tasks(tasks)]
+                ids = IdSearch(len(elements), frozenset(self.listing.sizes.keys() - self.new_files.sizes))
+                pipeline | stages.RunPartsAndCountIds(elements, job, ids, self.reading)
+            else:
+                pipeline | stages.RunParts(parts, job)
+
+    def _other_tasks(self, tasks: Sequence[Task]) -> list[Task]:
+        """Return tasks for the input files that are not among these."""
+        paths = {byte_range.path for task in tasks for byte_range in task}
+        others = Listing(
+            {path: size for path, size in self.listing.sizes.items() if size and path not in paths}
+        )
+        return self.plan(others).tasks if others.sizes else []
 
     @contextmanager
     def _claimed(self, worker_files: Mapping[str, bytes], keeps_shuffle: bool) -> Iterator[None]:

@@ -5,7 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
 import apache_beam as beam
-from apache_beam.options.pipeline_options import PipelineOptions, SetupOptions, StandardOptions, TestOptions
+from apache_beam.options.pipeline_options import (
+    DebugOptions,
+    PipelineOptions,
+    SetupOptions,
+    StandardOptions,
+    TestOptions,
+)
 from apache_beam.runners import PipelineState, create_runner
 
 from maskmill.base.buckets import Connection
@@ -14,7 +20,7 @@ from maskmill.base.imports import require
 from maskmill.base.terminal import keeping_root_logger
 from maskmill.outputs.folder import OutputFolder
 from pipeline.runners import dataflow
-from pipeline.runners.package import build_worker_wheel
+from pipeline.runners.package import build_worker_wheel, pinned
 
 _DASK = "apache_beam.runners.dask.dask_runner"
 
@@ -76,6 +82,9 @@ class Cluster:
                 wheel = build_worker_wheel(scratch, [*self._needs, *needs])
                 setup.extra_packages = [*(setup.extra_packages or []), wheel]
                 setup.save_main_session = False
+                if any("-gpu==" in line.replace("_", "-") for line in pinned(needs)):
+                    # Or Dataflow starts a process for each core, and each puts a model on the GPU.
+                    self._options.view_as(DebugOptions).add_experiment("no_use_multiple_sdk_containers")
             pipeline = beam.Pipeline(self._runner, self._options)
             yield pipeline
             self._run(pipeline, stack)

@@ -22,6 +22,7 @@ from pipeline.workers.parcels import FINAL_STAGE
 from pipeline.workers.part_job import Part, PartJob
 from pipeline.workers.publishing import publish
 from pipeline.workers.recipe import Recipe
+from pipeline.workers.repeated_ids import IdSearch
 from pipeline.workers.repeated_lines import LineSearch
 from pipeline.workers.sharding import Sharding
 from pipeline.workers.tokenizing import drop_unfit, tokenize
@@ -50,7 +51,10 @@ def BuildDataset(batches: beam.PCollection, recipe: Recipe, output: OutputFolder
     duplicates = DuplicateSearch(curation, history, recipe.tokenizer.vocabulary.dtype, dropped)
     first_shards = {split: next_number(earlier.splits[split]) if earlier else 0 for split in SPLITS}
     sharding = Sharding(settings, output, first_shards)
+    ids = IdSearch(recipe.parts) if recipe.sources.get("id_field") else None
 
+    if ids:
+        batches |= Step("Note ids", ids.note)
     batches |= Step("Tidy", tidy, dropped)
     if curation.decontaminate:
         batches |= Step("Decontaminate", decontaminate, output, dropped)
@@ -64,6 +68,8 @@ def BuildDataset(batches: beam.PCollection, recipe: Recipe, output: OutputFolder
     reports = batches | Receive(sharding.route, sharding.write)
     if curation.dedup == "near":
         reports |= ResolveRepresentatives(duplicates)
+    if ids:
+        reports |= Receive(ids.route, ids.count)
     reports |= Receive(dropped.route, dropped.write, output)
     return reports | GroupStep(FINAL_STAGE, publish, settings, recipe.sources, recipe.parts, output)
 
@@ -87,5 +93,18 @@ def LearnVocabulary(
 
 @beam.ptransform_fn
 def RunParts(pipeline: beam.Pipeline, parts: Sequence[Part], job: PartJob) -> beam.PCollection:
-    """Tags or labels a corpus. Returns the path of the published folder."""
+    """Writes a part for each task, and publishes all. Returns the path of the published folder."""
     return _plan(pipeline, parts) | Step(job.step_name, job.run_part) | GroupStep(FINAL_STAGE, job.publish)
+
+
+@beam.ptransform_fn
+def RunPartsAndCountIds(
+    pipeline: beam.Pipeline, parts: Sequence[Part | Task], job: PartJob, ids: IdSearch, reading: CorpusOptions
+) -> beam.PCollection:
+    """As `RunParts`. The tasks among the parts are of files that were published before."""
+    return (
+        _plan(pipeline, parts)
+        | Step(job.step_name, job.run_part_and_send_ids, ids, reading)
+        | Receive(ids.route, ids.count)
+        | GroupStep(FINAL_STAGE, job.publish)
+    )

@@ -12,8 +12,9 @@ from maskmill.corpus.document import Document, in_batches
 from maskmill.corpus.options import CorpusOptions
 from maskmill.corpus.plan import Task
 from maskmill.corpus.reading import read_documents
-from maskmill.corpus.tally import Tally
-from maskmill.dataset.manifest import SPLITS, shard_name
+from maskmill.corpus.sample import Sample
+from maskmill.corpus.tally import Tally, merge_stats
+from maskmill.dataset.manifest import SPLITS, next_number, shard_name
 from maskmill.dataset.schema import Shard
 from maskmill.dataset.tfrecord import write_records
 from maskmill.labelling.corpus import LabelCounts, LabelledManifest
@@ -25,6 +26,7 @@ from maskmill.terms.term_list import TermList
 from pipeline.workers.decontaminating import staged_runs
 from pipeline.workers.models import WorkerModel
 from pipeline.workers.part_job import PartJob, Result, WrittenPart
+from pipeline.workers.progress import meter
 from pipeline.workers.tokenizing import staged_tokenizer
 
 
@@ -42,14 +44,26 @@ class Labelling(PartJob):
     reading: CorpusOptions
     decontaminates: bool
     settings: dict[str, Any]  # The command's flags, for the manifest.
+    sample: Sample
+    labelled: dict[str, Sample]  # Of each file that is read again for a larger sample: what it has already.
 
     step_name = "Label"
+    counts_repeated_ids = True
 
     def warm_up(self) -> Labeller:
         return _labeller(self.output, bool(self.term_types), self.teacher)
 
+    def _documents(self, task: Task, tally: Tally) -> Iterator[Document]:
+        """Yield the documents of the sample that have no labels yet."""
+        for byte_range in task:
+            labelled = self.labelled.get(byte_range.path)
+            # A file and its bad rows are counted only the first time that it is read.
+            for document in read_documents([byte_range], self.reading, Tally() if labelled else tally):
+                if document in self.sample and not (labelled and document in labelled):
+                    yield document
+
     def _clean_batches(self, task: Task, tally: Tally) -> Iterator[list[Document]]:
-        for batch in in_batches(read_documents(task, self.reading, tally), CHARACTERS_AT_ONCE):
+        for batch in in_batches(self._documents(task, tally), CHARACTERS_AT_ONCE):
             if self.decontaminates:
                 is_contaminated = staged_runs(self.output).found_in(batch)
                 tally.counts["contaminated_documents"] += int(is_contaminated.sum())
@@ -68,7 +82,8 @@ class Labelling(PartJob):
         def train_records() -> Iterator[bytes]:
             nonlocal counts, token_bits
             for batch in self._clean_batches(task, tally):
-                labelled = labeller.label(batch)
+                with meter.working_on(batch):
+                    labelled = labeller.label(batch)
                 counts += labelled.counts
                 token_bits |= labelled.token_bits
                 validation_records.extend(labelled.records["validation"])
@@ -82,20 +97,33 @@ class Labelling(PartJob):
             "counts": asdict(counts),
             "token_bits": f"{token_bits:x}",
             "crossings": labeller.crossings,
+            "paths": [byte_range.path for byte_range in task],
             **shards,
         }
 
+    def _sample_limits(
+        self, earlier: LabelledManifest | None, parts: Sequence[WrittenPart]
+    ) -> dict[str, int]:
+        limits = dict(earlier.sample_limits if earlier else {})
+        limits |= {path: self.sample.limit for part in parts for path in part.result["paths"]}
+        return {path: limit for path, limit in sorted(limits.items()) if Sample(limit) != Sample()}
+
     def assemble(self, parts: Sequence[WrittenPart], stats: dict[str, Any]) -> LabelledManifest:
-        counts = sum((LabelCounts(**part.result["counts"]) for part in parts), LabelCounts())
+        earlier = self.output.index() if self.output.appends else None
+        counts = sum(
+            (LabelCounts(**part.result["counts"]) for part in parts),
+            earlier.stats if earlier else LabelCounts(),
+        )
         if not counts.sentences:
             raise InputError("No text is left to label. Check --input, and --decontaminate if it is given.")
-        splits: dict[str, list[Shard]] = {split: [] for split in SPLITS}
+        splits = {split: list(earlier.splits[split] if earlier else ()) for split in SPLITS}
+        first = next_number(splits["train"])
+        token_bits = int(earlier.token_bits, 16) if earlier else 0
         copies = []
-        token_bits = 0
-        for number, part in enumerate(parts):
+        for number, part in enumerate(parts, first):
             token_bits |= int(part.result["token_bits"], 16)
             for split in SPLITS:
-                name = shard_name(split, number, len(parts))
+                name = shard_name(split, number, first + len(parts))
                 splits[split].append(replace(Shard(**part.result[split]), path=name))
                 copies.append((part, split, name))
         self.stage_copies(copies)
@@ -108,6 +136,7 @@ class Labelling(PartJob):
             splits=splits,
             token_bits=f"{token_bits:x}",
             settings=self.settings,
-            reading_stats=stats,
+            reading_stats=merge_stats([earlier.reading_stats, stats]) if earlier else stats,
+            sample_limits=self._sample_limits(earlier, parts),
             crossings=parts[0].result["crossings"],
         )

@@ -2,7 +2,9 @@
 
 import threading
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
+
+import numpy as np
 
 from maskmill.annotations.renaming import Renaming
 from maskmill.annotators.recognizer import Recognizer
@@ -10,6 +12,8 @@ from maskmill.assembly import assemble_export
 from maskmill.base import storage
 from maskmill.outputs.folder import OWN_PREFIX, OutputFolder
 from maskmill.tagging.export import INDEX, Export, read_index
+from maskmill.tagging.window_scorer import TokenScorer, WindowScorer
+from pipeline.workers.progress import meter
 
 _STAGED_FOLDER = f"{OWN_PREFIX}-model"
 _loading = threading.Lock()  # A cluster's worker starts many tasks at once, in threads.
@@ -40,10 +44,18 @@ class WorkerModel:
             return _load(self)
 
 
+def _metered(score_tokens: TokenScorer, inputs: dict[str, np.ndarray], positions: np.ndarray) -> np.ndarray:
+    meter.scored(len(positions))
+    return score_tokens(inputs, positions)
+
+
 @lru_cache(maxsize=1)
 def _load(wanted: WorkerModel) -> Recognizer:
     is_staged = needs_copy(wanted.model, wanted.output.path)
     folder = wanted.output.staged(_STAGED_FOLDER) if is_staged else wanted.model
     recognizer = assemble_export(Export.load(folder, wanted.threads, wanted.use_gpu))
     predictor = replace(recognizer.predictor, may_pad=False)
+    if isinstance(scorer := predictor.scorer, WindowScorer):
+        metered = replace(scorer, score_tokens=partial(_metered, scorer.score_tokens))
+        predictor = replace(predictor, scorer=metered)
     return replace(recognizer, predictor=predictor, renaming=Renaming.parse(wanted.rename))

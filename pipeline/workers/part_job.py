@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 from maskmill.base import storage
+from maskmill.corpus.options import CorpusOptions
 from maskmill.corpus.plan import Task
-from maskmill.corpus.tally import merge_stats
+from maskmill.corpus.tally import Tally, merge_stats
 from maskmill.outputs.folder import OutputFolder
 from maskmill.outputs.spec import Fingerprint, Index
 from pipeline.workers.parcels import Group, Parcel, report
+from pipeline.workers.repeated_ids import IdSearch
 
 Result = dict[str, Any]
 """The counts of one part, as JSON. It has at least `stats`, from `Tally.as_stats`."""
@@ -33,6 +35,7 @@ class PartJob(ABC):
     output: OutputFolder
 
     step_name: ClassVar[str]  # It also names the progress bar.
+    counts_repeated_ids: ClassVar[bool] = False  # With --id-field. It reads the input once more.
 
     @abstractmethod
     def warm_up(self) -> object:
@@ -70,11 +73,21 @@ class PartJob(ABC):
         files = {name: Fingerprint(**file) for name, file in result["written"].items()}
         yield report("part", (part.number, WrittenPart(folder, files, result)))
 
+    def run_part_and_send_ids(
+        self, ids: IdSearch, reading: CorpusOptions, element: Part | Task
+    ) -> Iterator[Parcel]:
+        """A task in place of a part is from an earlier run, and only its ids are needed."""
+        if isinstance(element, Part):
+            yield from self.run_part(element)
+        yield from ids.read(reading, element.task if isinstance(element, Part) else element)
+
     def publish(self, group: Group) -> Iterator[str]:
         if self.output.is_published():  # The runner is trying again after all went well.
             self.output.discard()
         else:
             parts = [part for _, part in sorted(dict(group["part"]).items())]
-            stats = merge_stats(part.result["stats"] for part in parts)
+            stats = merge_stats(
+                [*(part.result["stats"] for part in parts), Tally.merge(group["tally"]).as_stats()]
+            )
             self.output.publish(self.assemble(parts, stats))
         yield self.output.path

@@ -17,6 +17,7 @@ from maskmill.tagging.entity import Entity
 from maskmill.tagging.pieces import CHARACTERS_AT_ONCE
 from pipeline.workers.models import WorkerModel
 from pipeline.workers.part_job import PartJob, Result, WrittenPart
+from pipeline.workers.progress import meter
 from pipeline.workers.tagged_corpus import TaggedSummary, part_name
 
 _ROWS = "rows"  # The name of a part's file until it is published.
@@ -35,6 +36,7 @@ class Tagging(PartJob):
     settings: dict[str, Any]  # The command's flags, for the summary.
 
     step_name = "Tag"
+    counts_repeated_ids = True
 
     def warm_up(self) -> Recognizer:
         return replace(self.model.recognizer(), min_score=self.min_score)
@@ -45,7 +47,8 @@ class Tagging(PartJob):
         types = Counter[str]()
         with storage.create(storage.join(folder, _ROWS)) as file:
             for batch in in_batches(read_whole_documents(task, self.reading, tally), CHARACTERS_AT_ONCE):
-                annotated = recognizer.annotate([document.text for document in batch])
+                with meter.working_on(batch):
+                    annotated = recognizer.annotate([document.text for document in batch])
                 for document, found in zip(batch, annotated, strict=True):
                     entities = [_as_stored(entity, document) for entity in found]
                     file.write(f"{json_line({'id': document.id, 'entities': entities})}\n".encode())

@@ -1,16 +1,21 @@
-"""`tag` and `label` go on from their finished parts, and `tag --append` adds files."""
+"""`tag` and `label` go on from their finished parts, and `--append` adds files."""
 
 import contextlib
 import errno
 import itertools
+import json
 import os
+import re
 import shutil
 import signal
+from importlib import metadata
 
 import pytest
 
 import pipeline
 from maskmill.base import storage
+from maskmill.labelling.corpus import LabelledCorpus
+from pipeline.runners.package import pinned
 from pipeline.workers.labelling import Labelling
 from pipeline.workers.tagging import Tagging
 from tests import toy
@@ -219,3 +224,92 @@ def test_a_job_in_a_bucket_goes_on_and_appends(bucket, inline, texts, fill_the_d
     summary = pipeline.tag_corpus(*arguments, append=True)
     assert (summary["documents"], summary["reused"]) == (48, 36)
     assert sum(name.startswith("resumed/") for name in bucket.names()) == summary["parts"] + 1
+
+
+@pytest.mark.parametrize("damage", ["emptied", "deleted"])
+def test_appending_names_a_part_that_is_lost_and_the_cure_works(job, tmp_path, damage):
+    job(tmp_path / "out")
+    part = min(path for path in (tmp_path / "out").glob("*-of-*") if path.stat().st_size)
+    part.write_bytes(b"") if damage == "emptied" else part.unlink()
+    with pytest.raises(pipeline.InputError, match=f"{part.name} (is missing|has changed).*--overwrite"):
+        job(tmp_path / "out", append=True)
+    assert job(tmp_path / "out", overwrite=True)["documents"] == 36
+
+
+def test_overwrite_spares_a_part_that_somebody_has_corrected(inline, texts, tmp_path):
+    pipeline.tag_corpus(texts, tmp_path / "out", MODEL)
+    part = min((tmp_path / "out").glob("*.jsonl"))
+    part.write_text(corrected := part.read_text().replace('"id"', '"ID"'))
+    with pytest.raises(pipeline.InputError, match=f"{part.name} has changed"):
+        pipeline.tag_corpus(texts, tmp_path / "out", MODEL, overwrite=True)
+    assert part.read_text() == corrected
+
+
+def test_a_repeated_id_is_counted_and_named_across_files_and_appends(job, texts, vocab, caplog, tmp_path):
+    def write(name, *ids):
+        (texts / name).write_text("".join(json.dumps({"key": id, "text": "w1 w2 w3"}) + "\n" for id in ids))
+
+    write("0", "a", "b", "b")
+    write("1", "c", "a")
+    write("2", "d")
+    job(tmp_path / "out", id_field="key")
+    assert "2 documents have the id of another, such as 'a'" in caplog.text
+    write("3", "d", "e")
+    job(tmp_path / "out", id_field="key", append=True)
+    assert "3 documents have the id of another" in caplog.text
+    stats = pipeline.build(texts, tmp_path / "data", vocab, id_field="key")["stats"]
+    assert (stats["repeated_ids"], stats["repeated_id_examples"]) == (3, ["a", "b", "d"])
+
+
+def labelled_records(folder):
+    corpus = LabelledCorpus.open(str(folder))
+    return sorted([*corpus.records("train"), *corpus.records("validation")])
+
+
+def test_a_sample_of_labels_grows_into_the_whole_with_no_document_labelled_twice(
+    inline, texts, vocab, data_command, tmp_path
+):
+    def label(name, **flags):
+        return pipeline.label_corpus(texts, tmp_path / name, vocab, model=MODEL, **flags)
+
+    assert 80 < label("out", max_words=100)["words"] <= 100
+    first = parts(tmp_path / "out")
+    assert label("out", max_words=300, append=True) == label("larger", max_words=300)
+    assert labelled_records(tmp_path / "out") == labelled_records(tmp_path / "larger")
+    assert label("out", max_words=200, append=True) == label("larger", max_words=300)
+    toy.write_jsonl(texts / "new", toy.documents(5, 9, (15, 20)))
+    assert label("out", append=True) == label("whole")
+    assert labelled_records(tmp_path / "out") == labelled_records(tmp_path / "whole")
+    assert (
+        toy.manifest(tmp_path / "out")["reading_stats"] == toy.manifest(tmp_path / "whole")["reading_stats"]
+    )
+    assert parts(tmp_path / "out").items() > first.items()
+    assert "is whole" in data_command("verify", tmp_path / "out").out
+
+
+def test_a_slow_teacher_shows_its_progress_inside_a_part(vocab, data_command, monkeypatch, tmp_path):
+    monkeypatch.setattr("pipeline.runners.stage_progress.SECONDS_BETWEEN_LINES", 0)
+    source = toy.write_jsonl(tmp_path / "in", toy.documents(40, lengths=(20, 60)))
+    flags = "--input", source, "--output", tmp_path / "out", "--tokenizer", vocab, "--workers", 1
+    lines = data_command("label", "--model", MODEL, *flags).err
+    assert len(set(re.findall(r"^Label: 0 of 1 parts, (\d+) documents$", lines, re.MULTILINE))) > 5
+    assert "Label: 1 of 1 parts, 40 documents" in lines
+
+
+def test_parts_from_another_onnx_runtime_are_not_reused(job, fill_the_disk, written, monkeypatch, tmp_path):
+    fill_the_disk(lambda: job(tmp_path / "out"))
+    written.clear()
+    version = metadata.version
+    monkeypatch.setattr(metadata, "version", lambda name: "1.20" if "onnxruntime" in name else version(name))
+    job(tmp_path / "out")
+    assert len(written) == 3
+
+
+def test_workers_get_onnx_runtime_under_the_name_that_it_has_here(monkeypatch, tmp_path):
+    storage.write_bytes(
+        f"{tmp_path}/made_up_gpu-1.2.dist-info/METADATA", b"Name: made-up-gpu\nVersion: 1.2\n"
+    )
+    storage.write_bytes(f"{tmp_path}/made_up_gpu-1.2.dist-info/top_level.txt", b"made_up\n")
+    storage.write_bytes(f"{tmp_path}/tokenizers-1.0.dist-info/METADATA", b"Name: tokenizers\nVersion: 1.0\n")
+    monkeypatch.setattr("sys.path", [str(tmp_path)])
+    assert pinned(["made_up"]) == ["tokenizers==1.0", "made-up-gpu==1.2"]
