@@ -20,10 +20,11 @@ from maskmill.terms.everyday import with_everyday_words
 from maskmill.terms.files import read_terms
 from maskmill.terms.options import TermOptions
 from maskmill.tokenizer.files import load_tokenizer
+from pipeline.curation.held_out_text import read_test_files
 from pipeline.jobs.frame import open_job
 from pipeline.jobs.label_plan import log_expected_time, sample_texts, work_left
 from pipeline.runners.choice import RunOptions
-from pipeline.workers.decontaminating import FORBIDDEN_RUNS, read_test_files
+from pipeline.workers.decontaminating import CUT_COUNTS, FORBIDDEN_RUNS
 from pipeline.workers.labelling import Labelling
 from pipeline.workers.models import WorkerModel, files_to_stage
 
@@ -33,7 +34,7 @@ class LabelOptions(Options):
     model: str | None = option(None, "the teacher: a folder from maskmill-train export", metavar="EXPORT")
     terms: tuple[str, ...] = option((), "term lists, whose matches become partial labels", metavar="LIST")
     decontaminate: tuple[str, ...] = option(
-        (), "drop the documents that share text with these test files", metavar="PATH"
+        (), "cut the sentences that share text with these test files", metavar="PATH"
     )
     max_words: int | None = option(None, "label only a sample of whole documents", at_least=1)
     append: bool = option(False, "label only what --output doesn't cover yet")
@@ -65,10 +66,9 @@ def _result(output: str) -> dict[str, Any]:
     if not manifest.stats.entities:
         log.warning(f"No entity was found, so {output} can only teach a tagger to find none.")
     counts = asdict(manifest.stats)
-    contaminated = manifest.reading_stats.get("contaminated_documents", 0)
     return {
         **counts,
-        "contaminated_documents": contaminated,
+        **{name: manifest.reading_stats.get(name, 0) for name in CUT_COUNTS},
         "types": manifest.types,
         "labels": "model-labelled",
     }

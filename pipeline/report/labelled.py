@@ -1,6 +1,7 @@
 """What `inspect` shows of a labelled corpus."""
 
 import json
+from collections import Counter
 from dataclasses import asdict
 from itertools import islice
 
@@ -13,8 +14,12 @@ from pipeline.report.summary import Facts, as_lines
 def corpus_facts(manifest: LabelledManifest) -> Facts:
     stats = manifest.stats
     facts = [("text", f"{stats.documents:,} documents, {stats.sentences:,} sentences, {stats.words:,} words")]
-    if contaminated := manifest.reading_stats.get("contaminated_documents"):
-        facts.append(("dropped", f"{contaminated:,} documents that share text with the test files"))
+    cuts = Counter(manifest.reading_stats)
+    if manifest.settings.get("decontaminate"):
+        whole = f"{cuts['contaminated_documents']:,} whole documents"
+        parts = f"parts of {cuts['trimmed_documents']:,}"
+        words = f" ({cuts['contaminated_words']:,} words)" if cuts["contaminated_words"] else ""
+        facts.append(("dropped", f"{whole} and {parts}{words}, as they share text with the test files"))
     facts.append(("entities", f"{stats.entities:,}, model-labelled"))
     if manifest.teacher_types:
         facts.append(("teacher", ", ".join(manifest.teacher_types)))

@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
-from itertools import compress
 from typing import Any
 
 from maskmill.base.errors import InputError
@@ -23,7 +22,7 @@ from maskmill.outputs.folder import OutputFolder
 from maskmill.tagging.export import TERMS
 from maskmill.tagging.pieces import CHARACTERS_AT_ONCE
 from maskmill.terms.term_list import TermList
-from pipeline.workers.decontaminating import staged_runs
+from pipeline.workers.decontaminating import cut_test_text
 from pipeline.workers.models import WorkerModel
 from pipeline.workers.part_job import PartJob, Result, WrittenPart
 from pipeline.workers.progress import meter
@@ -65,9 +64,7 @@ class Labelling(PartJob):
     def _clean_batches(self, task: Task, tally: Tally) -> Iterator[list[Document]]:
         for batch in in_batches(self._documents(task, tally), CHARACTERS_AT_ONCE):
             if self.decontaminates:
-                is_contaminated = staged_runs(self.output).found_in(batch)
-                tally.counts["contaminated_documents"] += int(is_contaminated.sum())
-                batch = list(compress(batch, ~is_contaminated))
+                batch = list(cut_test_text(self.output, batch, tally))
             tally.counts["documents"] += len(batch)
             if batch:
                 yield batch
@@ -115,7 +112,10 @@ class Labelling(PartJob):
             earlier.stats if earlier else LabelCounts(),
         )
         if not counts.sentences:
-            raise InputError("No text is left to label. Check --input, and --decontaminate if it is given.")
+            cause = "Check --input."
+            if dropped := stats.get("contaminated_documents"):
+                cause = f"{dropped:,} documents are largely the text of --decontaminate. Give other text."
+            raise InputError(f"No text is left to label. {cause}")
         splits = {split: list(earlier.splits[split] if earlier else ()) for split in SPLITS}
         first = next_number(splits["train"])
         token_bits = int(earlier.token_bits, 16) if earlier else 0

@@ -10,8 +10,9 @@ from maskmill.dataset.settings import Settings
 from maskmill.outputs.origin import by_checksum
 from maskmill.tokenizer.files import load_tokenizer
 from maskmill.tokenizer.tokenizer import Tokenizer
+from pipeline.curation.held_out_text import read_test_files
 from pipeline.curation.options import CurationOptions
-from pipeline.workers.decontaminating import FORBIDDEN_RUNS, read_test_files
+from pipeline.workers.decontaminating import FORBIDDEN_RUNS
 from pipeline.workers.sharding import default_shards
 
 

@@ -99,3 +99,80 @@ def test_a_text_is_found_by_its_own_set_in_any_unicode_form(letters, seed):
     joined = ("" if letters[0] in "ก東" else " ").join(words)
     texts = [f"Before. {joined}", unicodedata.normalize("NFD", joined), " ".join(others)]
     assert forbidden.found_in([Document("", text) for text in texts]).tolist() == [True, True, False]
+
+
+def column_file(words, row, damage=""):
+    rows = [row.format(word=word, n=number) for number, word in enumerate(words, 1)]
+    return "\n".join([*rows[:5], *filter(None, [damage]), *rows[5:]]) + "\n"
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda words: column_file(words, "{word}\tB-A\tB-Z"),
+        lambda words: column_file(words, "{n} {word} B-A B-Z"),
+        lambda words: column_file(words, "{word} 3"),
+        lambda words: json.dumps({"title": "A long title", "tokens": words, "ner_tags": [4] * len(words)}),
+    ],
+    ids=["two tag columns", "and an index", "numbered tags", "numbered tags in lists"],
+)
+def test_tags_that_would_need_a_flag_do_not_hide_the_words(build, tmp_path, write):
+    texts = toy.documents(20, lengths=(30, 60))
+    (tmp_path / "test").write_text(write(texts[0].split()))
+    folder = build(texts, decontaminate=tmp_path / "test")
+    assert toy.manifest(folder)["stats"]["dropped_documents"] == {"contaminated": 1}
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (column_file(toy.WORDS, "{word} B-A", damage="stray"), "line 6"),
+        (json.dumps({"text": words(0, 20)}) + "\n{broken\n", "line 2"),
+        (json.dumps({"question": words(0, 20), "answer": words(20, 20)}), "which field"),
+        ("Too short to match.", "no text of 8 words"),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_a_file_that_cannot_be_used_is_refused_even_beside_a_good_one(
+    build, corpus, tmp_path, content, cause
+):
+    (tmp_path / "bad").write_text(content)
+    (tmp_path / "good").write_text(words(0, 20))
+    with pytest.raises(InputError, match=f"--decontaminate .*bad.*{cause}") as refusal:
+        build(corpus, decontaminate=[tmp_path / "good", tmp_path / "bad"], on_error="skip")
+    assert str(refusal.value).count("--") == 1  # No flag of a reader would be a cure here.
+
+
+def sentence(first, count):
+    return f"{words(first, count).capitalize()}."
+
+
+NOTICE = sentence(0, 15)
+OWN = [sentence(100, 20), sentence(120, 20), sentence(140, 3)]
+
+
+@pytest.mark.parametrize(
+    ("sentences", "kept", "cut_words"),
+    [
+        ([NOTICE, *OWN], " ".join(OWN), 15),
+        ([OWN[0], f"Also {NOTICE}", OWN[1]], f"{OWN[0]}\n\n{OWN[1]}", 16),
+        ([OWN[0], OWN[1], NOTICE, OWN[2], NOTICE], f"{OWN[0]} {OWN[1]}", 33),
+        ([NOTICE, OWN[0], NOTICE, OWN[1]], f"{OWN[0]}\n\n{OWN[1]}", 30),
+        ([OWN[0], sentence(0, 7), sentence(7, 8), OWN[2]], f"{OWN[0]}\n\n{OWN[2]}", 15),
+        ([NOTICE, sentence(100, 10)], "", 25),
+    ],
+)
+def test_shared_sentences_are_cut_and_the_rest_stays(sentences, kept, cut_words):
+    forbidden = ForbiddenRuns.of([Document("test", NOTICE)])
+    assert forbidden.cut_from(" ".join(sentences)) == (kept, cut_words)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_no_sentence_that_stays_shares_a_run(seed):
+    rng = random.Random(seed)
+    pool = [sentence(rng.randrange(180), rng.randint(2, 20)) for _ in range(60)]
+    forbidden = ForbiddenRuns.of([Document("test", " ".join(pool[:4]))])
+    texts = [" ".join([*rng.choices(pool, k=8), *pool[:4], *rng.choices(pool, k=8)]) for _ in range(10)]
+    parts = [Document("", part) for text in texts for part in forbidden.cut_from(text)[0].split("\n\n")]
+    assert any(part.text for part in parts)
+    assert not forbidden.found_in(parts).any()

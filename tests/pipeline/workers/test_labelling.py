@@ -85,6 +85,19 @@ def test_a_long_sentence_is_cut_between_entities_and_test_text_is_dropped(label,
     assert (counts["documents"], counts["contaminated_documents"]) == (1, 1)
 
 
+def test_shared_boilerplate_is_cut_and_counted(label, data_command, tmp_path):
+    notice = " ".join(toy.WORDS[100:115]).capitalize() + "."
+    rulings = [f"{notice}\n\n{text}" for text in toy.documents(6, lengths=(30, 40))]
+    toy.write_jsonl(tmp_path / "test", rulings[:1])
+    counts, passages = label(rulings, terms=tmp_path / "terms", decontaminate=tmp_path / "test")
+    assert sorted(passage.text for passage in passages) == sorted(
+        text.split("\n")[-1] for text in rulings[1:]
+    )
+    assert (counts["contaminated_documents"], counts["trimmed_documents"]) == (1, 5)
+    assert counts["contaminated_words"] == len(rulings[0].split()) + 5 * 15
+    assert "1 whole documents and parts of 5" in data_command("inspect", tmp_path / "out").out
+
+
 def test_a_teacher_with_other_words_and_another_scheme_is_aligned_by_characters():
     tokenizer = TOKENIZERS["cased"]
     table = np.tile([9.0, 0], (len(tokenizer.pieces), 1))
