@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from pipeline.jobs.annotate import annotate_corpus
     from pipeline.jobs.build import build
     from pipeline.jobs.label import label_corpus
+    from pipeline.jobs.redact import redact_corpus
     from pipeline.jobs.tag import tag_corpus
     from pipeline.jobs.vocab import learn_vocabulary
     from pipeline.transforms.make_records import MakeRecords
@@ -24,6 +25,7 @@ __all__ = [
     "label_corpus",
     "learn_vocabulary",
     "read_batches",
+    "redact_corpus",
     "tag_corpus",
 ]
 
@@ -37,6 +39,7 @@ __getattr__ = lazy_names(
         "label_corpus": "pipeline.jobs.label",
         "learn_vocabulary": "pipeline.jobs.vocab",
         "read_batches": "maskmill.dataset.reader",
+        "redact_corpus": "pipeline.jobs.redact",
         "tag_corpus": "pipeline.jobs.tag",
     },
 )

@@ -12,6 +12,7 @@ from typing import Any
 
 from maskmill import __version__
 from maskmill.annotations.options import AnnotationOptions
+from maskmill.annotations.renaming import RenameOptions
 from maskmill.base import storage
 from maskmill.base.command import Parser, add_command, exit_status
 from maskmill.base.errors import InputError
@@ -22,10 +23,13 @@ from maskmill.dataset.manifest import Manifest, read_manifest
 from maskmill.dataset.settings import Settings
 from maskmill.labelling.corpus import LabelledCorpus, is_labelled_corpus
 from maskmill.outputs.files import check_output_file, write_output_file
+from maskmill.redaction.options import RedactOptions
+from maskmill.terms.options import TermOptions
 from pipeline.curation.options import CurationOptions
 from pipeline.jobs.annotate import ANNOTATE_OPTIONS, AnnotateOptions, annotate_corpus
 from pipeline.jobs.build import BUILD_OPTIONS, BuildOptions, build
 from pipeline.jobs.label import LABEL_OPTIONS, LabelOptions, label_corpus
+from pipeline.jobs.redact import REDACT_OPTIONS, FieldOptions, redact_corpus
 from pipeline.jobs.run import DRY_RUN
 from pipeline.jobs.tag import TAG_OPTIONS, TagOptions, tag_corpus
 from pipeline.jobs.vocab import VOCAB_OPTIONS, learn_vocabulary
@@ -111,6 +115,18 @@ def _annotate(args: argparse.Namespace) -> None:
         print(annotated.describe(counts, args.output, args.examples))
 
 
+def _redact(args: argparse.Namespace) -> None:
+    if done := _run_job(args, redact_corpus, model=args.model, **keywords(args, *REDACT_OPTIONS)):
+        total = sum(done["replaced"].values())
+        print(f"Replaced {total:,} values in {done['documents']:,} documents, and wrote {args.output}")
+        for type, count in done["replaced"].items():
+            print(printable_line(f"  {type:<23} {count:,}"))
+        print("Fields:")
+        for name, entry in done["fields"].items():
+            print(printable_line(f"  {name:<23} {entry['action']:<9} {entry['replaced']:,}"))
+        print("Nothing finds everything. Measure what leaks with `maskmill-train ner-eval --redaction`.")
+
+
 def _inspect(args: argparse.Namespace) -> None:
     if is_labelled_corpus(args.dir):
         if args.html:
@@ -159,7 +175,8 @@ def _parser() -> Parser:
         commands, "label", _label, "label a corpus with a teacher or term lists, for ner-train"
     )
     annotate = add_command(commands, "annotate", _annotate, "label a corpus with an LLM, for ner-train")
-    jobs = (build, vocab, tag, label, annotate)
+    redact = add_command(commands, "redact", _redact, "copy a corpus without its personal details")
+    jobs = (build, vocab, tag, label, annotate, redact)
     for job in jobs:
         job.epilog = "Any other flag goes to Beam: --runner, --project, --dask_client_address and so on."
         job.add_argument(
@@ -178,11 +195,17 @@ def _parser() -> Parser:
     label.add_argument("--tokenizer", required=True, help="the student's: its hub name or its folder")
     tag.add_argument("--model", required=True, metavar="EXPORT", help="a folder from maskmill-train export")
     BuildOptions.add_flags(build, "adding")
+    redact.add_argument("--model", metavar="EXPORT", help="the tagger: a folder from maskmill-train export")
     Settings.add_flags(build, "rows")
     CurationOptions.add_flags(build, "cleaning")
     VocabOptions.add_flags(vocab, "vocabulary")
     TagOptions.add_flags(tag, "tagging")
     LabelOptions.add_flags(label, "labels")
+    TermOptions.add_flags(label, "term lists")
+    for job in (tag, label):
+        RenameOptions.add_flags(job, "types")
+    RedactOptions.add_flags(redact, "masking")
+    FieldOptions.add_flags(redact, "fields")
     AnnotateOptions.add_flags(annotate, "asking; the first three are required")
     AnnotationOptions.add_flags(annotate, "reading --examples", shared=setting_names([CorpusOptions]))
     for job in jobs:

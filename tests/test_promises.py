@@ -38,6 +38,7 @@ SIGNATURES = {
     "pipeline.build": "input, output, tokenizer, **flags",
     "pipeline.learn_vocabulary": "input, output, **flags",
     "pipeline.read_batches": "dir, split='train', batch_size=32",
+    "pipeline.redact_corpus": "input, output, model=None, **flags",
     "pipeline.tag_corpus": "input, output, model, **flags",
     "trainer.CRF.__init__": "self, num_tags, allowed_transitions=None, allowed_start=None, allowed_end=None, "
     "**kwargs",
@@ -80,6 +81,7 @@ FLAGS = {
     "pipeline tag": f"{JOB} model append min-score",
     "pipeline label": f"{JOB} model terms term-columns rename tokenizer decontaminate",
     "pipeline annotate": f"{JOB} endpoint llm types examples max-words concurrency timeout dry-run",
+    "pipeline redact": f"{JOB} model patterns types rename replace key-file min-probability keep-field",
     "pipeline inspect": "examples html json",
     "pipeline verify": "",
     "trainer pretrain": f"{TRAINING} data steps penalty-weight remask validate-every weights validate-on "

@@ -20,6 +20,8 @@ from maskmill.tagging.entity import Prediction
 
 _SPREADS_FROM = 0.5  # The probability of a word from which its other mentions are masked too.
 _SURE = 0.9  # The probability from which a word of a column's name or a key is masked.
+# What would mostly match ids and dates.
+_MISTAKEN_TYPES = {"number": {"PHONE"}, "path": {"PHONE", "URL"}}
 _CONTENT = regex.compile(r"[\p{L}\p{N}](?:.*[\p{L}\p{N}\p{M}])?", regex.DOTALL)
 
 
@@ -98,13 +100,12 @@ class Masker:
     def _matches(self, value: Value) -> list[Span]:
         """Returns the patterns' matches. Only its field's name tells whether a bare number is a phone's."""
         matches = self._patterns.matches(value.text)
-        if "PHONE" in self._patterns.built_in:
-            if value.kind == "number":
-                matches = [match for match in matches if match.type != "PHONE"]
-            if value.is_in_phone_field:
-                word = "phone "
-                phones = BUILT_IN["PHONE"](word + value.text)
-                matches += [Span("PHONE", start - len(word), end - len(word)) for start, end in phones]
+        if matches and (mistaken := _MISTAKEN_TYPES.get(value.kind)):
+            matches = [match for match in matches if match.type not in mistaken]
+        if "PHONE" in self._patterns.built_in and value.is_in_phone_field:
+            word = "phone "
+            phones = BUILT_IN["PHONE"](word + value.text)
+            matches += [Span("PHONE", start - len(word), end - len(word)) for start, end in phones]
         return [match._replace(type=self._new_name[match.type]) for match in matches]
 
     def examine(self, rows: Sequence[Sequence[Value]]) -> list[list[Evidence]]:

@@ -15,7 +15,7 @@ class MaskOptions(Options):
 
     patterns: tuple[str, ...] = option(
         (),
-        "TSV files of types and regular expressions, to mask as well as the built-in patterns",
+        "more to find: TSV files of types and regular expressions, or email, url, phone, ip, card, iban, all",
         metavar="P",
     )
     min_probability: float = option(

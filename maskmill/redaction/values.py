@@ -13,12 +13,13 @@ _HAS_COLUMN_WORD = re.compile(rf"(?i)\b(?:{_COLUMN_WORDS}|of)\b")
 _COLUMN_NAME = re.compile(rf"(?i)(?:\w+_|(?:first|last|full|user) ?)?{_COLUMN_WORDS}")
 _SHORT_NUMBER = re.compile(r"-?(\d{1,4}|\d+\.\d+(e[-+]?\d+)?)")
 
-Kind = Literal["text", "number", "name", "schema", "binary", "other"]
+Kind = Literal["text", "number", "name", "schema", "path", "binary", "other"]
 """
 - text: any string. The tagger and the patterns read it.
 - number: the digits of a long whole number. The patterns read it, and what is found elsewhere spreads to it.
 - name: a key or a column's name. The patterns read it, and the tagger if it could be a full name.
 - schema: what only the patterns read.
+- path: the name of a file or a folder. The patterns read it, except those for URLs and phones.
 - binary: bytes that are no text. They can't be read, and so are not copied.
 - other: a small number, a fraction, a date or a truth value. It is copied.
 """

@@ -88,12 +88,16 @@ def open_job(
     flags: Mapping[str, Any],
     kinds: Sequence[type[Options]],
     model: Path | None = None,
+    worker_inputs: Sequence[str] = (),
 ) -> Iterator[Job]:
-    """Yield a job. Keywords that none of `kinds` has go to Beam. `model` is an export for the workers."""
+    """Yield a job. Keywords that none of `kinds` has go to Beam.
+
+    `model` is an export for the workers, and `worker_inputs` are other files that they have to reach.
+    """
     inputs = as_paths(input)
     output = storage.absolute(os.fspath(output))
     model = storage.absolute(os.fspath(model)) if model else None
-    workers_paths = [*inputs, output]
+    workers_paths = [*inputs, *worker_inputs, output]
     if model and not needs_copy(model, output):
         workers_paths.append(model)
     own_names = setting_names(kinds)

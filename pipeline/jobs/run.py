@@ -11,8 +11,9 @@ from maskmill.base import storage
 from maskmill.base.errors import LostJob, RunError
 from maskmill.base.imports import require
 from maskmill.base.terminal import log
+from maskmill.corpus.layout import find_layout
 from maskmill.corpus.options import CorpusOptions
-from maskmill.corpus.plan import Plan, Task, files_to_read, plan_tasks
+from maskmill.corpus.plan import LayoutFinder, Plan, Task, files_to_read, plan_tasks
 from maskmill.corpus.selection import Listing
 from maskmill.outputs.folder import OWN_PREFIX, OutputFolder
 from maskmill.outputs.origin import Origin, key_of
@@ -55,9 +56,11 @@ class Run:
     def is_finished(self) -> bool:
         return self.earlier is not None and not files_to_read(self.new_files, self.reading)
 
-    def plan(self, listing: Listing | None = None, workers: int = PLANNED_WORKERS) -> Plan:
+    def plan(
+        self, listing: Listing | None = None, workers: int = PLANNED_WORKERS, find: LayoutFinder = find_layout
+    ) -> Plan:
         """Divide some files, by default the new ones, into the tasks of a `PartJob`."""
-        return plan_tasks(listing or self.new_files, self.reading, workers, _SMALLEST_PART)
+        return plan_tasks(listing or self.new_files, self.reading, workers, _SMALLEST_PART, find)
 
     def plan_shuffle(self) -> Plan:
         """Divide the new files into the larger tasks of a job with a shuffle."""

@@ -98,7 +98,7 @@ class EmlReader(Reader):
             text = _message_text(message, file.encoding)
             id = str(message.get(id_header, "")).strip() if id_header else f"{file.path}@{offset}"
         except Exception as error:  # The parser is lenient, but some malformed headers make it fail.
-            return BadRow(line, f"the message is malformed ({error!r}). Fix or remove it")
+            return BadRow(line, f"the message is malformed ({type(error).__name__}). Fix or remove it")
         if not id:
             return BadRow(line, f"the message has no {id_header!r}. Fix it, or name another --id-field")
         return bad_bytes(line, text) or Document(id, text, file.path)

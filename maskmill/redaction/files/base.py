@@ -1,6 +1,7 @@
 """What the rewriters of all formats share."""
 
 import codecs
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
 from typing import Any, BinaryIO, NamedTuple
@@ -66,6 +67,11 @@ class Rewriter(Reader):
     """Rewrites one file. As a `Reader`, it holds what the file's head showed and where it can be split."""
 
     suffix = ""  # Added to the file's name, if the output has another format.
+
+    def output_name(self, name: str, file: InputFile) -> str:
+        """Returns the file's path in the output, as in `pages.wet.jsonl.gz` for `pages.wet.gz`."""
+        stem = re.sub(r"\.(gz|bz2|xz|zst)$", "", name) if file.is_compressed else name
+        return stem + self.suffix + name[len(stem) :]
 
     def records(self, file: InputFile, name: str) -> Records:
         """Yield all from `file.start` to `file.end`. `name` is the file's path in the output."""

@@ -9,11 +9,12 @@ from maskmill.base import command
 from maskmill.base.options import keywords
 from trainer.common_flags import add_json_flag, add_model_flag
 from trainer.ner.evaluation.api import EvaluationOptions, evaluate_tagger
+from trainer.ner.evaluation.redaction import RedactionOptions
 from trainer.ner.evaluation.summary import as_table
 
 
 def _run(args: argparse.Namespace) -> None:
-    flags = keywords(args, EvaluationOptions, AnnotationOptions)
+    flags = keywords(args, EvaluationOptions, RedactionOptions, AnnotationOptions)
     scores = evaluate_tagger(
         args.data,
         args.model,
@@ -40,4 +41,5 @@ def add_command(commands: Any) -> None:
     scored.add_argument("--predicted", metavar="FILE", help="another system's annotations of the same texts")
     add_json_flag(parser)
     EvaluationOptions.add_flags(parser, "scoring")
+    RedactionOptions.add_flags(parser, "redaction")
     AnnotationOptions.add_flags(parser, "reading")

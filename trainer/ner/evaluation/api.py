@@ -9,6 +9,7 @@ from maskmill.annotations.annotated_file import AnnotatedFile, warn_of_dropped
 from maskmill.annotations.options import AnnotationOptions
 from maskmill.annotations.reading import read_annotations
 from maskmill.annotations.renaming import refuse_lookalikes
+from maskmill.annotators.patterns.annotator import Patterns
 from maskmill.annotators.recognizer import Recognizer
 from maskmill.base.errors import InputError
 from maskmill.base.imports import explain_missing_extra
@@ -19,10 +20,12 @@ from maskmill.tagging.entity import Prediction
 from trainer.backends.options import InferenceOptions
 from trainer.ner.data.gold import read_gold
 from trainer.ner.data.seen_text import SeenText
+from trainer.ner.evaluation.leaks import Leak
 from trainer.ner.evaluation.outcomes import Outcome, find_outcomes
 from trainer.ner.evaluation.page.layout import mistakes_page
 from trainer.ner.evaluation.predicted import Predicted, holds_annotations
 from trainer.ner.evaluation.predictions_file import write_predictions
+from trainer.ner.evaluation.redaction import RedactionOptions, score_redaction
 from trainer.ner.evaluation.scoring import by_depth, compare, score_outcomes
 from trainer.ner.evaluation.threshold import (
     OperatingPoint,
@@ -133,10 +136,15 @@ def evaluate_tagger(
 
         print(evaluate_tagger("test.conll", "ner/model", precision=0.9)["threshold"])
     """
-    options, reading = from_keywords(flags, EvaluationOptions, AnnotationOptions)
+    options, redaction, reading = from_keywords(flags, EvaluationOptions, RedactionOptions, AnnotationOptions)
     data = os.fspath(data)
     if bool(model) == bool(predicted):
         raise InputError("Give either --model, a tagger, or --predicted, another system's annotations.")
+    if predicted and (redaction.patterns or redaction.has_threshold):
+        raise InputError(
+            "--predicted is scored as it is. Leave out --patterns, --recall and --min-probability."
+        )
+    patterns = [Patterns.load(redaction.patterns)] if redaction.patterns else []
     model = os.fspath(model or predicted or "")
     train = os.fspath(train) if train else None
     predictions = os.fspath(predictions) if predictions else None
@@ -146,6 +154,7 @@ def evaluate_tagger(
     check_output_file(html, "--html", [*inputs, predictions])
 
     all_spans = read_gold(data, reading)
+    chosen_types = options.types
     options = replace(options, types=options.types or tuple(all_spans.covers or ()))
     flat_spans = all_spans.flat()
     is_annotations = {options.against: holds_annotations(options.against)} if options.against else {}
@@ -156,6 +165,8 @@ def evaluate_tagger(
     }
     types_by_source = {name: tagger.types for name, tagger in taggers.items()}
     refuse_lookalikes({data: list(all_spans.types)} | types_by_source, reading.renaming)
+    if isinstance(tagger := taggers[model], Recognizer):
+        taggers[model] = replace(tagger, annotators=[*patterns, *tagger.annotators])
     has_scores = _check_scores(taggers[model], model, options)
     finds_nested = any(map(_finds_nested, taggers.values()))
     gold = all_spans if finds_nested else flat_spans
@@ -183,10 +194,15 @@ def evaluate_tagger(
     curve = precision_recall_curve(judge(unfiltered, clusters))
     if options.precision:
         scores["threshold"] = _threshold(curve, options.precision)
+    leaks: list[Leak] = []
+    if redaction.is_asked_for:
+        scores["redaction"], leaks = score_redaction(
+            all_spans, taggers[model], redaction, chosen_types, reading.renaming
+        )
 
     if predictions:
         write_predictions(predictions, outcomes, None if finds_nested else gold.scheme, model)
     if html:
-        page = mistakes_page(model, all_spans, outcomes, scores, curve, options.min_score)
+        page = mistakes_page(model, all_spans, outcomes, scores, curve, options.min_score, leaks)
         write_output_file(html, "--html", page.encode())
     return scores

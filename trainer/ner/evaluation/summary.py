@@ -8,6 +8,7 @@ from trainer.ner.evaluation.mistakes import KINDS
 from trainer.types import Scores
 
 COLUMNS = ("", "precision", "recall", "f1", "95% interval", "support")
+LEAK_COLUMNS = ("redaction", "covered", "95% interval", "leaks", "support")
 
 _FEWEST_DECIMALS = 2
 _MOST_DECIMALS = 4
@@ -85,11 +86,50 @@ def conclusions(scores: Scores) -> list[str]:
     return [*sentences, f"Entities are counted by the {scores['rule']} rule."]
 
 
+def leak_rows(redaction: Scores) -> list[tuple[str, ...]]:
+    """Returns the cells under `LEAK_COLUMNS`: a row for each type, and the overall row."""
+    return [
+        (
+            printable_line(name),
+            f"{row['covered']:.{_decimals(row['covered_interval'])}f}",
+            _format_interval(row["covered_interval"]),
+            f"{row['leaks']:,}",
+            f"{row['support']:,}",
+        )
+        for name, row in [*redaction["types"].items(), ("overall", redaction)]
+    ]
+
+
+def leak_conclusions(redaction: Scores) -> list[str]:
+    """Returns the sentences that follow the table of leaks."""
+
+    def percent(name: str, decimals: int) -> str:
+        low, high = redaction[f"{name}_interval"]
+        return f"{redaction[name]:.{decimals}%} ({low:.{decimals}%} to {high:.{decimals}%})"
+
+    sentences = [
+        f"{redaction['leaking_documents']:,} of {redaction['documents']:,} documents still leak a span: "
+        f"{percent('leaking_share', 0)}.",
+        f"Of the letters outside the spans, {percent('over_masked', 2)} are masked.",
+    ]
+    if threshold := redaction["min_probability"]:
+        why = ", the highest that reaches --recall" if redaction.get("reaches_recall") else ""
+        sentences.append(f"That is with --min-probability {threshold:g}{why}.")
+    return sentences
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Returns the lines of a table, with its first column to the left and the others to the right."""
+    name_width, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return ["  ".join([name.ljust(name_width), *map(str.rjust, cells, widths)]) for name, *cells in rows]
+
+
 def as_table(scores: Scores) -> str:
     """Returns what `ner-eval` prints. It also takes the scores that an older release stored in a run."""
-    rows = [COLUMNS, *table_rows(scores)]
-    name_width, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    lines = ["  ".join([name.ljust(name_width), *map(str.rjust, cells, widths)]) for name, *cells in rows]
+    lines = _aligned([COLUMNS, *table_rows(scores)])
     if errors := scores.get("errors"):
         lines.append("Mistakes: " + ", ".join(f"{count:,} {KINDS[kind]}" for kind, count in errors.items()))
-    return "\n".join(lines + conclusions(scores))
+    lines += conclusions(scores)
+    if redaction := scores.get("redaction"):
+        lines += ["", *_aligned([LEAK_COLUMNS, *leak_rows(redaction)]), *leak_conclusions(redaction)]
+    return "\n".join(lines)

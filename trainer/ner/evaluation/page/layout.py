@@ -7,12 +7,22 @@ from typing import NamedTuple
 from maskmill.annotations.annotated_file import AnnotatedFile
 from maskmill.annotations.passage import Passage
 from maskmill.annotations.tags import Span
+from trainer.ner.evaluation.leaks import Leak
 from trainer.ner.evaluation.mistakes import KINDS, Mistake, find_mistakes
 from trainer.ner.evaluation.outcomes import Outcome, find_overlaps
 from trainer.ner.evaluation.page.chart import precision_recall_chart
 from trainer.ner.evaluation.page.excerpts import Excerpt, as_html
+from trainer.ner.evaluation.page.leaks import leak_list
 from trainer.ner.evaluation.page.style import style_sheet
-from trainer.ner.evaluation.summary import COLUMNS, conclusions, format_f1, table_rows
+from trainer.ner.evaluation.summary import (
+    COLUMNS,
+    LEAK_COLUMNS,
+    conclusions,
+    format_f1,
+    leak_conclusions,
+    leak_rows,
+    table_rows,
+)
 from trainer.ner.evaluation.threshold import OperatingPoint
 from trainer.types import Scores
 
@@ -135,6 +145,14 @@ def _mistake_list(
     return "\n".join(next(articles[passage_index]) for passage_index, _ in shown)
 
 
+def _redaction(redaction: Scores, leaks: Sequence[Leak]) -> str:
+    rows = [[as_html(cell) for cell in row] for row in leak_rows(redaction)]
+    return f"""<h2>What redaction leaks</h2>{_table("scores", LEAK_COLUMNS, rows)}
+<p class="note">{" ".join(leak_conclusions(redaction))}</p>
+{leak_list(leaks)}
+"""
+
+
 def mistakes_page(
     model: str,
     data: AnnotatedFile,
@@ -142,6 +160,7 @@ def mistakes_page(
     scores: Scores,
     curve: Sequence[OperatingPoint],
     min_score: float,
+    leaks: Sequence[Leak] = (),
 ) -> str:
     """Returns the whole page. All spans of `data` are drawn, including those that `outcomes` don't score."""
     mistakes = [
@@ -166,7 +185,7 @@ def mistakes_page(
 </div>
 <h2>Scores</h2>{_table("scores", COLUMNS, score_rows)}
 <p class="note">{" ".join(conclusions(scores))}</p>
-<h2>Each mistake</h2>
+{_redaction(scores["redaction"], leaks) if "redaction" in scores else ""}<h2>Each mistake</h2>
 <p>The most confident come first. Check their labels too: a tagger that is sure is sometimes right.{limit}</p>
 {_filters(shown, type_classes)}
 {_mistake_list(data.passages, outcomes, shown, type_classes)}
