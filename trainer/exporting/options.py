@@ -14,6 +14,9 @@ class ExportOptions(InferenceOptions):
     check_on: tuple[str, ...] = option(
         (), "text to measure the agreement on (default: some English)", metavar="PATH"
     )
+    patterns: tuple[str, ...] = option(
+        (), "also find email, url, phone, ip, card, iban, all, or those of a TSV file", metavar="P"
+    )
     overwrite: bool = option(False, "replace an export in --output")
 
 

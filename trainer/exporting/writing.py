@@ -4,9 +4,10 @@ import os
 from dataclasses import replace
 from typing import Any
 
+from maskmill.annotators.patterns.annotator import PATTERNS_FILE, Patterns
 from maskmill.base import storage
 from maskmill.base.cores import usable_cores
-from maskmill.base.errors import RunError
+from maskmill.base.errors import InputError, RunError
 from maskmill.base.terminal import log
 from maskmill.tagging.export import GRAPH, TERMS, Export, write_index
 from maskmill.tokenizer.saving import tokenizer_files
@@ -94,6 +95,12 @@ def _check_agreement(found: Comparison, source: str, is_int8: bool) -> None:
 
 def write_export(stored: StoredModel, options: ExportOptions, folder: str) -> dict[str, Any]:
     """Write an export, and compare it with the model. Returns what `export` prints."""
+    if options.patterns:
+        if not is_tagger(stored):
+            raise InputError(
+                f"{stored.source} is not a tagger, so it finds no entities. Leave out --patterns."
+            )
+        _write_files({PATTERNS_FILE: Patterns.load(options.patterns).to_bytes()}, folder)
     found = (_export_tagger if is_tagger(stored) else _export_encoder)(stored, options, folder)
     _check_agreement(found, stored.source, options.int8)
     return {
