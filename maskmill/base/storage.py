@@ -211,6 +211,17 @@ def move(sources: Sequence[str], targets: Sequence[str]) -> None:
         os.replace(_local(source), _local(target))
 
 
+def put(local: str, target: str) -> None:
+    """Move a local file to a place on its file system, flushed to the disk, or upload it to a bucket."""
+    with open(local, "rb") as file:
+        if is_url(target):
+            with create(target) as upload:
+                shutil.copyfileobj(file, upload)
+        else:
+            os.fsync(file.fileno())
+            move([local], [target])
+
+
 def delete(paths: Sequence[str]) -> None:
     """Delete those of the files that exist."""
     if not (paths and is_url(paths[0])):

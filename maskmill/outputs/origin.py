@@ -24,7 +24,7 @@ def changed_settings(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str
     return {
         name: f"was {old[name]} and is now {value}"
         for name, value in new.items()
-        if name in old and key_of(old[name]) != key_of(value)
+        if name in old and old[name] != json.loads(json.dumps(value))
     }
 
 

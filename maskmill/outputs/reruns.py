@@ -73,7 +73,13 @@ def open_output(
     if append and overwrite:
         raise InputError("--append keeps the earlier output, and --overwrite replaces it. Leave one out.")
     folder = OutputFolder(spec, path, overwrite, append, key_of(__version__, origin.key))
-    old = folder.index()
+    try:
+        old = folder.index()
+    except InputError as error:
+        raise InputError(
+            f"{error} Without that file, nothing in {path} is replaced: to start anew, delete the folder "
+            "or choose another --output."
+        ) from None
     if old and overwrite:
         _check_unchanged(folder, old)
         if old.build_id == folder.build_id:  # The job must be able to tell its index from the old one.

@@ -88,9 +88,10 @@ class ExportIndex(msgspec.Struct):
             self.tagger = replace(self.tagger, head="crf")  # The first exports don't name their head.
 
 
-def _file_checksum(path: str) -> str:
+def file_checksum(path: str) -> str:
+    """Returns a file's CRC-32, as export.json has it."""
     crc = 0
-    with open(path, "rb") as file:
+    with storage.open_file(path) as file:
         for chunk in iter(partial(file.read, 1 << 20), b""):
             crc = zlib.crc32(chunk, crc)
     return f"{crc:08x}"
@@ -108,7 +109,7 @@ def write_index(folder: str, model_type: str, is_int8: bool, predictor: Predicto
         format_version=FORMAT_VERSION if predictor else 1,
         model_type=model_type,
         precision="int8" if is_int8 else "float32",
-        checksums={name: _file_checksum(os.path.join(folder, name)) for name in storage.names_in(folder)},
+        checksums={name: file_checksum(os.path.join(folder, name)) for name in storage.names_in(folder)},
         tagger=predictor.settings if predictor else None,
         crf=StoredCrf(*(scores.tolist() for scores in crf)) if crf else None,
     )
@@ -124,14 +125,18 @@ def is_export(folder: str) -> bool:
 
 
 def read_index(folder: str) -> ExportIndex:
-    """Returns an export's export.json, after checking its version, schema and checksum."""
-    where = storage.join(folder, INDEX)
+    """Returns an export's export.json."""
     content = storage.read_in(folder, INDEX)
     if content is None:
         raise InputError(
             f"{folder} is not an export: it has no {INDEX}. Make one with "
             "`maskmill-train export --model MODEL --output DIR`."
         )
+    return parse_index(content, storage.join(folder, INDEX))
+
+
+def parse_index(content: bytes, where: str) -> ExportIndex:
+    """Returns the content of an export.json, after checking its version, schema and checksum."""
     stored = parse_json(content, where)
     check_format_version(stored.get("format_version"), FORMAT_VERSION, where)
     index = as_schema(stored, ExportIndex, where)
@@ -155,7 +160,7 @@ def _checked_files(folder: str, index: ExportIndex) -> Iterator[str]:
             if local == scratch:
                 with storage.open_file(source) as stored, open(path, "wb") as copy:
                     shutil.copyfileobj(stored, copy, 64 << 20)
-            if _file_checksum(path) != index.checksums[name]:
+            if file_checksum(path) != index.checksums[name]:
                 raise InputError(f"{source} is damaged: it doesn't match its checksum in {INDEX}. {_CURE}")
         yield local
 

@@ -10,6 +10,7 @@ from maskmill.base import storage
 from maskmill.base.errors import InputError
 from maskmill.base.options import flag
 from maskmill.base.stored_json import as_schema, dump_json, parse_json
+from maskmill.outputs.origin import changed_settings
 from trainer.training.checkpoints import checkpoint_names
 
 # The files that a run writes in its root folder.
@@ -92,12 +93,8 @@ class RunFolders:
         stored = self.stored_record()
         if stored is None:
             return replace(new, id=uuid.uuid4().hex)
-        # A setting that the stored record lacks is newer than the run, and is no conflict.
-        conflicts = [
-            f"{_DESCRIPTIONS.get(name, flag(name))} was {stored.settings[name]} and is now {value}"
-            for name, value in new.settings.items()
-            if name in stored.settings and stored.settings[name] != value
-        ]
+        changed = changed_settings(stored.settings, new.settings)
+        conflicts = [f"{_DESCRIPTIONS.get(name, flag(name))} {change}" for name, change in changed.items()]
         if conflicts:
             raise InputError(
                 f"{self.root} holds a run with other settings: {'; '.join(conflicts)}. To resume it, repeat "

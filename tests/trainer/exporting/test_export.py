@@ -113,8 +113,12 @@ def test_the_commands_take_an_export(train_command, corpus, tmp_path):
     ours, theirs = (trainer.evaluate_tagger(FORMAT_2 / "dev.conll", m) for m in (tmp_path / "out", flags[2]))
     assert ours["types"] == theirs["types"]
     assert ours["f1"] > 0.9
-    assert "--overwrite" in train_command(*flags, status=2).err
+    train_command(*flags)  # The same export is there already.
+    assert "--overwrite" in train_command(*flags, "--int8", status=2).err
     assert "int8" in train_command(*flags, "--overwrite", "--int8").out
+    (tmp_path / "out/vocab.txt").write_text("edited")
+    assert "vocab.txt has changed" in train_command(*flags, "--overwrite", status=2).err
+    (tmp_path / "out/vocab.txt").unlink()
     (tmp_path / "out/notes").write_text("mine")
     assert "notes is in the way" in train_command(*flags, "--overwrite", status=2).err
     assert os.listdir(tmp_path) == ["out"]
