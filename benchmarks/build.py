@@ -9,10 +9,17 @@ import sys
 import tempfile
 from pathlib import Path
 
+import tokenizers
+
 from benchmarks.corpus import read_texts
 from benchmarks.measure import Measure, measure, median
 from benchmarks.race import contender
 from maskmill.tokenizer.files import load_tokenizer
+
+_NEW = ", tokenizers 1.0"
+_OLD = ", tokenizers 0.23"  # What transformers needs, and so what the peers' environment has.
+_OURS = f"maskmill{_NEW}"
+_ALONE = "tokenizing alone"
 
 
 def write_copies(documents: list[str], copies: int, folder: Path) -> None:
@@ -33,17 +40,25 @@ def write_sentences(documents: list[str], megabytes: float, path: Path) -> float
     return path.stat().st_size / 1e6
 
 
+def with_our_tokenizers(command: list[str], folder: Path) -> list[str]:
+    """Return a command of another environment that imports this one's version of tokenizers."""
+    overlay = folder / "overlay"
+    overlay.mkdir()
+    (overlay / "tokenizers").symlink_to(Path(tokenizers.__file__).parent)
+    return ["env", f"PYTHONPATH={overlay}", *command]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", nargs="+", type=os.path.abspath)
     parser.add_argument("--tokenizer", default="google-bert/bert-base-uncased")
     parser.add_argument("--copies", type=int, help="use this many distinct copies, as JSON Lines")
-    parser.add_argument("--repeats", type=int, default=3, help="of the fast contenders; medians are shown")
+    parser.add_argument(
+        "--repeats", type=int, default=3, help="of all but Google's script; medians are shown"
+    )
     parser.add_argument("--no-peers", action="store_true")
     parser.add_argument("--transformers", default=".venv-peer/bin/python", help="a Python that has datasets")
-    parser.add_argument(
-        "--google", default=".venv-keras-hub/bin/python", help="a Python with bert-tensorflow"
-    )
+    parser.add_argument("--google", help="a Python with bert-tensorflow, such as .venv-keras-hub/bin/python")
     parser.add_argument("--google-megabytes", type=float, default=8)
     args = parser.parse_args()
 
@@ -59,31 +74,41 @@ def main() -> None:
         definition.write_bytes(tokenizer.definition)
         build = "build", "--tokenizer", definition, "--output", output, "--input", *inputs
         runs = [
-            ("maskmill", size, contender(sys.executable, "build_maskmill", *build)),
-            ("tokenizing alone", size, contender(sys.executable, "tokenize_alone", definition, *inputs)),
-        ] * args.repeats
+            (_OURS, size, contender(sys.executable, "build_maskmill", *build)),
+            (_ALONE, size, contender(sys.executable, "tokenize_alone", definition, *inputs)),
+        ]
         if not args.no_peers:
+            datasets = contender(args.transformers, "build_datasets", folder)
+            runs += [
+                (f"datasets{_NEW}", size, with_our_tokenizers(datasets, folder)),
+                (f"maskmill{_OLD}", size, contender(args.transformers, "build_maskmill", *build)),
+                (f"datasets{_OLD}", size, datasets),
+            ]
+        runs *= args.repeats
+        if args.google:
             (folder / "vocab.txt").write_text("\n".join(tokenizer.pieces), encoding="utf-8")
             sample = write_sentences(documents, args.google_megabytes, folder / "sentences.txt")
-            runs += [
-                ("maskmill, tokenizers 0.23", size, contender(args.transformers, "build_maskmill", *build)),
-                ("datasets", size, contender(args.transformers, "build_datasets", folder)),
-                (f"Google's script, {sample:.0f} MB", sample, contender(args.google, "build_google", folder)),
-            ]
+            runs.append(
+                (f"Google's script, {sample:.0f} MB", sample, contender(args.google, "build_google", folder))
+            )
         timings: dict[tuple[str, float], list[Measure]] = {}
         for title, megabytes, command in runs:
             timings.setdefault((title, megabytes), []).append(measure(command))
             shutil.rmtree(output, ignore_errors=True)
 
     results = {key: median(measures) for key, measures in timings.items()}
-    ours = results["maskmill", size]
-    print(f"{size:,.0f} MB of text. The ratio is maskmill's whole process against the other's work alone.")
-    print(f"{'':<28}{'whole, s':>9}{'MB/s':>8}{'work, s':>9}{'MB/s':>8}{'ratio':>8}{'peak MB':>9}")
-    for (title, megabytes), (seconds, _, peak, working) in results.items():
-        ratio = size / ours.whole / (megabytes / working)
-        speeds = f"{seconds:9.1f}{megabytes / seconds:8.2f}{working:9.2f}{megabytes / working:8.2f}"
-        print(f"{title:<28}{speeds}{ratio:8.2f}{peak / 1e6:9,.0f}")
-    slowdown = ours.working / results["tokenizing alone", size].working
+    print(f"{size:,.0f} MB of text. The ratios are to maskmill with the same version of tokenizers.")
+    print(
+        f"{'':<30}{'whole, s':>9}{'MB/s':>8}{'ratio':>8}{'work, s':>9}{'MB/s':>8}{'ratio':>8}{'peak MB':>9}"
+    )
+    for (title, megabytes), theirs in results.items():
+        ours = results[f"maskmill{_OLD}" if title.endswith(_OLD) else _OURS, size]
+        columns = [
+            f"{seconds:9.1f}{megabytes / seconds:8.2f}{size / our_seconds / (megabytes / seconds):8.2f}"
+            for seconds, our_seconds in ((theirs.whole, ours.whole), (theirs.working, ours.working))
+        ]
+        print(f"{title:<30}{''.join(columns)}{theirs.peak / 1e6:9,.0f}")
+    slowdown = results[_OURS, size].working / results[_ALONE, size].working
     print(f"Start-up aside, maskmill takes {slowdown:.2f} times as long as tokenizing alone.")
 
 

@@ -1,26 +1,35 @@
-"""Hugging Face datasets on all cores. It only tokenizes and cuts: no pairs, masks or shuffle."""
+"""Hugging Face datasets on all cores. It only tokenizes and cuts: no pairs, masks or shuffle.
+
+It takes the fastest call of whichever version of tokenizers it finds, which is the one that maskmill takes.
+"""
 
 import os
 import sys
 import time
-from itertools import chain
+from functools import cache
+from pathlib import Path
 
+import numpy as np
 from datasets import Dataset
-from tokenizers import Tokenizer
+
+from maskmill.tokenizer.encoding import Backend, use_threads
 
 ROW_LENGTH = 125
 folder = sys.argv[1]
-tokenizer = Tokenizer.from_file(f"{folder}/tokenizer.json")
 
 
-def tokenize_and_cut(batch: dict[str, list[str]]) -> dict[str, list[list[int]]]:
-    encodings = tokenizer.encode_batch_fast(batch["text"], add_special_tokens=False)
-    ids = list(chain.from_iterable(encoding.ids for encoding in encodings))
-    return {"input_ids": [ids[start : start + ROW_LENGTH] for start in range(0, len(ids), ROW_LENGTH)]}
+@cache
+def tokenizer() -> Backend:
+    use_threads(1)
+    return Backend(Path(folder, "tokenizer.json").read_text(encoding="utf-8"))
+
+
+def tokenize_and_cut(batch: dict[str, list[str]]) -> dict[str, list[np.ndarray]]:
+    ids, _ = tokenizer().encode(batch["text"])
+    return {"input_ids": np.split(ids.astype(np.int32), range(ROW_LENGTH, len(ids), ROW_LENGTH))}
 
 
 if __name__ == "__main__":
-    os.environ["TOKENIZERS_PARALLELISM"] = "false"
     started = time.perf_counter()
     text = Dataset.from_json(f"{folder}/copies/*.jsonl", cache_dir=f"{folder}/output")
     text.map(tokenize_and_cut, batched=True, batch_size=100, num_proc=os.cpu_count(), remove_columns="text")

@@ -1,31 +1,26 @@
-"""The real `maskmill-data` command. Its work is the planning, and all that follows the import of Beam."""
+"""The real `maskmill-data` command. Its work is all but the imports, of which Beam's is the longest."""
 
 import sys
 import time
 from typing import Any
 from unittest.mock import patch
 
+from maskmill.base.imports import require
 from pipeline.cli import main
-from pipeline.jobs import build as job
 from pipeline.runners import machine
 
-timestamps: list[float] = []
+import_seconds = []
 
 
-def timed(function: Any) -> Any:
-    def call(*args: Any) -> Any:
-        timestamps.append(time.perf_counter())
-        result = function(*args)
-        timestamps.append(time.perf_counter())
-        return result
-
-    return call
+def timed_require(module: str) -> Any:
+    started = time.perf_counter()
+    imported = require(module)
+    import_seconds.append(time.perf_counter() - started)
+    return imported
 
 
-with (
-    patch.object(job, "plan_corpus", timed(job.plan_corpus)),
-    patch.object(machine, "require", timed(machine.require)),
-):
+started = time.perf_counter()
+with patch.object(machine, "require", timed_require):
     status = main()
-print(timestamps[1] - timestamps[0] + time.perf_counter() - timestamps[-1])
+print(time.perf_counter() - started - sum(import_seconds))
 sys.exit(status)
