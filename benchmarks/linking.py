@@ -109,7 +109,7 @@ def main() -> None:
     medic = read_medic(args.data)
     train = read_ncbi(args.data, "train")
     if not args.test:
-        thresholds = [0, 0.7, 0.75, THRESHOLD, 0.8, 0.85]
+        thresholds = [0, THRESHOLD, 0.85]
         report("dev", medic, train, read_ncbi(args.data, "dev"), thresholds)
         rest = [passage for number, passage in enumerate(train) if number % 3]
         report("every third training document", medic, rest, train[::3], thresholds)

@@ -9,7 +9,7 @@ import numpy as np
 
 from maskmill.linking.ids import TargetsById
 from maskmill.linking.links import Links, Target
-from maskmill.linking.names import in_any_order, missing_words, name_keys, numbering, run_together
+from maskmill.linking.names import contradicts, in_any_order, missing_words, name_keys, run_together
 from maskmill.linking.short_forms import written_out
 from maskmill.linking.substitutes import rewordings
 from maskmill.linking.trigrams import TrigramIndex
@@ -17,8 +17,8 @@ from maskmill.tagging.entity import Entity, with_concept
 from maskmill.terms.concepts import type_key
 
 _REWORDED_SCORE = 0.9
-_OTHER_NUMBER_FACTOR = 0.7  # For a name with a number that the mention lacks.
-_OTHER_WORD_FACTOR = 0.85  # And with a word that it lacks, unless that is a common one.
+_CONTRADICTION_FACTOR = 0.7
+_OTHER_WORD_FACTOR = 0.85  # For a name with a word that the mention lacks, unless it is a common one.
 _MOST_CANDIDATES = 20
 _REMEMBERED_MENTIONS = 1 << 15
 _LONGEST_MENTION = 500  # Characters.
@@ -91,12 +91,36 @@ class Linker:
     def best_matches(self, text: str, entities: Sequence[Entity]) -> list[Match]:
         """Return the likeliest concept of each entity of a document, whatever the threshold."""
         mentions = written_out(text, (entity.text for entity in entities))
-        return [
-            self._remembered_match(entity.type, mention)
-            if len(mention) <= _LONGEST_MENTION
-            else Match(None, 0.0)
-            for entity, mention in zip(entities, mentions, strict=True)
-        ]
+        matches = list(map(self._match_entity, entities, mentions))
+        return self._with_support(mentions, matches)
+
+    def _match_entity(self, entity: Entity, long_form: str) -> Match:
+        """Return the match of an entity's long form, or failing that of a name that it is as it stands."""
+        if len(long_form) > _LONGEST_MENTION:
+            return Match(None, 0.0)
+        match = self._remembered_match(entity.type, long_form)
+        if match.score < self.links.threshold and long_form != entity.text:
+            as_written = self._remembered_match(entity.type, entity.text)
+            return as_written if as_written.score == 1 else match
+        return match
+
+    def _with_support(self, mentions: Sequence[str], matches: list[Match]) -> list[Match]:
+        """Accept a weak match if the document has a sure one to its concept, in more words or in fewer.
+
+        So "Huntington's" is linked beside "Huntington disease", but "hypotension" not beside "hypertension".
+        """
+        sure = defaultdict(set)
+        for mention, (target, score) in zip(mentions, matches, strict=True):
+            if score >= _REWORDED_SCORE:
+                sure[id(target)].add(mention)
+        for index, (target, score) in enumerate(matches):
+            if score < self.links.threshold and id(target) in sure:
+                own, *others = (
+                    set(key.split()) - {"s"} for key in name_keys([mentions[index], *sure[id(target)]])
+                )
+                if any(own <= other or (own > other and "non" not in own) for other in others):
+                    matches[index] = Match(target, self.links.threshold)
+        return matches
 
     def _match(self, type: str, mention: str) -> Match:
         (key,) = name_keys([mention])
@@ -129,8 +153,8 @@ class Linker:
             score = float(scores[index])
             if round(score, 4) < best_score:
                 break
-            if not numbering(self._keys[row]) <= numbering(key):
-                score *= _OTHER_NUMBER_FACTOR
+            if contradicts(self._keys[row], key):
+                score *= _CONTRADICTION_FACTOR
             if not missing_words(self._keys[row], key) <= self._common_words:
                 score *= _OTHER_WORD_FACTOR
             rows_by_score[round(score, 4)].append(row)

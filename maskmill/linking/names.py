@@ -39,10 +39,15 @@ def in_any_order(words: Iterable[str]) -> str:
     return " ".join(sorted(set(words)))
 
 
-def numbering(key: str) -> set[str]:
+def _numbering(key: str) -> set[str]:
     """Return the numbers and single letters of a key, which tell type 1 from type II, and A from B."""
     words = (_ROMAN_NUMERALS.get(word, word) for word in key.split())
     return {word for word in words if word.isdigit() or (len(word) == 1 and word.isascii() and word != "s")}
+
+
+def contradicts(key: str, mention: str) -> bool:
+    """Return whether a name has a number that a mention lacks, or the mention has a "non" of its own."""
+    return not _numbering(key) <= _numbering(mention) or ("non" in mention.split() and "non" not in key)
 
 
 def missing_words(key: str, mention: str) -> set[str]:

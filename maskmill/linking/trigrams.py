@@ -33,16 +33,21 @@ def _trigrams(keys: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     return hashes[is_in_word], owners[is_in_word]
 
 
+def _weight(count: np.ndarray | int, key_count: int) -> np.ndarray:
+    return (1 + np.log1p(key_count / (1 + count))) ** 2
+
+
 class TrigramIndex:
     """The trigrams of some keys, none of which may be empty."""
 
     def __init__(self, keys: Sequence[str]) -> None:
         chunks = [keys[start : start + _NAMES_AT_ONCE] for start in range(0, len(keys), _NAMES_AT_ONCE)]
-        self._weights = np.zeros(1 << _HASH_BITS, np.float32)
+        counts = np.zeros(1 << _HASH_BITS, np.int32)
         for chunk in chunks:
-            hashes, counts = np.unique(_trigrams(chunk)[0], return_counts=True)
-            self._weights[hashes] += counts
-        self._weights = (1 + np.log1p(len(keys) / (1 + self._weights))) ** 2
+            hashes, in_chunk = np.unique(_trigrams(chunk)[0], return_counts=True)
+            counts[hashes] += in_chunk
+        self._weights = np.full(len(counts), _weight(0, len(keys)), np.float32)
+        self._weights[counts > 0] = _weight(counts[counts > 0], len(keys))
 
         trigrams, lengths, totals, is_indexed = map(
             np.concatenate, zip(*map(self._rarest_first, chunks), strict=True)

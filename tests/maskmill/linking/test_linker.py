@@ -62,6 +62,7 @@ def annotated(text, **ids):
         ("bad marsh fever", "Illness", "I1"),
         ("Soderby palsy, type1", "Illness", "I2"),
         ("Söderby palsy type 2", "Illness", None),
+        ("non-marsh fever", "Illness", None),
         ("quillitis", "Illness", None),
         ("broken arm", "Illness", None),
         ("?", "Illness", None),
@@ -88,6 +89,13 @@ def test_an_abbreviation_is_linked_by_its_long_form_and_keeps_it():
         "concept_name": "Marsh fever",
         "concept_score": 1,
     }
+
+
+def test_a_document_supports_a_shorter_mention_of_a_concept_that_it_names():
+    text = "Juvenile quillitis, Söderby palsy type 1, palsy type 2: the quillitis"
+    mentions = "Juvenile quillitis", "quillitis", "Söderby palsy type 1", "palsy type 2"
+    linked = linker_of()(text, [entity(text, mention) for mention in mentions])
+    assert [each.concept for each in linked] == ["I3", "I3", "I2", None]
 
 
 def test_mentions_become_names_and_settle_ties():
