@@ -16,7 +16,6 @@ from maskmill.tagging.pieces import CHARACTERS_AT_ONCE, join_pieces, predict_in_
 from maskmill.tagging.settings import TaggerSettings
 from maskmill.tagging.span_decoding import SpanDecoder
 from maskmill.tagging.viterbi import CrfScores
-from maskmill.tagging.window_scorer import TokenScorer, WindowScorer
 from maskmill.terms.term_list import TermList
 from maskmill.tokenizer.tokenizer import Tokenizer
 from maskmill.words.spans import SpanArray
@@ -55,11 +54,6 @@ class Predictor:
     @cached_property
     def _characters_at_once(self) -> int:
         return min(CHARACTERS_AT_ONCE, max(_FEWEST_AT_ONCE, _SCORES_AT_ONCE // self.decoder.width))
-
-    @property
-    def score_tokens(self) -> TokenScorer:
-        assert isinstance(self.scorer, WindowScorer)
-        return self.scorer.score_tokens
 
     def annotate(self, texts: Sequence[str]) -> list[list[Entity]]:
         """Returns the entities of each text, in order of their start. Memory is bounded, but for them."""

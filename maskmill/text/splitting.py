@@ -6,9 +6,6 @@ from itertools import accumulate, pairwise
 
 import regex
 
-from maskmill.text.released_sentences import SENTENCE_END as SENTENCE_END
-from maskmill.text.sentences import sentence_starts as sentence_starts
-
 # Scripts with no spaces between words. The last stands for Thai, Lao, Khmer and Myanmar.
 _UNSPACED_SCRIPTS = (r"\p{Han}", r"\p{Hiragana}ー", r"\p{Katakana}ーｰﾞﾟ", r"\p{Line_Break=Complex_Context}")
 _UNSPACED = f"[{''.join(_UNSPACED_SCRIPTS)}]"

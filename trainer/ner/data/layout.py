@@ -11,7 +11,9 @@ from maskmill.annotations.tags import Span
 from maskmill.tagging.settings import Crossings
 from maskmill.text.sentences import ALL_BREAKS_INNER, Break
 
-_LEAST_CROSSING = 0.005  # The share of a type's entities. Fewer are taken for slips of the annotators.
+# The share of a type's entities that must cross a break. Fewer are taken for slips of the annotators.
+_LEAST_CROSSING = 0.005
+_LEAST_CROSSING_IF_ONE = 0.05
 _FEW_DETACHED = 0.25
 _PUNCTUATION = re.compile(r"(?:(?<=\S)|( ))[,.](?!\S)")
 
@@ -26,6 +28,10 @@ def find_crossed_breaks(passage: Passage) -> Iterator[tuple[str, list[Span]]]:
         yield kind, [span for span in passage.spans if offsets[bisect_right(offsets, span.start)] < span.end]
 
 
+def _is_usual(crossing: int, entities: int) -> bool:
+    return crossing >= entities * (_LEAST_CROSSING if crossing > 1 else _LEAST_CROSSING_IF_ONE)
+
+
 def fit_crossings(passages: Sequence[Passage], inherited: Iterable[Crossings] = ()) -> Crossings:
     """Returns the breaks that are to lie inside sentences, each with the types that may cross it.
 
@@ -38,7 +44,7 @@ def fit_crossings(passages: Sequence[Passage], inherited: Iterable[Crossings] = 
             crossing[kind].update(span.type for span in spans)
 
     types_by_kind = {
-        kind: {type for type, count in counts.items() if count >= _LEAST_CROSSING * entities[type]}
+        kind: {type for type, count in counts.items() if _is_usual(count, entities[type])}
         for kind, counts in crossing.items()
     }
     for crossings in inherited:
