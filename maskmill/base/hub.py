@@ -38,7 +38,8 @@ class HubFolder(Folder):
     """A repository on the hub. The first file found sets `revision`, and all others come from that commit.
 
     A failure of the hub is never mistaken for a missing file: without its tokenizer_config.json, a
-    tokenizer could read text in the wrong case.
+    tokenizer could read text in the wrong case. `snapshot_download` makes that mistake: with the hub down,
+    version 2.8 returned a cached folder that lacked a file that it was asked for, and raised nothing.
     """
 
     def __init__(self, source: str, noun: str) -> None:

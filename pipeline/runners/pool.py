@@ -2,7 +2,8 @@
 
 Each has a pipe of its own, whose closing tells of its death at any moment. The standard pools share one
 queue among workers, wait for ever on a message that a killed worker left half written, and run the user's
-script again in each worker.
+script again in each worker. loky's workers (3.7) were still alive 25 seconds after their parent's SIGKILL,
+and would go on writing into a folder that the next run has locked.
 """
 
 import os
