@@ -34,8 +34,9 @@ class AnnotationOptions(RenameOptions):
 
     def is_reviewed(self, path: str) -> bool:
         """Returns whether --reviewed names this file, however either path is spelt."""
-        return _real_path(path) in map(_real_path, self.reviewed)
+        return real_path(path) in map(real_path, self.reviewed)
 
 
-def _real_path(path: str) -> str:
+def real_path(path: str) -> str:
+    """Returns the one spelling of a path by which two flags are seen to name the same file."""
     return path.rstrip("/") if storage.is_url(path) else os.path.realpath(storage.absolute(path))

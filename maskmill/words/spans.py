@@ -64,10 +64,11 @@ class SpanArray:
         """Returns the spans in order of their start, the longer first."""
         return self[np.lexsort((-self.end, self.start))]
 
-    def renumbered(self, old_types: Sequence[str], new_types: Sequence[str]) -> "SpanArray":
-        """Returns the spans with indices into `new_types`, which must have all of `old_types`."""
-        new_index = np.array([*map(new_types.index, old_types), len(new_types)])
-        return replace(self, type=new_index[self.type])
+    def renumbered(self, old_types: Sequence[str | None], new_types: Sequence[str]) -> "SpanArray":
+        """Returns the spans with indices into `new_types`. Those whose old type is None are dropped."""
+        new_index = np.array([*(new_types.index(type) if type else -1 for type in old_types), len(new_types)])
+        renumbered = replace(self, type=new_index[self.type])
+        return renumbered[renumbered.type >= 0]
 
     def overlap(self, others: "SpanArray") -> np.ndarray:
         """Returns (spans,): whether each shares a word with any of `others`, which may be in any order."""

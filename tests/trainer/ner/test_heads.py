@@ -19,7 +19,8 @@ from maskmill.tagging.span_decoding import (
 from maskmill.tagging.viterbi import allowed_transitions
 from maskmill.words.spans import SpanArray
 from tests import toy
-from trainer.ner.data.supervision import Supervision, with_old_types
+from trainer.ner.data.old_tagger import OldTagger
+from trainer.ner.data.supervision import Supervision
 from trainer.ner.model.heads import HEADS
 
 TYPES = ["A", "B"]
@@ -144,11 +145,12 @@ def test_with_partial_labels_a_softmax_pays_for_every_word_that_it_tags():
 
 @pytest.mark.parametrize(("head", "expected"), [("span", [[0, 3, 0], [2, 3, 1]]), ("crf", [[0, 3, 0]])])
 def test_an_old_taggers_span_inside_a_new_one_is_kept_if_the_head_can_learn_it(head, expected):
-    old_tagger = SimpleNamespace(
+    predictor = SimpleNamespace(
         settings=SimpleNamespace(types=["B"], finds_nested=head == "span"),
         decode=lambda text: SimpleNamespace(spans=SpanArray.from_spans([("B", 2, 3)], ["B"])),
     )
-    spans = with_old_types(supervision([(0, 3, 0)], [0, 1]), old_tagger, TYPES).spans
+    old = OldTagger("old", SimpleNamespace(settings=predictor.settings, predictor=lambda: predictor))
+    spans = old.fill_in(supervision([(0, 3, 0)], [0, 1]), TYPES).spans
     assert [[start, end, type] for type, start, end in spans.rows()] == expected
 
 

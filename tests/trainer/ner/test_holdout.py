@@ -1,11 +1,13 @@
 """The dev set that is held out when none is given."""
 
+import re
+
 import pytest
 
 from maskmill.annotations.annotated_file import AnnotatedFile
 from maskmill.annotations.passage import Passage
 from maskmill.annotations.tags import Span
-from pipeline import InputError
+from trainer.ner.data.dev_text import SentenceIndex
 from trainer.ner.data.holdout import hold_out
 from trainer.ner.data.sources.annotated import AnnotatedSource
 from trainer.ner.data.training_data import TrainingData
@@ -16,7 +18,10 @@ def document(number, kind="A"):
 
 
 def split(documents):
-    return [side.documents for side in hold_out(AnnotatedFile("file", "made up", documents, {}))]
+    return [
+        side.documents
+        for side in hold_out(AnnotatedFile("file", "made up", documents, {}), SentenceIndex([]))
+    ]
 
 
 def test_whole_documents_are_held_out_whatever_their_order_and_with_their_copies():
@@ -43,7 +48,42 @@ def test_a_document_with_most_of_the_entities_stays_in_train(number):
     assert split([large, document(-1)]) == [[large], [document(-1)]]
 
 
-def test_too_small_a_file_is_refused():
-    data = TrainingData([AnnotatedSource.of(AnnotatedFile("file", "made up", [document(0)[:1]], {}))])
-    with pytest.raises(InputError, match="Give --dev"):
-        data.with_held_out_dev().check_dev(["A"])
+def source(*documents):
+    return AnnotatedSource.of(AnnotatedFile("file", "made up", documents, {}))
+
+
+def texts(sources):
+    return [passage.text for each in sources for passage in each.annotations.passages]
+
+
+def report(number):
+    """Three sentences. The first is a line of a form."""
+    text = f"Country: Portugal\n\nCase {number} began early. Case {number} ended later."
+    return [Passage(text, [Span("A", 9, 17), Span("A", 19, 23)])]
+
+
+def test_a_document_lies_on_one_side_across_all_sources():
+    excerpts = [[Passage(f"Case {number} ended later.", [Span("A", 0, 4)])] for number in range(60)]
+    data = TrainingData([source(*map(report, range(40))), source(*excerpts)])
+    data = data.with_held_out_dev().without_dev_text()
+    in_train, in_dev = (
+        set(re.findall(r"Case \d+", " ".join(texts(side)))) for side in (data.sources, data.dev)
+    )
+    assert len(in_dev) >= 6
+    assert len(in_train | in_dev) == 60
+    assert not in_train & in_dev
+
+
+def test_a_dev_sentence_is_cut_out_of_its_training_document_but_boilerplate_stays():
+    dev = source([Passage("Country: Portugal\n\nCase 2 began early.", [Span("A", 9, 17)])])
+    (trained,) = TrainingData([source(*map(report, range(5)))], [dev]).without_dev_text().sources
+    before, after = trained.annotations.documents[2]
+    assert (before.text.strip(), before.spans) == ("Country: Portugal", [Span("A", 9, 17)])
+    assert (after.text.strip(), after.spans) == ("Case 2 ended later.", [])
+    assert trained.annotations.documents[3] == report(3)
+
+
+def test_a_source_that_is_all_dev_text_is_left_out_unless_it_is_the_only_one():
+    dev, other = source(report(1)), source([Passage("Some other text", [Span("A", 0, 4)])])
+    assert TrainingData([other, dev], [dev]).without_dev_text().sources == [other]
+    assert TrainingData([dev], [dev]).without_dev_text().sources == [dev]

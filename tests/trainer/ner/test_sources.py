@@ -22,10 +22,11 @@ from tests.test_stored_files import EXPORT_1
 from tests.trainer import runs
 from tests.trainer.ner.tagged_files import write_tagged
 from trainer.models.folder import new_or_stored_model
+from trainer.ner.data.sources.annotated import AnnotatedSource
 from trainer.ner.training.epochs import default_epochs
 from trainer.ner.training.options import NerOptions
 from trainer.ner.training.plan import plan_training
-from trainer.ner.training.validation import DevFile, GoldValidation
+from trainer.ner.training.validation import DevSet, TuningValidation
 from trainer.training.options import TrainingOptions
 
 QUICK = {"learning_rate": 0.01, "batch_size": 16, "dropout": 0, "token_dropout": 0}
@@ -109,12 +110,11 @@ def test_continuing_adds_a_type_and_keeps_the_old_ones(run, dev, tmp_path):
 
 @pytest.mark.parametrize("had_rule", [True, False])
 def test_a_dev_set_with_no_abbreviations_leaves_that_rule_as_it_was(dev, had_rule):
-    validation = GoldValidation(
-        [DevFile(read_annotations(str(dev), AnnotationOptions()), None)], None, True, tries_abbreviations=True
-    )
+    dev_set = DevSet([AnnotatedSource.of(read_annotations(str(dev), AnnotationOptions()))])
+    validation = TuningValidation(dev_set, chooses_epoch=True, tries_abbreviations=True)
     predictor = Export.load(str(EXPORT_1 / "float32"), 1).predictor()
     predictor = replace(predictor, settings=replace(predictor.settings, abbreviations=had_rule))
-    assert validation.score(predictor)["abbreviations"] is had_rule
+    assert validation.score(predictor, is_last=True)["abbreviations"] is had_rule
 
 
 @pytest.mark.slow

@@ -7,6 +7,7 @@ from typing import Any
 from maskmill.annotations.options import AnnotationOptions
 from maskmill.base import command
 from maskmill.base.options import keywords
+from maskmill.base.terminal import printable_line
 from trainer.common_flags import add_training_flags, is_chief, print_values
 from trainer.ner.evaluation.summary import as_table, format_f1
 from trainer.ner.training.api import TRAIN_OPTIONS, train_tagger
@@ -23,6 +24,9 @@ def _print_result(scores: Scores, model: str, dev: str | None) -> None:
     if "agreement" in scores:
         agreement = format_f1({"f1": scores["agreement"], "f1_interval": scores["agreement_interval"]})
         print(f"Its agreement with held-out model-labelled text is {agreement}.")
+    for type, f1 in scores.get("old_types", {}).items():
+        change = f"{f1['before']:.2f} before this run and {f1['after']:.2f} after"
+        print(f"The F1 of {printable_line(type)}, on {f1['support']:,} dev entities, is {change}.")
     if scores.get("abbreviations"):
         print("A defined abbreviation takes its long form's type, as that raised the dev F1.")
     print(f"Next:\n  maskmill-train ner-tag --model {shlex.quote(model)} FILE")

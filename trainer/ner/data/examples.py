@@ -8,12 +8,12 @@ import numpy as np
 
 from maskmill.annotations.annotated_file import AnnotatedFile
 from maskmill.tagging.features import encoder_inputs, word_features
-from maskmill.tagging.predictor import Predictor
 from maskmill.tagging.settings import TaggerSettings
 from maskmill.tagging.windows import SPECIAL_TOKENS, Windows, make_windows
 from maskmill.words.arrays import row_starts
 from maskmill.words.tokenization import TokenizedText
-from trainer.ner.data.supervision import Supervision, with_old_types
+from trainer.ner.data.old_tagger import OldTagger
+from trainer.ner.data.supervision import Supervision
 from trainer.ner.data.tokenized_files import TokenizedFiles
 
 if TYPE_CHECKING:
@@ -97,16 +97,17 @@ class Student:
 
     model: "TaggingModel"
     tokenized: TokenizedFiles
-    old_tagger: Predictor | None = None
+    old_tagger: OldTagger | None = None
 
     def tokenize(self, file: AnnotatedFile) -> TokenizedText:
         return self.tokenized(file, self.model.settings.units)
 
+    def with_old_types(self, known: Supervision) -> Supervision:
+        return self.old_tagger.fill_in(known, self.model.settings.types) if self.old_tagger else known
+
     def examples(self, supervision: Supervision) -> Examples:
         """Returns an example for each sentence, or several for a long one."""
         settings = self.model.settings
-        if self.old_tagger:
-            supervision = with_old_types(supervision, self.old_tagger, settings.types)
         features = word_features(supervision.text, settings, self.model.terms)
         bounds = _example_bounds(supervision, _most_tokens(supervision, settings))
         text = replace(supervision.text, sentence_bounds=bounds)

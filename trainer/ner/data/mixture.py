@@ -8,37 +8,51 @@ from operator import or_
 import numpy as np
 
 from maskmill.base.arithmetic import ceil_div
-from trainer.ner.data.examples import Examples, concatenate
-from trainer.ner.data.provenance import Provenance
-from trainer.ner.data.sources.base import ExampleStream
+from maskmill.base.terminal import log
+from trainer.ner.data.examples import Examples, Student, concatenate
+from trainer.ner.data.sources.base import ExampleStream, Source
+from trainer.ner.data.training_data import TrainingData
+from trainer.training.options import TrainingOptions
 
 _MOST_STREAMED_STEPS = 256  # In a block, which is held in memory.
 # For a file with only some of a smaller file's types. At 1, it makes the tagger neglect the other types.
 _FEWER_TYPES_FACTOR = 0.25
 
 
-def default_weights(provenances: Sequence[Provenance], streams: Sequence[ExampleStream]) -> list[float]:
+def _weights(sources: Sequence[Source], streams: Sequence[ExampleStream]) -> list[float]:
     """Returns the square root of each source's size, or less for a large file that lacks some types."""
-    sources = list(zip(provenances, streams, strict=True))
-    gold = [(provenance.types, stream.size) for provenance, stream in sources if provenance.is_gold]
+    sizes = [stream.size for stream in streams]
+    gold = [
+        (each.provenance.types, size)
+        for each, size in zip(sources, sizes, strict=True)
+        if each.provenance.is_gold
+    ]
     weights = []
-    for provenance, stream in sources:
-        crowds_out_types = provenance.by_people and any(
-            provenance.types < types and stream.size > size for types, size in gold
+    for source, size in zip(sources, sizes, strict=True):
+        crowds_out_types = source.provenance.by_people and any(
+            source.provenance.types < types and size > gold_size for types, gold_size in gold
         )
-        weights.append(stream.size**0.5 * (_FEWER_TYPES_FACTOR if crowds_out_types else 1))
+        weights.append(source.weight or size**0.5 * (_FEWER_TYPES_FACTOR if crowds_out_types else 1))
     return weights
 
 
 class Mixture:
     """Draws blocks of examples from several streams. A block is an epoch, if all of them are in memory."""
 
-    def __init__(self, streams: Sequence[ExampleStream], weights: Sequence[float], batch_size: int) -> None:
+    def __init__(
+        self,
+        streams: Sequence[ExampleStream],
+        weights: Sequence[float],
+        batch_size: int,
+        epoch_size: int | None = None,
+    ) -> None:
+        """An epoch has as many examples as the streams have together, unless `epoch_size` says."""
         self._streams = streams
         self.is_in_memory = all(stream.is_in_memory for stream in streams)
-        epoch_size = sum(stream.size for stream in streams)
+        epoch_size = epoch_size or sum(stream.size for stream in streams)
         self.steps_in_epoch = ceil_div(epoch_size, batch_size)
-        self.steps_in_files = ceil_div(sum(each.size for each in streams if each.is_in_memory), batch_size)
+        size_of_files = sum(stream.size for stream in streams if stream.is_in_memory)
+        self.steps_in_files = ceil_div(min(size_of_files, epoch_size), batch_size)
         block_size = epoch_size if self.is_in_memory else min(epoch_size, _MOST_STREAMED_STEPS * batch_size)
         # Every block has the same counts, with at least one from each stream.
         shares = np.divide(weights, sum(weights))
@@ -56,3 +70,24 @@ class Mixture:
         ]
         for drawn in zip(*draws, strict=True):
             yield concatenate(list(chain.from_iterable(drawn)))
+
+
+def mix(data: TrainingData, student: Student, options: TrainingOptions) -> Mixture:
+    """Returns the mixture of all the sources, and says what each gives."""
+    streams = [source.stream(student, options.seed) for source in data.sources]
+    weights = _weights(data.sources, streams)
+    epoch_size = sum(stream.size for stream in streams)
+    if rehearsed := [source.stream(student, options.seed) for source in data.rehearsal.train]:
+        # Its share follows the square root of its size too, but is no larger than the new sources'.
+        added_share = min(1, (sum(stream.size for stream in rehearsed) / epoch_size) ** 0.5)
+        of_rehearsed = np.array(_weights(data.rehearsal.train, rehearsed))
+        weights += (of_rehearsed / of_rehearsed.sum() * added_share * sum(weights)).tolist()
+        epoch_size = round(epoch_size * (1 + added_share))
+        streams += rehearsed
+
+    mixture = Mixture(streams, weights, options.batch_size, epoch_size)
+    sources = [*data.sources, *data.rehearsal.train]
+    for source, stream, count in zip(sources, streams, mixture.counts, strict=True):
+        share = f" It gives {count / mixture.block_size:.0%} of the examples." if len(sources) > 1 else ""
+        log.info(f"{source.path}: {stream.size:,} sentences, {source.provenance.describe()}.{share}")
+    return mixture

@@ -14,6 +14,7 @@ class Provenance:
     complete: frozenset[str] = frozenset()  # The types of which every entity is labelled.
     partial: frozenset[str] = frozenset()  # The types of which only some are.
     by_people: bool = True
+    doubtful: frozenset[str] = frozenset()  # Types that may be complete too, though no label shows it.
 
     @property
     def types(self) -> frozenset[str]:
@@ -32,4 +33,5 @@ class Provenance:
     def describe(self) -> str:
         kinds = {"labels": self.complete, "partial labels": self.partial}
         labels = " and ".join(f"{kind} for {', '.join(sorted(of))}" for kind, of in kinds.items() if of)
+        labels = labels or "no labels"
         return labels if self.by_people else f"model-labelled, with {labels}"

@@ -4,7 +4,7 @@ Anyone can test a guessed name against the hashes, so they stay in the run's fol
 """
 
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field, fields
 from hashlib import blake2b
 from itertools import pairwise
@@ -129,10 +129,13 @@ class SeenText:
         sentences = SeenText.of(data).sentences.array
         return np.isin(sentences, self.sentences.array).sum() / max(1, len(sentences))
 
-    def warn_of_leaks(self, data: AnnotatedFile, model: str) -> None:
+    def warn_of_leaks(self, data: AnnotatedFile, model: str, among: Container[int] | None = None) -> None:
+        """Warns of a file's sentences that were trained on, or of those of them that are `among` some."""
         sentences = [(key, each.place) for each in data.passages for key in sentence_hashes(each.text)]
         trained_on = self.sentences | self.corpus_sentences
-        if places := [place for key, place in sentences if key in trained_on]:
+        if places := [
+            place for key, place in sentences if key in trained_on and (among is None or key in among)
+        ]:
             log.warning(
                 f"{len(places):,} of the {len(sentences):,} sentences scored from {data.path} are also in "
                 f"the training text of {model}, the first at {places[0]}. They flatter its score."

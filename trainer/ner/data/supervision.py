@@ -1,13 +1,11 @@
 """What is known of a text's entities, in a form that any head can learn from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from maskmill.annotations.passage import Passage
-from maskmill.annotators.base import merge
-from maskmill.tagging.predictor import Predictor
 from maskmill.words.spans import SpanArray
 from maskmill.words.tokenization import TokenizedText
 
@@ -49,23 +47,3 @@ def from_annotations(
     by_word = np.tile(miss_rates, (text.word_count, 1))
     by_word[_in_words(SpanArray.from_rows(unknown), text).words()] = 1
     return Supervision(text, _in_words(SpanArray.from_rows(spans), text), by_word)
-
-
-def with_old_types(supervision: Supervision, old_tagger: Predictor, types: Sequence[str]) -> Supervision:
-    """Lets the tagger that training continues from label those of its types that a source doesn't label."""
-    unlabelled = {
-        type: index
-        for index, type in enumerate(types)
-        if type in old_tagger.settings.types and (supervision.miss_rates[:, index] == 1).all()
-    }
-    if not unlabelled:
-        return supervision
-    found = old_tagger.decode(supervision.text).spans.renumbered(old_tagger.settings.types, types)
-    found = found[np.isin(found.type, list(unlabelled.values()))]
-    miss_rates = supervision.miss_rates.copy()
-    miss_rates[:, list(unlabelled.values())] = 0
-    if old_tagger.settings.finds_nested:
-        spans = SpanArray.concatenate([supervision.spans, found]).sorted()
-    else:
-        spans = merge(supervision.spans, found)
-    return replace(supervision, spans=spans, miss_rates=miss_rates)

@@ -1,82 +1,200 @@
-"""Reading all that `ner-train` learns from and is scored on."""
+"""All that `ner-train` learns from and is scored on, and the steps that make it consistent."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import TypeVar
 
 from maskmill.annotations.annotated_file import AnnotatedFile, warn_of_dropped
-from maskmill.annotations.options import AnnotationOptions
-from maskmill.base import storage
+from maskmill.annotations.options import AnnotationOptions, real_path
+from maskmill.annotations.renaming import Renaming
 from maskmill.base.errors import InputError
+from maskmill.base.terminal import log
+from trainer.ner.data.corrections import Corrections
+from trainer.ner.data.covers import find_coverage, has_mostly_negatives, parse_covers, unknown_coverage
+from trainer.ner.data.dev_text import SentenceIndex, Sentences, sentences_of, without_sentences
+from trainer.ner.data.gold import read_gold
 from trainer.ner.data.holdout import hold_out
+from trainer.ner.data.old_tagger import OldTagger
+from trainer.ner.data.rehearsal import Rehearsal
 from trainer.ner.data.sources import read_source
 from trainer.ner.data.sources.annotated import AnnotatedSource
 from trainer.ner.data.sources.base import Source
+
+# Entities. With fewer, the standard error of F1 is over two points, which is more than late epochs differ by.
+LARGE_DEV = 400
+
+AnySource = TypeVar("AnySource", bound=Source)
+Edit = Callable[[AnnotatedFile], AnnotatedFile]
+
+
+def _edited(sources: Sequence[AnySource], edit: Edit) -> list[AnySource]:
+    """Returns the sources with their annotations edited, but for those that are left with no text."""
+    edited = [
+        replace(each, annotations=edit(each.annotations)) if each.annotations else each for each in sources
+    ]
+    return [each for each in edited if not each.annotations or each.annotations.passages]
+
+
+def _files(sources: Sequence[Source]) -> list[AnnotatedFile]:
+    return [source.annotations for source in sources if source.annotations]
+
+
+def _sentences(sources: Sequence[Source]) -> Sentences:
+    return sentences_of(passage for file in _files(sources) for passage in file.passages)
 
 
 @dataclass(frozen=True)
 class TrainingData:
     sources: Sequence[Source]
-    dev: Sequence[AnnotatedFile] = ()
+    dev: Sequence[AnnotatedSource] = ()
+    covers: Mapping[str, str] = field(default_factory=dict)  # From `parse_covers`.
+    renaming: Renaming = field(default_factory=Renaming)  # The sources have been renamed already.
+    dev_text: Sentences = frozenset()  # The dev sentences that `without_dev_text` has looked for.
+    rehearsal: Rehearsal = field(default_factory=Rehearsal)  # Of the tagger that is continued.
 
     @property
     def files(self) -> list[AnnotatedFile]:
-        """The training annotations that are in memory."""
-        return [source.annotations for source in self.sources if source.annotations]
+        """The new training annotations that are in memory."""
+        return _files(self.sources)
 
     @property
-    def types(self) -> set[str]:
-        return {type for source in self.sources for type in source.provenance.types}
+    def types(self) -> frozenset[str]:
+        return frozenset(type for source in self.sources for type in source.provenance.types)
 
-    def flat(self) -> "TrainingData":
-        """Returns the data without the spans that one tag for each word can't express."""
-        sources = [
-            replace(each, annotations=each.annotations and each.annotations.flat()) for each in self.sources
-        ]
-        return TrainingData(sources, [data.flat() for data in self.dev])
+    @property
+    def dev_entities(self) -> int:
+        return sum(sum(file.types.values()) for file in _files(self.dev))
+
+    @property
+    def has_large_dev(self) -> bool:
+        return self.dev_entities >= LARGE_DEV
+
+    def edited(self, edit: Edit) -> "TrainingData":
+        """Returns the data with all its annotations edited."""
+        rehearsal = Rehearsal(_edited(self.rehearsal.train, edit), _edited(self.rehearsal.dev, edit))
+        return replace(
+            self, sources=_edited(self.sources, edit), dev=_edited(self.dev, edit), rehearsal=rehearsal
+        )
+
+    def weighted(self, weights: Sequence[float]) -> "TrainingData":
+        if not weights:
+            return self
+        if len(weights) != len(self.sources):
+            raise InputError(
+                f"There are {len(weights)} --weights for {len(self.sources)} sources. Give one for each path "
+                "of --train, and then one for each other file of --partial."
+            )
+        return replace(
+            self, sources=[replace(each, weight=x) for each, x in zip(self.sources, weights, strict=True)]
+        )
+
+    def split_by_labeller(self) -> "TrainingData":
+        """Returns the data with the model-labelled rows of each file as a source of their own."""
+        return replace(self, sources=[part for source in self.sources for part in source.by_labeller()])
+
+    def corrected(self) -> "TrainingData":
+        """Returns the data with each corrected sentence in its original's place."""
+        corrections = Corrections(_files([*self.sources, *self.dev]))
+        # An original with partial or a model's labels is corrected too, but its correction stays as gold.
+        gold = _files([source for source in self.sources if source.provenance.is_gold])
+        placed = set().union(*map(corrections.originals_in, gold))
+        if placed:
+            log.info(f"{len(placed):,} corrected sentences replace their originals.")
+        return self.edited(partial(corrections.apply, placed=placed))
 
     def report_dropped(self) -> dict[str, int]:
         """Warns of each file's dropped spans. Returns their number in the training files, by reason."""
-        for data in [*self.files, *self.dev]:
+        for data in _files([*self.sources, *self.dev]):
             warn_of_dropped(data)
         return dict(sum((Counter(data.dropped) for data in self.files), Counter[str]()))
 
-    def with_held_out_dev(self) -> "TrainingData":
-        """Returns the data with a part of each gold file moved to the dev set."""
-        sources = []
-        dev = []
-        for source in self.sources:
-            if source.provenance.is_gold and source.annotations and (split := hold_out(source.annotations)):
-                source = replace(source, annotations=split[0])
-                dev.append(split[1])
-            sources.append(source)
-        return TrainingData(sources, dev)
+    def with_coverage(self, old: OldTagger | None) -> "TrainingData":
+        """Returns the data with the types that each file covers. Refuses a file that leaves that open."""
+        old_types = frozenset(old.types if old else ())
+        types = old_types.union(*(source.labelled_types for source in self.sources))
+        if not types:
+            paths = " and ".join(source.path for source in self.sources)
+            raise InputError(f"{paths} has no entities. Check it with `maskmill-train ner-check`.")
+        old_sets = old.label_sets if old else set()
+        label_sets = old_sets | {each.labelled_types for each in self.sources if each.provenance.by_people}
 
-    def check_dev(self, known_types: Sequence[str]) -> None:
-        """Refuses a dev set with a type that is not learnt, or a lone gold file that gave no dev set."""
-        source, *others = self.sources
-        if source.provenance.is_gold and not (others or self.dev):
-            raise InputError(
-                f"{source.path} is too small to hold out a dev set from. Give --dev, or add documents."
-            )
-        for data in self.dev:
+        def covered(source: AnySource, label_sets: Collection[frozenset[str]]) -> AnySource:
+            if not source.annotations:
+                return source
+            # A file with the very types of an earlier run's source is more of that source.
+            others = () if source.labelled_types in old_sets else label_sets
+            provenance = find_coverage(source.annotations, source.provenance, self.covers, types, others)
+            # For its own types, the old tagger will show whether the doubt matters.
+            if provenance.doubtful - old_types and has_mostly_negatives(source.annotations):
+                raise unknown_coverage(source.path, provenance, "most of its rows have no span")
+            return replace(source, provenance=provenance)
+
+        self._check_dev_types(types)
+        dev = [covered(source, ()) for source in self.dev]
+        if not old and len(self.sources) == 1 and self.sources[0].provenance.by_people:
+            # With one file and no other labels, a dev file is of the same scheme.
+            dev = [each if each.path in self.covers else each.covering(types) for each in dev]
+        return replace(self, sources=[covered(source, label_sets) for source in self.sources], dev=dev)
+
+    def _check_dev_types(self, known_types: Collection[str]) -> None:
+        for data in _files(self.dev):
             for type in data.types:
                 if type not in known_types:
                     paths = " and ".join(source.path for source in self.sources)
                     raise InputError(
-                        f"{data.path}, {data.first_uses[type]} is of a type that is not in {paths}. "
-                        "Fix it, or add examples of it to the training data."
+                        f"{data.path}, {data.first_uses.get(type, type)} is of a type that is not in "
+                        f"{paths}. Fix it, --rename it, or add examples of it to the training data."
                     )
+
+    def with_held_out_dev(self) -> "TrainingData":
+        """Returns the data with a part of each gold file moved to the dev set."""
+        learnt = _sentences(self.rehearsal.train)
+        sources = []
+        dev = []
+        for source in self.sources:
+            if source.provenance.is_gold and source.annotations:
+                others = [each for each in self.sources if each is not source and each.provenance.by_people]
+                index = SentenceIndex(_files(others))
+                if split := hold_out(source.annotations, index, learnt):
+                    source = replace(source, annotations=split[0])
+                    dev.append(AnnotatedSource(source.path, source.provenance, split[1]))
+            sources.append(source)
+        return replace(self, sources=sources, dev=dev)
+
+    def without_dev_text(self) -> "TrainingData":
+        """Returns the data with no dev sentence in any source, and no new sentence in the rehearsal."""
+        in_dev = SentenceIndex(self.files).without_boilerplate(_sentences(self.dev))
+        # If nothing would be left, the user means to score on the training text, and is warned.
+        sources = list(filter(None, (source.without(in_dev) for source in self.sources))) or self.sources
+        if not (self.rehearsal.train or self.rehearsal.dev):
+            return replace(self, sources=sources, dev_text=in_dev)
+
+        in_train = SentenceIndex(_files(sources)).without_boilerplate(_sentences(sources))
+        rehearsal = Rehearsal(
+            _edited(self.rehearsal.train, partial(without_sentences, unwanted=in_dev | in_train)),
+            _edited(self.rehearsal.dev, partial(without_sentences, unwanted=in_train)),
+        )
+        return replace(self, sources=sources, dev_text=in_dev, rehearsal=rehearsal)
 
 
 def read_training_data(
-    train: Sequence[str], partial: Sequence[str], dev: str | None, options: AnnotationOptions
+    train: Sequence[str],
+    partial: Sequence[str],
+    dev: str | None,
+    covers: Sequence[str],
+    options: AnnotationOptions,
 ) -> TrainingData:
     """Reads the sources in the order given. A file in both `train` and `partial` is one partial source."""
-    partial_paths = {storage.absolute(path): path for path in partial}
-    train_paths = {storage.absolute(path) for path in train}
-    paths = [*train, *(path for absolute, path in partial_paths.items() if absolute not in train_paths)]
+    partial_paths = {real_path(path): path for path in partial}
+    train_paths = set(map(real_path, train))
+    paths = [*train, *(path for real, path in partial_paths.items() if real not in train_paths)]
     if not paths:
         raise InputError("Give --train: an annotated file, or a folder that `maskmill-data label` wrote.")
-    sources = [read_source(path, storage.absolute(path) in partial_paths, options) for path in paths]
-    return TrainingData(sources, [AnnotatedSource.read(dev, False, options).annotations] if dev else [])
+    sources = [read_source(path, real_path(path) in partial_paths, options) for path in paths]
+    dev_sources = [AnnotatedSource.of(read_gold(dev, options))] if dev else []
+    if dev and not dev_sources[0].labelled_types:
+        raise InputError(f"{dev} has no entities. Check it with `maskmill-train ner-check`.")
+    annotated = [file.path for file in _files([*sources, *dev_sources])]
+    return TrainingData(sources, dev_sources, parse_covers(covers, annotated), options.renaming)

@@ -51,4 +51,9 @@ class ExtraInputs(TermOptions):
     partial: tuple[str, ...] = option(
         (), "annotations in which only the marked spans are known", metavar="FILE"
     )
+    covers: tuple[str, ...] = option(
+        (),
+        "the types that a file labels completely (default: those that occur in it)",
+        metavar="FILE=TYPE,TYPE|all",
+    )
     terms: tuple[str, ...] = option((), "term lists, whose matches the tagger sees", metavar="LIST")

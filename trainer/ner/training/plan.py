@@ -34,6 +34,7 @@ _BEFORE_RECORDED: dict[str, Any] = {
     "pooling": "first",
     "no_shapes": True,
     "fresh_head": True,
+    "rehearses": False,
 }
 
 
@@ -47,6 +48,7 @@ class TrainingPlan:
     architecture: str = "transformer"
     head: str = "crf"
     fresh_head: bool = False
+    rehearses: bool = True  # Whether a tagger that is continued is also trained on its old text.
     no_shapes: bool = False
     pooling: Pooling
     context: int = 0

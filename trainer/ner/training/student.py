@@ -1,8 +1,5 @@
 """The tagger that a plan trains: its settings, fitted to the data, and the weights that it starts from."""
 
-from collections.abc import Iterable
-from itertools import groupby
-
 import numpy as np
 
 from maskmill.annotations.tags import iob2_labels
@@ -18,13 +15,14 @@ from trainer.models.folder import StoredModel
 from trainer.ner.data.examples import Student
 from trainer.ner.data.findability import choose_longest_span, choose_splitting, lengths_in_words
 from trainer.ner.data.layout import fit_crossings, has_own_spacing
+from trainer.ner.data.old_tagger import OldTagger
 from trainer.ner.data.tokenized_files import TokenizedFiles
 from trainer.ner.data.training_data import TrainingData
 from trainer.ner.evaluation.calibration import UNCALIBRATED
 from trainer.ner.model.architectures import ARCHITECTURES
 from trainer.ner.model.heads import HEADS
 from trainer.ner.model.heads.base import Head
-from trainer.ner.model.tagging_model import HEAD_DROPOUT, TaggingModel
+from trainer.ner.model.tagging_model import HEAD_DROPOUT
 from trainer.ner.training.plan import TrainingPlan
 
 _BREAK_NAMES = {
@@ -57,14 +55,6 @@ def _check_head(head: type[Head], types: list[str], data: TrainingData, terms: T
             )
 
 
-def _warn_of_look_alike_types(types: Iterable[str]) -> None:
-    for _, group in groupby(sorted(set(types), key=lambda type: (type.casefold(), type)), str.casefold):
-        if len(spellings := list(group)) > 1:
-            log.warning(
-                f"{' and '.join(spellings)} are taken for different types. If they are one, rename one."
-            )
-
-
 def _choose_units(data: TrainingData, tokenized: TokenizedFiles) -> Splitting:
     units = choose_splitting(data.files, tokenized)
     for source in data.sources:
@@ -77,8 +67,11 @@ def _choose_units(data: TrainingData, tokenized: TokenizedFiles) -> Splitting:
     return units
 
 
-def _crossings(data: TrainingData, old: TaggingModel | None) -> Crossings:
-    inherited = [old.settings.crossings] if old else []
+def _crossings(data: TrainingData, old: OldTagger | None) -> Crossings:
+    inherited = []
+    if old:
+        crossings = old.model.settings.crossings
+        inherited.append({kind: tuple(old.renaming.types(types)) for kind, types in crossings.items()})
     crossings = fit_crossings([passage for file in data.files for passage in file.passages], inherited)
     for kind, types in crossings.items():
         if types:
@@ -87,11 +80,11 @@ def _crossings(data: TrainingData, old: TaggingModel | None) -> Crossings:
 
 
 def _features(
-    plan: TrainingPlan, old: TaggingModel | None, data: TrainingData, terms: TermList | None
+    plan: TrainingPlan, old: OldTagger | None, data: TrainingData, terms: TermList | None
 ) -> tuple[Feature, ...]:
     features: list[Feature] = []
     if not (plan.no_shapes or HEADS[plan.head].runs_in_transformers):
-        inherited = old.settings.features if old else SPELLING_FEATURES
+        inherited = old.model.settings.features if old else SPELLING_FEATURES
         features = [feature for feature in inherited if feature != "term_ids"]
         samples = (
             each.annotations.passages if each.annotations else each.validation_passages()
@@ -102,17 +95,31 @@ def _features(
     return (*features, "term_ids") if terms else tuple(features)
 
 
-def _longest_span(lengths: np.ndarray, old: TaggingModel | None) -> int:
-    longest = max(choose_longest_span(lengths), old.settings.longest_span if old else 0)
+def _longest_span(lengths: np.ndarray, old: OldTagger | None) -> int:
+    longest = max(choose_longest_span(lengths), old.model.settings.longest_span if old else 0)
     too_long = int((lengths > longest).sum())
     log.info(f"Spans of up to {longest} words can be found. {too_long:,} of the {len(lengths):,} are longer.")
     return longest
 
 
+def _calibration(data: TrainingData, old: OldTagger | None) -> tuple[float, float]:
+    """Returns the old tagger's calibration, unless the dev set is large enough to fit it again."""
+    kept = old.model.settings.calibration if old and not data.has_large_dev else None
+    return kept or UNCALIBRATED
+
+
+def _label_sets(data: TrainingData, old: OldTagger | None) -> tuple[tuple[str, ...], ...]:
+    provenances = [source.provenance for source in data.sources]
+    label_sets = {each.types for each in provenances if not each.doubtful}.union(
+        old.label_sets if old else ()
+    )
+    return tuple(sorted(tuple(sorted(types)) for types in label_sets if types))
+
+
 def new_student(
     plan: TrainingPlan,
     start: StoredModel,
-    old: TaggingModel | None,
+    old: OldTagger | None,
     data: TrainingData,
     terms: TermList | None,
     seed: int,
@@ -120,11 +127,10 @@ def new_student(
 ) -> Student:
     """Returns the tagger to train. `old` is `start` as a tagger, if its head is kept."""
     head = HEADS[plan.head]
-    if old and old.terms:
-        terms = old.terms.merged(terms) if terms else old.terms
-    types = sorted(data.types.union(old.settings.types if old else ()))
+    if old and old.model.terms:
+        terms = old.model.terms.merged(terms) if terms else old.model.terms
+    types = sorted(data.types.union(old.types if old else ()))
     _check_head(head, types, data, terms)
-    _warn_of_look_alike_types([*types, *(terms.types if terms else ())])
 
     crossings = _crossings(data, old) if plan.sees_layout else {}
     tokenized = TokenizedFiles(start.tokenizer, SentenceRules(plan.rules_version, crossings))
@@ -142,12 +148,13 @@ def new_student(
         architecture=plan.architecture,
         head=plan.head,
         longest_span=longest_span,
-        span_threshold=old.settings.span_threshold if old else _SPAN_THRESHOLD,
+        span_threshold=old.model.settings.span_threshold if old else _SPAN_THRESHOLD,
         features=_features(plan, old, data, terms),
         rules_version=plan.rules_version,
         crossings=crossings,
-        abbreviations=bool(old and old.settings.abbreviations),
-        calibration=UNCALIBRATED,
+        abbreviations=bool(old and old.model.settings.abbreviations),
+        calibration=_calibration(data, old),
+        label_sets=_label_sets(data, old),
     )
 
     config = start.config.with_dropout(plan.dropout)
@@ -158,6 +165,6 @@ def new_student(
         )
         model.start_from(start, seed)
         if old:
-            model.head.inherit(start.tensors, old.settings)
-            model.inherit_features(old)
-    return Student(model, tokenized, old.predictor() if old else None)
+            model.head.inherit(start.tensors, old.model.settings, old.renaming)
+            model.inherit_features(old.model)
+    return Student(model, tokenized, old)

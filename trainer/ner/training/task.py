@@ -87,7 +87,7 @@ class FineTuning(Task):
         return {"loss": ops.sum(losses), "rows": ops.sum(words[:, 0]), "units": ops.sum(words)}
 
     def validate(self, is_last: bool) -> Scores:
-        return self._validation.score(self._model.predictor())
+        return self._validation.score(self._model.predictor(), is_last)
 
     def export(self, folder: str, tensors: Tensors, scores: Scores) -> None:
         while self.run_files:

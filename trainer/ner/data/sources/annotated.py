@@ -2,18 +2,23 @@
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from maskmill.annotations.annotated_file import AnnotatedFile
 from maskmill.annotations.options import AnnotationOptions
+from maskmill.annotations.passage import Documents
 from maskmill.annotations.reading import read_annotations
 from maskmill.base.errors import InputError
+from maskmill.base.terminal import log
 from maskmill.outputs.folder import refuse_unfinished
 from maskmill.sampling.random_stream import RandomStream
+from trainer.ner.data.covers import unknown_coverage
+from trainer.ner.data.dev_text import Sentences, documents_of, sentences_of, without_sentences
 from trainer.ner.data.examples import Examples, Student
+from trainer.ner.data.gold import rows_by
 from trainer.ner.data.provenance import Provenance
 from trainer.ner.data.rare_tokens import count_in_file
 from trainer.ner.data.seen_text import SeenText
@@ -59,16 +64,57 @@ class AnnotatedSource(Source):
     @classmethod
     def of(cls, data: AnnotatedFile, is_partial: bool = False) -> Self:
         types = frozenset(data.types)
-        if not types:
-            raise InputError(f"{data.path} has no entities. Check it with `maskmill-train ner-check`.")
+        if is_partial and not types:
+            raise InputError(f"{data.path} has no entities, so as --partial it says nothing. Leave it out.")
         return cls(data.path, Provenance(partial=types) if is_partial else Provenance(complete=types), data)
 
     def fingerprint(self) -> str:
         return self.annotations.fingerprint()
 
+    @property
+    def labelled_types(self) -> frozenset[str]:
+        return frozenset(self.annotations.types)
+
+    def covering(self, types: frozenset[str]) -> Self:
+        """Returns the source as one that labels these types completely, unless its file says otherwise."""
+        return self if self.annotations.covers else replace(self, provenance=Provenance(types))
+
+    def by_labeller(self) -> list[Self]:
+        if not self.annotations.model_labelled:
+            return [self]
+        parts = []
+        for by_people in (True, False):
+            rows = rows_by(self.annotations, by_people)
+            share = len(rows.passages) / len(self.annotations.passages)
+            provenance = replace(self.provenance, by_people=by_people)
+            parts.append(
+                replace(
+                    self, provenance=provenance, annotations=rows, weight=self.weight and self.weight * share
+                )
+            )
+        return [part for part in parts if part.annotations.passages]
+
+    def without(self, dev: Sentences) -> Self | None:
+        kept = without_sentences(self.annotations, dev)
+        if kept.passages == self.annotations.passages:
+            return self
+        if not kept.passages:
+            return None
+        shared = sentences_of(self.annotations.passages) & dev
+        log.info(f"{len(shared):,} sentences of {self.path} are in the dev set, and are not trained on.")
+        return replace(self, annotations=kept)
+
+    def sample(self) -> Documents:
+        return documents_of(self.annotations)
+
     def stream(self, student: Student, seed: int) -> ShuffledExamples:
         types = student.model.settings.types
         text = student.tokenize(self.annotations)
         known = from_annotations(self.annotations.passages, text, types, self.provenance.miss_rates(types))
+        known = student.with_old_types(known)
+        if doubtful := np.isin(types, list(self.provenance.doubtful))[known.spans.type].sum():
+            raise unknown_coverage(
+                self.path, self.provenance, f"the old tagger finds {doubtful:,} of those there"
+            )
         counts = count_in_file(self.annotations, text, len(student.model.tokenizer.pieces))
         return ShuffledExamples(student.examples(known), counts, SeenText.of(self.annotations), seed)

@@ -2,14 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, Self
 
 import numpy as np
 
 from maskmill.annotations.annotated_file import AnnotatedFile
 from maskmill.annotations.options import AnnotationOptions
-from maskmill.annotations.passage import Passage
+from maskmill.annotations.passage import Documents, Passage
+from trainer.ner.data.dev_text import Sentences
 from trainer.ner.data.examples import Examples, Student
 from trainer.ner.data.provenance import Provenance
 from trainer.ner.data.seen_text import SeenText
@@ -37,6 +38,7 @@ class Source(ABC):
     path: str
     provenance: Provenance
     annotations: AnnotatedFile | None  # Its text and spans, if they are in memory.
+    weight: float | None = field(default=None, kw_only=True)  # From --weights.
 
     is_tagged_by_word: ClassVar[bool] = False  # Whether it is already split into words, each with one tag.
 
@@ -48,6 +50,23 @@ class Source(ABC):
     @abstractmethod
     def fingerprint(self) -> str:
         """Tells whether a resumed run was given the same data, even if it has moved."""
+
+    @property
+    def labelled_types(self) -> frozenset[str]:
+        """The types that it has labels of."""
+        return self.provenance.types
+
+    def by_labeller(self) -> list[Self]:
+        """Returns the part that people labelled, and the part that a model did, as far as there are any."""
+        return [self]
+
+    @abstractmethod
+    def without(self, dev: Sentences) -> Self | None:
+        """Returns the source without these sentences, or None if it has no others."""
+
+    @abstractmethod
+    def sample(self) -> Documents:
+        """Returns documents that a later run can rehearse on."""
 
     @abstractmethod
     def stream(self, student: Student, seed: int) -> ExampleStream: ...

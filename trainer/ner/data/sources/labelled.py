@@ -1,23 +1,27 @@
 """A corpus from `maskmill-data label` as a source. It is streamed with tf.data."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, groupby, islice, pairwise
+from itertools import chain, filterfalse, groupby, islice, pairwise
 from operator import itemgetter
 from typing import Self
 
 import numpy as np
 
 from maskmill.annotations.options import AnnotationOptions
-from maskmill.annotations.passage import Passage
+from maskmill.annotations.passage import Documents, Passage
+from maskmill.annotations.renaming import Renaming
 from maskmill.base import storage
 from maskmill.base.errors import InputError
+from maskmill.base.terminal import log
 from maskmill.dataset.manifest import TOKENIZER
 from maskmill.labelling.corpus import LabelledCorpus, is_labelled_corpus
 from maskmill.labelling.records import LabelledText, decode_passages, decode_records, decode_sentences
+from maskmill.labelling.teacher_alignment import as_iob2_marginals
 from maskmill.tagging.windows import SPECIAL_TOKENS
 from maskmill.tokenizer.tokenizer import Tokenizer
+from trainer.ner.data.dev_text import Sentences
 from trainer.ner.data.examples import Examples, Student
 from trainer.ner.data.provenance import Provenance
 from trainer.ner.data.rare_tokens import count_documents
@@ -34,6 +38,8 @@ _MOST_VALIDATION_SENTENCES = 2000
 @dataclass(frozen=True)
 class LabelledSource(Source):
     corpus: LabelledCorpus
+    renaming: Renaming
+    left_out: frozenset[bytes] = frozenset()  # The records that hold dev text.
 
     is_tagged_by_word = True
 
@@ -51,9 +57,41 @@ class LabelledSource(Source):
         if not corpus.manifest.records("train"):
             raise InputError(f"{path} has no sentences to train on. Label more text.")
         corpus.check_shard_sizes()
-        by_teacher = frozenset(corpus.manifest.teacher_types)
-        by_terms = frozenset(corpus.manifest.term_types) - by_teacher
-        return cls(path, Provenance(by_teacher, by_terms, by_people=False), None, corpus)
+        by_teacher = frozenset(options.renaming.types(corpus.manifest.teacher_types))
+        by_terms = frozenset(options.renaming.types(corpus.manifest.term_types)) - by_teacher
+        return cls(path, Provenance(by_teacher, by_terms, by_people=False), None, corpus, options.renaming)
+
+    def batches(self, split: str) -> Iterator[list[bytes]]:
+        """Yields the records of a split in stored order, but for those that are left out."""
+        records = filterfalse(self.left_out.__contains__, self.corpus.records(split))
+        while batch := list(islice(records, _RECORDS_AT_ONCE)):
+            yield batch
+
+    def without(self, dev: Sentences) -> Self | None:
+        in_dev = [
+            record
+            for batch in (self.batches("train") if dev else ())
+            for record, text in zip(batch, decode_sentences(batch)[0], strict=True)
+            if not dev.isdisjoint(sentence_hashes(text))
+        ]
+        if len(in_dev) == self.corpus.manifest.records("train"):
+            return None
+        if in_dev:
+            log.info(f"{len(in_dev):,} sentences of {self.path} are in the dev set, and are not trained on.")
+        return replace(self, left_out=frozenset(in_dev))
+
+    def sample(self) -> Documents:
+        records = next(self.batches("train"))
+        by_document = defaultdict(list)
+        for id, passage in zip(decode_sentences(records)[1], self._passages(records), strict=True):
+            by_document[id].append(passage)
+        if self.corpus.manifest.stats.documents > 1:
+            return list(by_document.values())
+        return [[passage] for passage in chain.from_iterable(by_document.values())]
+
+    def _passages(self, records: list[bytes]) -> list[Passage]:
+        passages = decode_passages(records, self.corpus.manifest)
+        return [passage._replace(spans=self.renaming.spans(passage.spans)) for passage in passages]
 
     def fingerprint(self) -> str:
         return self.corpus.fingerprint()
@@ -68,15 +106,13 @@ class LabelledSource(Source):
         return _StreamedRecords(self, student, seed)
 
     def texts(self) -> Iterator[str]:
-        records = self.corpus.records("train")
-        while batch := list(islice(records, _RECORDS_AT_ONCE)):
+        for batch in self.batches("train"):
             sentences, document_ids, _, _ = decode_sentences(batch)
             for _, document in groupby(zip(document_ids, sentences, strict=True), itemgetter(0)):
                 yield "\n\n".join(sentence for _, sentence in document)
 
     def validation_passages(self) -> list[Passage]:
-        records = list(islice(self.corpus.records("validation"), _MOST_VALIDATION_SENTENCES))
-        return decode_passages(records, self.corpus.manifest)
+        return self._passages(next(self.batches("validation"), [])[:_MOST_VALIDATION_SENTENCES])
 
 
 class _StreamedRecords(ExampleStream):
@@ -89,7 +125,7 @@ class _StreamedRecords(ExampleStream):
         self._seed = seed
 
         stats = self._manifest.stats
-        self.size = self._manifest.records("train")
+        self.size = 0
         self.longest_window = min(stats.longest_tokens + SPECIAL_TOKENS, student.model.settings.max_length)
         self.most_words = stats.longest_words
         self.document_counts = np.zeros(len(student.model.tokenizer.pieces), np.int64)
@@ -97,12 +133,12 @@ class _StreamedRecords(ExampleStream):
         deque(self._survey("validation"), 0)
 
     def _survey(self, split: str) -> Iterator[int]:
-        """Adds a split's documents to `document_counts`. Yields the hash of each of its sentences."""
+        """Counts a split's records and documents. Yields the hash of each of its sentences."""
         marks_documents = self._manifest.stats.documents > 1
         counted = np.zeros(0, np.int64)  # The tokens of the last document, which the next batch may continue.
         last_id = None
-        records = self._source.corpus.records(split)
-        while batch := list(islice(records, _RECORDS_AT_ONCE)):
+        for batch in self._source.batches(split):
+            self.size += len(batch) if split == "train" else 0
             texts, ids, token_ids, lengths = decode_sentences(batch)
             keys = [last_id, *(ids if marks_documents else texts)]
             documents = np.cumsum([0, *(key != before for before, key in pairwise(keys))])
@@ -124,24 +160,28 @@ class _StreamedRecords(ExampleStream):
         shards = tf.data.Dataset.from_tensor_slices(paths).shuffle(len(paths), self._seed)
         records = shards.interleave(tf.data.TFRecordDataset, _SHARDS_AT_ONCE)
         records = without_autotuning(records.shuffle(_SHUFFLE_BUFFER, self._seed).repeat())
+        series = chain.from_iterable(records.batch(_RECORDS_AT_ONCE).as_numpy_iterator())
+        series = islice(filterfalse(self._source.left_out.__contains__, series), first_draw * count, None)
         try:
-            for drawn in records.skip(first_draw * count).batch(count).as_numpy_iterator():
-                labelled = decode_records(drawn.tolist(), self._manifest)
-                yield [self._student.examples(self._supervision(labelled))]
+            while True:
+                labelled = decode_records(list(islice(series, count)), self._manifest)
+                yield [self._student.examples(self._student.with_old_types(self._supervision(labelled)))]
         except tf.errors.DataLossError:
             raise InputError(f"A shard of {folder} is damaged. `maskmill-data verify` tells which.") from None
 
     def _supervision(self, labelled: LabelledText) -> Supervision:
         stored_types = self._manifest.types
+        new_names = list(map(self._source.renaming, stored_types))
         types = self._student.model.settings.types
         text, probabilities, matches = labelled
         miss_rates = self._source.provenance.miss_rates(types)
         by_word = np.tile(miss_rates, (text.word_count, 1))
-        supervision = Supervision(text, matches.renumbered(stored_types, types), by_word)
+        supervision = Supervision(text, matches.renumbered(new_names, types), by_word)
         if probabilities is None:
             return supervision
         if not miss_rates.any():
-            return replace(supervision, teacher=probabilities)
+            labels = ["O", *(f"{prefix}-{name}" if name else "O" for name in new_names for prefix in "BI")]
+            return replace(supervision, teacher=as_iob2_marginals(probabilities, labels, types))
 
         # The teacher's O may be of a type that it doesn't know, so only its best entities are used.
-        return replace(supervision, spans=labelled.merged_spans(stored_types).renumbered(stored_types, types))
+        return replace(supervision, spans=labelled.merged_spans(stored_types).renumbered(new_names, types))

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from maskmill.annotations.renaming import Renaming
 from maskmill.tagging.settings import TaggerSettings
 from maskmill.tagging.viterbi import CrfScores
 from trainer.models.layers import Linear
@@ -48,8 +49,8 @@ class Head(ABC):
         """Returns each sentence's loss (B,), given its words' scores (B, T, width), with the padding last."""
 
     @abstractmethod
-    def inherit(self, tensors: Tensors, old: TaggerSettings) -> None:
-        """Take over the weights of a head of the same kind, whose types are among this one's."""
+    def inherit(self, tensors: Tensors, old: TaggerSettings, renaming: Renaming) -> None:
+        """Take over the weights of a head of the same kind, whose renamed types are among this one's."""
 
     def crf_scores(self) -> CrfScores | None:
         """Returns the weights that the decoder needs, as they are now."""

@@ -6,6 +6,7 @@ Shapes: B sentences, T words, K labels.
 import numpy as np
 from keras import ops
 
+from maskmill.annotations.renaming import Renaming
 from maskmill.tagging.settings import TaggerSettings
 from maskmill.tagging.viterbi import CrfScores, allowed_transitions
 from trainer.models.weights import Tensors
@@ -68,9 +69,9 @@ class CrfHead(SoftmaxHead):
         of_starting = ops.matmul(ending, transitions) * starting_share
         return ops.sum(of_continuing + of_starting, (1, 2))
 
-    def inherit(self, tensors: Tensors, old: TaggerSettings) -> None:
-        super().inherit(tensors, old)
-        rows = self.old_rows(old)
+    def inherit(self, tensors: Tensors, old: TaggerSettings, renaming: Renaming) -> None:
+        super().inherit(tensors, old, renaming)
+        rows = self.old_rows(old, renaming)
         self.crf.transitions.assign(tensors["crf.transitions"][np.ix_(rows, rows)])
         self.crf.start.assign(tensors["crf.start"][rows])
         self.crf.end.assign(tensors["crf.end"][rows])

@@ -6,6 +6,8 @@ Shapes: B sentences, T words, K labels.
 import numpy as np
 from keras import ops
 
+from maskmill.annotations.renaming import Renaming
+from maskmill.annotations.tags import split_tag
 from maskmill.tagging.settings import TaggerSettings
 from trainer.models.weights import Tensors
 from trainer.ner.data.supervision import Supervision
@@ -54,13 +56,17 @@ class SoftmaxHead(Head):
             losses -= self.expected_score(scores, targets["tag_probabilities"], is_word)
         return losses
 
-    def old_rows(self, old: TaggerSettings) -> list[int]:
+    def old_rows(self, old: TaggerSettings, renaming: Renaming) -> list[int]:
         """Returns the index of each label among the old labels, or that of O if it is new."""
-        return [old.labels.index(label if label in old.labels else "O") for label in self.settings.labels]
+        row_of = {"O": old.labels.index("O")}
+        for row, label in enumerate(old.labels):
+            prefix, type = split_tag(label)
+            row_of.setdefault(f"{prefix}-{renaming(type)}", row)
+        return [row_of.get(label, row_of["O"]) for label in self.settings.labels]
 
-    def inherit(self, tensors: Tensors, old: TaggerSettings) -> None:
-        rows = self.old_rows(old)
-        is_new = ~np.isin(self.settings.labels, old.labels)
+    def inherit(self, tensors: Tensors, old: TaggerSettings, renaming: Renaming) -> None:
+        rows = self.old_rows(old, renaming)
+        is_new = np.equal(rows, old.labels.index("O")) & np.not_equal(self.settings.labels, "O")
         assert self.classifier.bias is not None
         self.classifier.weight.assign(tensors["classifier.weight"][rows])
         self.classifier.bias.assign(tensors["classifier.bias"][rows] + _NEW_LABEL_BIAS * is_new)

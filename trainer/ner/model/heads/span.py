@@ -6,6 +6,7 @@ Shapes: B sentences, T words, C types, W words in the longest span, D `QUERY_SIZ
 import numpy as np
 from keras import ops
 
+from maskmill.annotations.renaming import Renaming
 from maskmill.tagging.settings import TaggerSettings
 from maskmill.tagging.span_decoding import PLACES, PRIOR_LOGIT, QUERY_SIZE, ROTARY_SPEEDS, SCORES_PER_TYPE
 from trainer.models.weights import Tensors
@@ -79,11 +80,13 @@ class SpanHead(Head):
         is_in_sentence = ops.stack(_last_words(is_word, longest_span), 2)  # (B, T, W)
         return ops.sum(ops.where(is_in_sentence[..., None], losses, 0.0), (1, 2, 3))
 
-    def inherit(self, tensors: Tensors, old: TaggerSettings) -> None:
-        new_row = {name: row for row, name in enumerate(self.output_names(self.settings))}
-        rows = [new_row[name] for name in self.output_names(old)]
+    def inherit(self, tensors: Tensors, old: TaggerSettings, renaming: Renaming) -> None:
+        types = self.settings.types
         for name in ("weight", "bias"):
             variable = getattr(self.classifier, name)
-            values = np.array(variable.numpy())
-            values[rows] = tensors[f"classifier.{name}"]
-            variable.assign(values)
+            by_type = np.split(np.array(variable.numpy()), len(types))
+            old_by_type = np.split(tensors[f"classifier.{name}"], len(old.types))
+            for old_type, values in zip(old.types, old_by_type, strict=True):
+                if type := renaming(old_type):
+                    by_type[types.index(type)] = values
+            variable.assign(np.concatenate(by_type))

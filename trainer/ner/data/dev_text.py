@@ -1,0 +1,77 @@
+"""Keeping the dev set's sentences out of every source that is trained on."""
+
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
+
+from maskmill.annotations.annotated_file import AnnotatedFile
+from maskmill.annotations.passage import Documents, Passage
+from maskmill.annotations.tags import Span
+from trainer.ner.data.seen_text import hashed_sentences, sentence_hashes
+
+_BOILERPLATE_DOCUMENTS = 3  # A sentence that so many documents have, such as a line of a form, is no leak.
+
+Sentences = frozenset[int]
+"""The hashes of some sentences."""
+
+
+def sentences_of(passages: Iterable[Passage]) -> Sentences:
+    return frozenset(chain.from_iterable(sentence_hashes(passage.text) for passage in passages))
+
+
+def documents_of(data: AnnotatedFile) -> Documents:
+    """Returns a file's documents, or each of its passages if it marks none."""
+    return data.documents if len(data.documents) > 1 else [[passage] for passage in data.passages]
+
+
+class SentenceIndex:
+    """The documents of some files that each sentence occurs in. Copies of a document are one."""
+
+    def __init__(self, files: Sequence[AnnotatedFile]) -> None:
+        self._documents: dict[int, set[Sentences]] = defaultdict(set)
+        for document in map(sentences_of, chain.from_iterable(map(documents_of, files))):
+            for sentence in document:
+                self._documents[sentence].add(document)
+
+    def without_boilerplate(self, sentences: Sentences) -> Sentences:
+        return frozenset(key for key in sentences if len(self._documents[key]) < _BOILERPLATE_DOCUMENTS)
+
+    def has_more_of(self, passages: Sequence[Passage]) -> bool:
+        """Returns whether a document has a part of this text, and other text too."""
+        sentences = sentences_of(passages)
+        shared = self.without_boilerplate(sentences)
+        return any(not document <= sentences for key in shared for document in self._documents[key])
+
+
+def _part(passage: Passage, start: int, end: int) -> Passage:
+    """Returns a stretch of a passage. What it has of a span that reaches beyond it is unknown."""
+    inside = [span for span in passage.spans if start <= span.start and span.end <= end]
+    cut = [*passage.unknown, *((span.start, span.end) for span in set(passage.spans) - set(inside))]
+    unknown = sorted((max(first, start) - start, min(last, end) - start) for first, last in cut)
+    return passage._replace(
+        text=passage.text[start:end],
+        spans=[Span(type, first - start, last - start) for type, first, last in inside],
+        unknown=[(first, last) for first, last in unknown if first < last],
+        concepts={},
+    )
+
+
+def _other_parts(passage: Passage, unwanted: Container[int]) -> Iterator[Passage]:
+    """Yields the stretches of a passage that lie around the unwanted sentences."""
+    sentences = list(hashed_sentences(passage.text))
+    cuts = [(start, end) for start, end, key in sentences if key in unwanted]
+    if not cuts:
+        yield passage
+    elif len(cuts) < len(sentences) and not passage.words:
+        edges = [0, *chain.from_iterable(cuts), len(passage.text)]
+        for start, end in zip(edges[::2], edges[1::2], strict=True):
+            if passage.text[start:end].strip():
+                yield _part(passage, start, end)
+
+
+def without_sentences(data: AnnotatedFile, unwanted: Container[int]) -> AnnotatedFile:
+    documents = [
+        [part for each in document for part in _other_parts(each, unwanted)] for document in data.documents
+    ]
+    return replace(data, documents=list(filter(None, documents)))

@@ -1,0 +1,41 @@
+"""What a run writes down about its inputs: checksums for resuming, and a command for the model card."""
+
+from typing import Any
+
+from maskmill.terms.term_list import TermList
+from trainer.models.folder import StoredModel
+from trainer.ner.data.training_data import TrainingData
+from trainer.ner.training.plan import TrainingPlan
+from trainer.training.model_card import Command, public_name
+
+
+def fingerprints(data: TrainingData, terms: TermList | None) -> dict[str, Any]:
+    """Returns the settings that tell whether a resumed run has the same data, even if it has moved."""
+    provenances = {f"source {number}": each.provenance for number, each in enumerate(data.sources, 1)}
+    return {
+        "train": " and ".join(source.fingerprint() for source in data.sources),
+        "partial": [name for name, each in provenances.items() if each.by_people and not each.complete],
+        "covers": [",".join(sorted(source.provenance.complete)) for source in [*data.sources, *data.dev]],
+        "rename": dict(data.renaming.new_names),
+        "dev": " and ".join(source.fingerprint() for source in data.dev) or None,
+        "terms": terms and terms.fingerprint(),
+    }
+
+
+def card_command(
+    start: StoredModel, plan: TrainingPlan, given: TrainingData, terms: TermList | None
+) -> Command:
+    """Returns the command that trains the tagger again, with a description in place of each path."""
+    inputs: dict[str, list[str]] = {"train": [], "partial": [], "dev": []}
+    covers = []
+    for source in [*given.sources, *given.dev]:
+        is_partial = source.provenance.by_people and source.provenance.partial
+        flag = "dev" if any(source is each for each in given.dev) else "partial" if is_partial else "train"
+        inputs[flag].append(source.provenance.describe())
+        if source.path in given.covers:
+            covers.append(f"{flag.upper()}_{len(inputs[flag])}={given.covers[source.path]}")
+    inputs["terms"] = [f"{len(terms):,} terms"] if terms else []
+    rename = [f"{old}={new}" for old, new in given.renaming.new_names.items()]
+    return Command(
+        "ner-train", public_name(start), inputs, plan.flags() | {"covers": covers, "rename": rename}
+    )
