@@ -83,7 +83,7 @@ def test_one_file_for_each_type_partial_labels_and_a_term_list(train_command, mi
     )
     assert json.loads(result.out)["f1"] > 0.85
     assert "labels for PER. It gives 50%" in result.err and "partial labels for LOC" in result.err
-    assert "LOC and Loc are taken for different types" in result.err
+    assert "5 concepts of LOC, PER" in result.err
 
     (tmp_path / "terms").unlink()  # The list travels with the model and its export.
     trainer.export(tmp_path / "run", tmp_path / "export")
