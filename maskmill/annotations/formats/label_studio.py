@@ -12,6 +12,7 @@ from maskmill.annotations.numbered_rows import PlacedRows, as_row, has_list_of
 from maskmill.annotations.options import AnnotationOptions
 from maskmill.annotations.provenance import UNNAMED_MODEL, has_changed, with_provenance
 from maskmill.annotations.shapes.rows import flatten
+from maskmill.annotations.shapes.spans import is_plainly_a_span
 from maskmill.base.errors import InputError
 from maskmill.corpus.problems import BadRow
 
@@ -84,9 +85,14 @@ def _region_lists(row: Any) -> list[Any]:
     return [regions for regions in lists if "start" in regions[0] and label_keys & set(regions[0])]
 
 
+def _has_bare_spans(task: dict[str, Any]) -> bool:
+    """Whether its `annotations` are spans, as in another tool's rows."""
+    return has_list_of(task, "annotations", dict | list) and is_plainly_a_span(task["annotations"][0])
+
+
 def recognizes(row: Any) -> bool:
     if _is_task(row):
-        return bool({"annotations", "predictions"} & set(row))
+        return bool({"annotations", "predictions"} & set(row)) and not _has_bare_spans(row)
     return bool(_region_lists(row)) or (isinstance(row, dict) and row.keys() >= set(_ANNOTATION_KEYS[:3]))
 
 
@@ -142,13 +148,13 @@ def _full_task(stored: _StoredTask, line: int, place: str) -> _Task:
 def _tasks(rows: PlacedRows) -> list[_Task]:
     tasks: dict[str, _Task] = {}
     for line, place, value in rows:
+        if not recognizes(value) and flatten(line, place, value).span_lists:
+            raise BadRow(line, MIXED_FORMATS)
         if _is_task(value):
             tasks[place] = _full_task(as_row(value, _StoredTask, line), line, place)
             continue
         row = as_row(value, dict, line)
         regions = [region for regions in _region_lists(row) for region in regions]
-        if not recognizes(row) and flatten(line, place, row).span_lists:
-            raise BadRow(line, MIXED_FORMATS)
         fields = {name: each for name, each in row.items() if name not in (*_ANNOTATION_KEYS, "id")}
         identity = ascii([row.get("id", place), [each for each in fields.values() if isinstance(each, str)]])
         task = tasks.setdefault(identity, _Task(place, fields, [], []))

@@ -10,7 +10,12 @@ from maskmill.annotations.numbered_rows import PlacedRows, as_row
 from maskmill.annotations.offset_units import with_exclusive_ends
 from maskmill.annotations.options import AnnotationOptions
 from maskmill.annotations.provenance import PEOPLES_FIELDS, UNNAMED_MODEL, with_provenance
-from maskmill.annotations.shapes.choosing import choose_spans_fields, choose_text_field, text_candidates
+from maskmill.annotations.shapes.choosing import (
+    PRODIGY_ANSWERS,
+    choose_spans_fields,
+    choose_text_field,
+    text_candidates,
+)
 from maskmill.annotations.shapes.rows import TEXT_NAME, Row, document_rows
 from maskmill.base.errors import InputError
 from maskmill.corpus.problems import BadRow
@@ -107,7 +112,7 @@ def _is_from_a_model(rows: Sequence[Row], name: str) -> bool:
 
 def _with_states(rows: Sequence[Row], texts: Sequence[MarkedText], name: str) -> list[MarkedText]:
     """Adds who labelled each text. Prodigy's accepted rows for one input, one for each pass, are merged."""
-    has_answers = any(row.fields.get("answer") in ("accept", "reject", "ignore") for row in rows)
+    has_answers = any(row.fields.get("answer") in PRODIGY_ANSWERS for row in rows)
     default_mark = {"labelled_by": UNNAMED_MODEL} if _is_from_a_model(rows, name) else {}
     kept: list[MarkedText] = []
     position_by_input: dict[tuple[str, str], int] = {}

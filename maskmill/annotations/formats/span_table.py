@@ -5,7 +5,7 @@ from maskmill.annotations.by_offsets import from_offsets
 from maskmill.annotations.formats import span_rows
 from maskmill.annotations.options import AnnotationOptions
 from maskmill.annotations.shapes.rows import Row
-from maskmill.annotations.shapes.spans import as_integer, named_offsets
+from maskmill.annotations.shapes.spans import as_integer, named, named_offsets
 from maskmill.annotations.spelling import is_typed
 from maskmill.corpus.input_file import InputFile
 from maskmill.corpus.problems import good_rows
@@ -35,10 +35,11 @@ def _column_names(table: Table) -> list[str]:
 def recognizes(file: InputFile, options: AnnotationOptions) -> bool:
     """A table of words may have offsets too. It also has tags, and its offsets lie beyond the word."""
     table = sniff_table(file, _names_offsets)
-    if table.header and not any(cell == "O" or is_typed(cell) for cells in table.sample for cell in cells):
-        return True
     names = _column_names(table)
-    return span_rows.recognizes([Row(0, "", dict(zip(names, cells, strict=False))) for cells in table.sample])
+    rows = [Row(0, "", dict(zip(names, cells, strict=False))) for cells in table.sample]
+    has_offsets = any(as_integer(row.fields[name]) for row in rows for name in named("end", row.fields))
+    has_tags = any(cell == "O" or is_typed(cell) for cells in table.sample for cell in cells)
+    return bool(table.header and has_offsets and not has_tags) or span_rows.recognizes(rows)
 
 
 def read(file: InputFile, options: AnnotationOptions) -> AnnotatedFile:

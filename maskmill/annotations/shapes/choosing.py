@@ -8,7 +8,10 @@ from maskmill.annotations.provenance import OWN_FIELDS, PEOPLES_FIELDS
 from maskmill.annotations.shapes.rows import SPANS_NAME, Row
 from maskmill.annotations.shapes.spans import is_plainly_a_span, named
 from maskmill.base.errors import InputError
+from maskmill.base.terminal import log
 from maskmill.corpus.problems import BadRow
+
+PRODIGY_ANSWERS = ("accept", "reject", "ignore")
 
 _SAMPLED_ROWS = 200
 _USUAL_TEXT_FIELDS = ("text", "data")
@@ -21,8 +24,8 @@ def _ambiguity(path: str, what: str, flag: str, names: Sequence[str]) -> InputEr
 
 def _is_beside_the_labels(name: str, row: Row) -> bool:
     """Whether a list is what the labels began as or are compared with, by the rules of the row's tool."""
-    if row.fields.get("answer") and "_input_hash" in row.fields:  # Prodigy keeps all that it was given.
-        return name != "spans"
+    if row.fields.get("answer") in PRODIGY_ANSWERS and row.fields.keys() & {"_input_hash", "spans"}:
+        return name != "spans"  # Prodigy keeps all that it was given.
     if name.startswith("suggestions.") or name.endswith(".suggestion"):  # Argilla's.
         return "status" in row.fields
     return name in PEOPLES_FIELDS and "labelled_by" in row.fields
@@ -57,6 +60,7 @@ def choose_spans_fields(path: str, rows: Sequence[Row], given: str | None) -> li
         found = {name for row in rows for name in row.span_lists if f"{name}.".startswith(f"{given}.")}
         if len(found) == 1 or any(isinstance(row.fields.get(given), list) for row in rows):
             return list(found) or [given]
+        log.warning(f"{path} has no one list of spans in `{given}`, so --spans-field doesn't apply to it.")
     names = _candidates(rows)
     for row in rows:
         present = [name for name in names if name in row.fields or name in row.span_lists]
@@ -95,6 +99,8 @@ def choose_text_field(
     names = text_candidates(rows)
     if given in names:
         return given
+    if given:
+        log.warning(f"{path} has no text in `{given}`, so --text-field doesn't apply to it.")
     sample = sorted(rows, key=lambda row: not row.span_lists)[:_SAMPLED_ROWS]
     evidence = {}
     for name in names:

@@ -22,7 +22,7 @@ _NAMES = {
     "id": ["id|uuid|hash"],
 }
 _OTHER_UNIT = re.compile("token|word|byte")
-_INTEGER = re.compile(r"\s*-?\d{1,15}([.,]0*)?\s*")
+_INTEGER = re.compile(r"\s*-?\d{1,15}([.,]00?)?\s*")  # 1,000 and 1.000 are not 1.
 
 
 @lru_cache(maxsize=4096)
@@ -154,7 +154,7 @@ def _types_and_quote(fields: Fields, text: str, start: int, end: int) -> tuple[A
     """Raises ValueError if no one field is the type."""
     strings = _strings(fields)
     quote_keys = [key for key in named("quote", fields) if key in strings]
-    type_keys = [key for key in named("type", fields) if key not in named("id", fields)]
+    type_keys = sorted(named("type", fields), key=lambda key: fields[key] is None)
     unnamed = [key for key in strings if key not in quote_keys + type_keys]
     quote_keys += [key for key in unnamed if strings[key] in (text[start:end], text[start : end + 1])]
     vague = [key for key in named("vague", fields) if key in unnamed and key not in quote_keys]

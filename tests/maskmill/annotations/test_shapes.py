@@ -65,6 +65,7 @@ ROWS = {
         "text": TEXT,
         "entities": [{"type": t, "offsets": [[s, e]], "text": [q]} for t, s, e, q in SPANS],
     },
+    "like a task": {"data": {"text": TEXT}, "annotations": USUAL},
     "unknown names": {"satz": TEXT, "funde": spans("art", "von", "bis", "wort")},
     "type first": {"text": TEXT, "marks": [[t, s, e] for t, s, e, _ in SPANS]},
     "quote first": {"text": TEXT, "marks": [[q, s, e, t] for t, s, e, q in SPANS]},
@@ -213,6 +214,22 @@ def test_a_span_in_each_row(read, form):
 
 def test_line_ends_in_a_cell_count_as_they_are_stored(read):
     assert found(read('text,start,end,label\r\n"To\r\nall,\r\nIlse left",10,14,PER\r\n')) == [("PER", "Ilse")]
+
+
+def test_prose_is_no_header_of_offsets(read):
+    assert found(read("we start , Ilse , at the end\tO O O B-PER O O O O\na , b , c\tO O O O O\n")) == [
+        ("PER", "Ilse")
+    ]
+
+
+def test_a_thousands_separator_is_no_decimal_point(read):
+    with pytest.raises(InputError, match=r"line 3.*whole numbers"):
+        read(f"text;start;end;label\n{TEXT};0;4;PER\n{TEXT};1.000;2.000;PER\n")
+
+
+def test_a_field_that_a_file_lacks_is_named(read, caplog):
+    assert found(read([{"text": TEXT, "ents": USUAL}], spans_field="gold")) == BOTH
+    assert "`gold`" in caplog.text
 
 
 def test_a_table_of_words_with_their_offsets_is_one_of_words(read):

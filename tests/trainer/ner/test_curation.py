@@ -1,6 +1,8 @@
 """`ner-review` and `ner-suggest`."""
 
 import json
+import re
+import shlex
 import xml.etree.ElementTree as ElementTree
 
 import pytest
@@ -8,6 +10,7 @@ import pytest
 import trainer
 from maskmill import InputError
 from tests import toy
+from tests.maskmill.annotations.files import read_path, write
 from tests.trainer.ner.tagged_files import write_tagged
 from trainer.ner.curation.selection import Candidate, choose_from_stream
 
@@ -86,3 +89,49 @@ def test_the_choice_is_varied_however_many_near_copies_stream_by():
     near_copies = (Candidate(f"a{n}", 0, f"velmex {n}", [], 5, {"velmex": 0.9}) for n in range(1200))
     other = Candidate("b", 0, "orbicin", [], 5, {"orbicin": 0.5})
     assert [each.id[0] for each in choose_from_stream([other, *near_copies], 2)] == ["a", "b"]
+
+
+@pytest.mark.parametrize("name", ["next.json", "next.jsonl"])
+def test_untouched_suggestions_are_no_test_set_until_they_are_reviewed(train_command, run, tmp_path, name):
+    texts = toy.write_jsonl(tmp_path / "in", ["w5 w0 w6 w2", "w2 w5"])
+    trainer.suggest_texts(texts, run, tmp_path / name, rename=["LOC=PLACE", "PER="])
+    data = read_path(tmp_path / name)
+    assert (data.types, data.covers) == ({"PLACE": 2}, {"PLACE"})
+    scoring = "ner-eval", "--model", run, "--data", tmp_path / name, "--rename", "PLACE=LOC", "--json"
+    cure = re.search("`(--reviewed.*)`", train_command(*scoring, status=2).err)[1]
+    assert json.loads(train_command(*scoring, *shlex.split(cure)).out)["support"] == 2
+
+
+def test_what_ner_tag_and_ner_eval_write_reads_as_model_labelled(train_command, run, tmp_path):
+    tagged = train_command("ner-tag", "--model", run, write(tmp_path / "text", "w5 w6\n")).out
+    assert [each.labelled_by for each in read_path(write(tmp_path / "tagged", tagged)).passages] == [run.name]
+
+    offsets = write(tmp_path / "offsets", [{"text": "w5 w2", "label": [[3, 5, "LOC"]]}])
+    trainer.evaluate_tagger(offsets, run, predictions=tmp_path / "rows")
+    assert read_path(tmp_path / "rows").model_labelled
+    assert not read_path(tmp_path / "rows", spans_field="gold").model_labelled
+
+    trainer.evaluate_tagger(write_tagged(tmp_path / "words", [9], 0), run, predictions=tmp_path / "columns")
+    assert read_path(tmp_path / "columns", tag_column=3).model_labelled
+    assert not read_path(tmp_path / "columns", tag_column=2).model_labelled
+
+
+def test_a_review_names_the_flag_that_joins_the_taggers_types_to_the_files(run, noisy, tmp_path):
+    noisy.write_text(noisy.read_text().replace("PER", "Person"))
+    with pytest.raises(InputError, match="--rename PER=Person"):
+        trainer.review_labels(noisy, run, tmp_path / "out.jsonl")
+    review = trainer.review_labels(noisy, run, tmp_path / "out.jsonl", rename="PER=Person", count=3)
+    assert {suspect["place"] for suspect in review["suspects"]} == {"line 1", "line 5", "line 9"}
+    corrections = read_path(tmp_path / "out.jsonl", reviewed=tmp_path / "out.jsonl")
+    assert corrections.types == {"LOC": 1, "Person": 2}
+    assert all(passage.is_correction for passage in corrections.passages)
+
+
+def test_tasks_that_a_person_has_edited_are_never_replaced(run, tmp_path):
+    texts = toy.write_jsonl(tmp_path / "in", ["w2 w5"])
+    output = tmp_path / "next.jsonl"
+    for _ in range(2):
+        trainer.suggest_texts(texts, run, output)
+    output.write_text(output.read_text().replace("LOC", "PER"))
+    with pytest.raises(InputError, match="would overwrite"):
+        trainer.suggest_texts(texts, run, output)
