@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -19,7 +19,8 @@ from maskmill.base.errors import InputError
 from maskmill.base.stored_json import as_schema, dump_json, parse_json
 from maskmill.base.terminal import log
 from maskmill.base.versions import check_format_version
-from maskmill.tagging.predictor import Predictor
+from maskmill.tagging.convolution_scorer import ConvolutionScorer, WordVectors
+from maskmill.tagging.predictor import Predictor, WordScorer
 from maskmill.tagging.session import offers_gpu, open_session
 from maskmill.tagging.settings import TaggerSettings
 from maskmill.tagging.viterbi import CrfScores
@@ -30,6 +31,7 @@ from maskmill.tokenizer.tokenizer import Tokenizer
 FORMAT_VERSION = 3  # A tagger's. A plain encoder needs only 1.
 INDEX = "export.json"
 GRAPH = "model.onnx"
+WORD_GRAPH = "words.onnx"  # Only for a CNN: its first half.
 WEIGHTS = "model.onnx.data"  # Only for a graph over 2 GB.
 TOKENIZER = "tokenizer.json"
 TERMS = "terms.json"  # Only for a tagger with a term list. A model's folder has it too.
@@ -79,6 +81,8 @@ class ExportIndex(msgspec.Struct):
         needed = [GRAPH, TOKENIZER]
         if self.tagger and "term_ids" in self.tagger.features:
             needed.append(TERMS)
+        if self.is_convolutional:
+            needed.append(WORD_GRAPH)
         if not self.checksums.keys() >= set(needed):
             raise ValueError(f"checksums must name {' and '.join(needed)}")
         if crf := self.crf:
@@ -86,6 +90,10 @@ class ExportIndex(msgspec.Struct):
             if not self.tagger or sizes != {len(self.tagger.labels)}:
                 raise ValueError("crf doesn't have a score for each of tagger.labels")
             self.tagger = replace(self.tagger, head="crf")  # The first exports don't name their head.
+
+    @property
+    def is_convolutional(self) -> bool:
+        return bool(self.tagger and self.tagger.convolutions)
 
 
 def file_checksum(path: str) -> str:
@@ -166,8 +174,16 @@ def _checked_files(folder: str, index: ExportIndex) -> Iterator[str]:
 
 
 def runs_on_gpu(index: ExportIndex) -> bool:
-    """Returns whether an export would use a GPU here. ONNX Runtime has no CUDA kernels for an int8 graph."""
-    return index.precision == "float32" and offers_gpu()
+    """Returns whether an export would use a GPU here.
+
+    ONNX Runtime has no CUDA kernels for an int8 graph, and most of a CNN's time is spent outside its graphs.
+    """
+    return index.precision == "float32" and not index.is_convolutional and offers_gpu()
+
+
+def _run(session: Any, inputs: Mapping[str, np.ndarray]) -> np.ndarray:
+    """Returns a graph's only output."""
+    return session.run(None, inputs)[0]
 
 
 @dataclass(frozen=True)
@@ -179,6 +195,7 @@ class Export:
     tokenizer: Tokenizer
     terms: TermList | None
     session: Any
+    word_session: Any  # Of `WORD_GRAPH`, or None.
     batches_at_once: int
     batch_tokens: int
 
@@ -187,7 +204,7 @@ class Export:
         """With `use_gpu`, the graph runs on a GPU if `runs_on_gpu`."""
         index = read_index(folder)
         on_gpu = use_gpu and runs_on_gpu(index)
-        if use_gpu and not on_gpu and offers_gpu():
+        if use_gpu and not on_gpu and not index.is_convolutional and offers_gpu():
             log.warning(f"{folder} is int8, so it runs on the CPU. For the GPU, export it without --int8.")
         with _checked_files(folder, index) as local:
             # A small graph's operations are too short to share among threads, so each thread takes a batch.
@@ -196,6 +213,9 @@ class Export:
                 and storage.size(os.path.join(local, GRAPH)) < _SMALL_GRAPH_BYTES
             )
             session = open_session(os.path.join(local, GRAPH), 1 if is_small else threads, on_gpu)
+            word_session = (
+                open_session(os.path.join(local, WORD_GRAPH), 1) if index.is_convolutional else None
+            )
             tokenizer = Tokenizer(storage.read_bytes(os.path.join(local, TOKENIZER)), folder)
             terms = None
             if TERMS in index.checksums:
@@ -203,7 +223,7 @@ class Export:
                 terms = TermList.from_bytes(content, storage.join(folder, TERMS))
         batches_at_once = threads if is_small else min(threads, 2)
         batch_tokens = _GPU_BATCH_TOKENS if on_gpu else _BATCH_TOKENS
-        return Export(folder, index, tokenizer, terms, session, batches_at_once, batch_tokens)
+        return Export(folder, index, tokenizer, terms, session, word_session, batches_at_once, batch_tokens)
 
     @property
     def checksum(self) -> str:
@@ -222,17 +242,21 @@ class Export:
             **inputs,
         }
         feed = {wanted.name: known[wanted.name].astype(np.int64) for wanted in self.session.get_inputs()}
-        (outputs,) = self.session.run(None, feed)
-        return outputs.reshape(ids.size, -1)[token_positions]
+        return _run(self.session, feed).reshape(ids.size, -1)[token_positions]
+
+    def _scorer(self, settings: TaggerSettings) -> WordScorer:
+        if settings.convolutions:
+            word_vectors = WordVectors(partial(_run, self.word_session))
+            return ConvolutionScorer(word_vectors, partial(_run, self.session), settings.convolutions.reach)
+        special = self.tokenizer.special
+        return WindowScorer(self.score_tokens, special, settings, self.batch_tokens, self.batches_at_once)
 
     def predictor(self) -> Predictor:
         settings = self.index.tagger
         if settings is None:
             raise InputError(f"{self.folder} holds an encoder with no tags. Export a model from `ner-train`.")
         crf = CrfScores(*map(np.array, msgspec.structs.astuple(self.index.crf))) if self.index.crf else None
-        special = self.tokenizer.special
-        scorer = WindowScorer(self.score_tokens, special, settings, self.batch_tokens, self.batches_at_once)
-        predictor = Predictor(self.tokenizer, settings, scorer, crf, self.terms)
+        predictor = Predictor(self.tokenizer, settings, self._scorer(settings), crf, self.terms)
         if self.session.get_outputs()[0].shape[-1] != predictor.decoder.width:
             raise InputError(f"{storage.join(self.folder, INDEX)}: tagger.labels don't fit {GRAPH}. {_CURE}")
         return predictor

@@ -20,6 +20,19 @@ Crossings = dict[Break, tuple[str, ...]]
 
 
 @dataclass(frozen=True)
+class Convolutions:
+    """The shape of a convolutional tagger. Each layer sees a word, and the two that are a dilation away."""
+
+    width: Annotated[int, Meta(ge=1)]
+    dilations: tuple[Annotated[int, Meta(ge=1)], ...]
+
+    @property
+    def reach(self) -> int:
+        """The words on either side that a word's scores depend on."""
+        return sum(self.dilations)
+
+
+@dataclass(frozen=True)
 class TaggerSettings:
     """How a tagger reads text, and what its scores stand for.
 
@@ -33,6 +46,7 @@ class TaggerSettings:
     context: Annotated[int, Meta(ge=0)] = 0  # Sentences on either side that a sentence sees.
     pooling: Pooling = "first"
     architecture: str = "transformer"
+    convolutions: Convolutions | None = None  # Only a CNN has them.
     head: str = "softmax"
     longest_span: Annotated[int, Meta(ge=0)] = 0  # In words. Only the span head has a limit.
     span_threshold: Annotated[float, Meta(gt=0, lt=1)] = 0.35  # The probability above which it keeps a span.

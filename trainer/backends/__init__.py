@@ -10,7 +10,8 @@ from maskmill.base.imports import require
 from trainer.backends.options import HardwareOptions
 
 if TYPE_CHECKING:
-    from trainer.backends.contract import Devices, InferenceFunction, ModelFunction
+    from maskmill.tagging.convolution_scorer import RowFunction
+    from trainer.backends.contract import Devices, InferenceFunction, ModelFunction, RowModel
     from trainer.models.weights import Weights
 
 
@@ -55,6 +56,11 @@ def inference_function(function: "ModelFunction", weights: "Weights", pad_id: in
     It runs on one device. A backend may pad the batch: "input_ids" with `pad_id`, other inputs with 0.
     """
     return _backend(None, "inference").inference_function(function, weights, pad_id)
+
+
+def row_function(function: "RowModel", weights: "Weights") -> "RowFunction":
+    """Like `inference_function`, for arrays with a row for each output. A backend may add rows of zeros."""
+    return _backend(None, "inference").row_function(function, weights)
 
 
 def exact_arithmetic() -> AbstractContextManager[None]:

@@ -24,6 +24,9 @@ ModelFunction = Callable[[dict[str, Tensor], Tensor], Tensor]
 InferenceFunction = Callable[[Mapping[str, np.ndarray], np.ndarray], np.ndarray]
 """A `ModelFunction` on NumPy arrays of any size."""
 
+RowModel = Callable[[Mapping[str, Tensor]], Tensor]
+"""Takes named inputs (N, ...), and returns (N, K)."""
+
 # Dense 16-bit operations a second, by a part of the device's name. The first match counts.
 _PEAK_FLOPS = {
     "H100 PCIe": 756e12,

@@ -9,6 +9,7 @@ from maskmill.base.imports import require
 from maskmill.tagging.export import WEIGHTS
 
 FLOAT = 1  # As in `onnx.TensorProto`.
+INT32 = 6
 INT64 = 7
 BY_TOKEN = ("batch", "length")
 _OPSET = 20

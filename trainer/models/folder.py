@@ -19,6 +19,7 @@ from maskmill.tokenizer.files import find_tokenizer
 from maskmill.tokenizer.saving import tokenizer_files
 from maskmill.tokenizer.tokenizer import Tokenizer
 from trainer.models.config import EncoderConfig
+from trainer.models.encoder import Encoder
 from trainer.models.families import parse_config
 from trainer.models.sizes import SIZES
 from trainer.models.tensor_files import SAFETENSORS, read_tensors
@@ -56,6 +57,18 @@ class StoredModel:
     def sources(self) -> dict[str, str]:
         return {"model": self.source} | ({"revision": self.revision} if self.revision else {})
 
+    @property
+    def architecture(self) -> str:
+        """A tagger of another architecture has a transformer's config, but only its embeddings."""
+        return str(self.stored_config.get("maskmill_architecture", "transformer"))
+
+    def require_transformer(self) -> None:
+        if self.architecture != "transformer":
+            raise InputError(
+                f"{self.source} is a {self.architecture} tagger, and has no transformer. Give as --model the "
+                "encoder that it was trained from."
+            )
+
     def tensor(self, name: str) -> np.ndarray | None:
         return self.tensors.get(name, self.tensors.get(self.config.tied_weights.get(name, "")))
 
@@ -74,6 +87,8 @@ class StoredModel:
         The encoder's must all be there, and so must those whose names begin as in `required`. Others that are
         missing start fresh, and are logged unless their names begin as in `expected_fresh`.
         """
+        if isinstance(model.encoder, Encoder):
+            self.require_transformer()
         weights = named_weights(model)
         fresh = []
         for name, variable in weights.items():

@@ -7,11 +7,13 @@ import jax
 import keras
 import numpy as np
 
-from trainer.backends.contract import InferenceFunction, ModelFunction
+from maskmill.tagging.convolution_scorer import RowFunction
+from trainer.backends.contract import InferenceFunction, ModelFunction, RowModel
 from trainer.models.weights import Weights
 from trainer.types import Tensor
 
 _SHORTEST_ROW = 32
+_FEWEST_ROWS = 256
 
 
 def _next_power_of_two(size: int) -> int:
@@ -37,6 +39,25 @@ def inference_function(function: ModelFunction, weights: Weights, pad_id: int) -
             padded[name][:rows, :length] = array
         outputs = np.asarray(on_all_tokens([weight.value for weight in weights.values()], padded))
         return outputs[np.divmod(token_positions, length)]
+
+    return run
+
+
+def row_function(function: RowModel, weights: Weights) -> RowFunction:
+    """Compile `function` for a few numbers of rows, and fill up the inputs with zeros."""
+
+    @jax.jit
+    def on_all_rows(values: list[Tensor], inputs: dict[str, Tensor]) -> Tensor:
+        with keras.StatelessScope(list(zip(weights.values(), values, strict=True))):
+            return function(inputs)
+
+    def run(inputs: Mapping[str, np.ndarray]) -> np.ndarray:
+        (count,) = set(map(len, inputs.values()))
+        extra = max(_FEWEST_ROWS, _next_power_of_two(count)) - count
+        padded = {
+            name: np.pad(rows, [(0, extra)] + [(0, 0)] * (rows.ndim - 1)) for name, rows in inputs.items()
+        }
+        return np.asarray(on_all_rows([weight.value for weight in weights.values()], padded))[:count]
 
     return run
 

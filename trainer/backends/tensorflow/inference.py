@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from trainer.backends.contract import InferenceFunction, ModelFunction
+from maskmill.tagging.convolution_scorer import RowFunction
+from trainer.backends.contract import InferenceFunction, ModelFunction, RowModel
 from trainer.models.weights import Weights
 
 
@@ -24,6 +25,20 @@ def inference_function(function: ModelFunction, weights: Weights, pad_id: int) -
     def run(inputs: Mapping[str, np.ndarray], token_positions: np.ndarray) -> np.ndarray:
         as_int32 = {name: np.asarray(values, np.int32) for name, values in inputs.items()}
         return traced(tuple(sorted(inputs)))(as_int32, np.asarray(token_positions, np.int32)).numpy()
+
+    return run
+
+
+def row_function(function: RowModel, weights: Weights) -> RowFunction:
+    """Trace `function` once, for any number of rows."""
+
+    @cache
+    def traced(*specs: tuple[str, tf.TensorSpec]) -> Callable[..., Any]:
+        return tf.function(lambda inputs: function(inputs), [dict(specs)], autograph=False)
+
+    def run(inputs: Mapping[str, np.ndarray]) -> np.ndarray:
+        specs = [(name, tf.TensorSpec([None, *rows.shape[1:]], rows.dtype)) for name, rows in inputs.items()]
+        return traced(*specs)(inputs).numpy()
 
     return run
 

@@ -90,7 +90,7 @@ def cross_validate(
     text = student.tokenize(source.annotations)
     word_folds = _word_folds(text, folds, data.path)
     examples = source.stream(student, training.seed)
-    blocks = _Folds(examples, word_folds, training.batch_size, plan.epochs, model.config.hidden_size)
+    blocks = _Folds(examples, word_folds, training.batch_size, plan.epochs, model.hidden_size)
 
     steps = blocks.steps_in_fold
     micro_batches = count_micro_batches(training.batch_size, devices)

@@ -2,12 +2,13 @@
 
 from maskmill.base.errors import InputError
 from trainer.models.folder import StoredModel
+from trainer.ner.model.cnn import CnnTagger
 from trainer.ner.model.heads import HEADS
 from trainer.ner.model.stored_tagger import read_settings, read_term_list
 from trainer.ner.model.tagging_model import TaggingModel
 from trainer.ner.model.transformer import TransformerTagger
 
-ARCHITECTURES: dict[str, type[TaggingModel]] = {"transformer": TransformerTagger}
+ARCHITECTURES: dict[str, type[TaggingModel]] = {"transformer": TransformerTagger, "cnn": CnnTagger}
 
 
 def load_tagger(stored: StoredModel) -> TaggingModel:

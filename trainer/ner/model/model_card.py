@@ -36,6 +36,7 @@ _NEEDS_SPACES = (
 def _why_not_in_transformers(settings: TaggerSettings) -> str | None:
     head = HEADS[settings.head]
     parts = {
+        f"the {settings.architecture} encoder": settings.architecture != "transformer",
         head.description: not head.runs_in_transformers,
         "the word features": bool(settings.features),
         "the pooling of subwords": settings.pooling == "mean",

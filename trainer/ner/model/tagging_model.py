@@ -28,7 +28,7 @@ from trainer.ner.model.model_card import refusal_in_transformers
 from trainer.ner.model.stored_tagger import settings_json
 from trainer.types import Tensor
 
-HEAD_DROPOUT = 0.2
+_HEAD_DROPOUT = 0.2
 TAGGER_WEIGHTS = ("classifier.", "crf.", "features.")  # How the names begin of all that an encoder lacks.
 
 
@@ -65,16 +65,18 @@ class TaggingModel(ABC):
         tokenizer: Tokenizer,
         settings: TaggerSettings,
         terms: TermList | None = None,
-        head_dropout: float = HEAD_DROPOUT,
+        dropout: float | None = None,
         execution: Execution = PLAIN,
     ) -> None:
-        self.config = config
+        """`dropout` is one rate for all layers, in place of their own."""
+        self.config = config.with_dropout(dropout)
         self.tokenizer = tokenizer
         self.settings = settings
         self.terms = terms
-        self._head_dropout = head_dropout
-        hidden_size = self.build_encoder(execution)
-        self.head = HEADS[settings.head](self.settings, hidden_size)
+        self.dropout = dropout
+        self._head_dropout = _HEAD_DROPOUT if dropout is None else dropout
+        self.hidden_size = self.build_encoder(execution)
+        self.head = HEADS[settings.head](self.settings, self.hidden_size)
         # A weight is named after its path of attributes, and checkpoints have the head's at the top.
         self.classifier = self.head.classifier
         self.crf = getattr(self.head, "crf", None)
@@ -83,6 +85,11 @@ class TaggingModel(ABC):
     @abstractmethod
     def default_settings(start: StoredModel, head: type[Head]) -> dict[str, Any]:
         """Returns the defaults of the `TrainingPlan` that depend on the model that training starts from."""
+
+    @staticmethod
+    def complete_settings(settings: TaggerSettings, start: StoredModel) -> TaggerSettings:
+        """Returns a new tagger's settings, with the architecture's own. Refuses those that it can't have."""
+        return settings
 
     @abstractmethod
     def build_encoder(self, execution: Execution) -> int:

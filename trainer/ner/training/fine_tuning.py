@@ -109,9 +109,7 @@ def fine_tune(
     model = student.model
 
     mixture = mix(data, student, run.options)
-    epochs = plan.epochs or default_epochs(
-        model.config.hidden_size, mixture.steps_in_epoch, mixture.steps_in_files
-    )
+    epochs = plan.epochs or default_epochs(model.hidden_size, mixture.steps_in_epoch, mixture.steps_in_files)
     plan = replace(plan, epochs=epochs, units=model.settings.units)
     steps = epochs * mixture.steps_in_epoch
     interval = mixture.steps_in_epoch if mixture.is_in_memory else ceil_div(steps, _VALIDATIONS_ON_A_CORPUS)

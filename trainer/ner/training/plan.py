@@ -22,7 +22,7 @@ from trainer.training.options import TrainingOptions
 _FEWEST_DOCUMENTS = 3  # A token that occurs in fewer keeps its embedding. See `rare_tokens`.
 
 # What a tagger passes on to the run that continues it.
-_INHERITED = ("architecture", "head", "pooling", "context", "max_length", "units")
+_INHERITED = ("head", "pooling", "context", "max_length", "units")
 
 # The values that were in effect in runs whose record lacks them.
 _BEFORE_RECORDED: dict[str, Any] = {
@@ -45,7 +45,7 @@ class TrainingPlan:
     run.json records it. docs/ner.md explains the settings, and the defaults that depend on the model.
     """
 
-    architecture: str = "transformer"
+    architecture: str
     head: str = "crf"
     fresh_head: bool = False
     rehearses: bool = True  # Whether a tagger that is continued is also trained on its old text.
@@ -91,11 +91,25 @@ def _given(options: NerOptions, training: TrainingOptions) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None and value is not False}
 
 
+def _architecture(start: StoredModel, asked: str | None) -> str:
+    """Returns the architecture that was asked for, or else that of --model."""
+    name = asked or start.architecture
+    if name not in ARCHITECTURES:
+        known = ", ".join(ARCHITECTURES)
+        raise InputError(f"There is no architecture {name!r}. Give as --architecture one of: {known}.")
+    if name == "transformer":
+        start.require_transformer()
+    return name
+
+
 def _tagger_to_continue(start: StoredModel, asked: Mapping[str, Any]) -> TaggerSettings | None:
     """Returns the settings of --model, if it is a tagger whose head can be kept."""
     if asked.get("fresh_head") or not is_tagger(start):
         return None
     old = read_settings(start)
+    if asked["architecture"] != old.architecture:
+        log.warning(f"{start.source} is a {old.architecture} tagger, so only its embeddings are kept.")
+        return None
     if asked.get("head", old.head) != old.head:
         log.warning(f"{start.source} has a {old.head} head, so only its encoder is kept.")
         return None
@@ -111,6 +125,7 @@ def plan_training(
 ) -> tuple[TrainingPlan, TaggingModel | None]:
     """Returns the plan, and the tagger that it continues, if any."""
     values = (_migrated(resumed) if resumed else {}) | _given(options, training)
+    values["architecture"] = _architecture(start, values.get("architecture"))
     old = _tagger_to_continue(start, values)
     if old:
         values = {name: getattr(old, name) for name in _INHERITED} | values
@@ -118,8 +133,7 @@ def plan_training(
     head = HEADS.get(values.get("head", TrainingPlan.head))
     if head is None:
         raise InputError(f"There is no head {values['head']!r}. Give as --head one of: {', '.join(HEADS)}.")
-    architecture = ARCHITECTURES[values.get("architecture", TrainingPlan.architecture)]
-    values = architecture.default_settings(start, head) | values
+    values = ARCHITECTURES[values["architecture"]].default_settings(start, head) | values
     plan = TrainingPlan(
         **{each.name: values[each.name] for each in fields(TrainingPlan) if each.name in values}
     )

@@ -22,7 +22,6 @@ from trainer.ner.evaluation.calibration import UNCALIBRATED
 from trainer.ner.model.architectures import ARCHITECTURES
 from trainer.ner.model.heads import HEADS
 from trainer.ner.model.heads.base import Head
-from trainer.ner.model.tagging_model import HEAD_DROPOUT
 from trainer.ner.training.plan import TrainingPlan
 
 _BREAK_NAMES = {
@@ -157,12 +156,11 @@ def new_student(
         label_sets=_label_sets(data, old),
     )
 
-    config = start.config.with_dropout(plan.dropout)
-    head_dropout = HEAD_DROPOUT if plan.dropout is None else plan.dropout
+    architecture = ARCHITECTURES[plan.architecture]
+    settings = architecture.complete_settings(settings, start)
+    execution = devices.execution(start.config.with_dropout(plan.dropout))
     with devices.scope():
-        model = ARCHITECTURES[plan.architecture](
-            config, start.tokenizer, settings, terms, head_dropout, devices.execution(config)
-        )
+        model = architecture(start.config, start.tokenizer, settings, terms, plan.dropout, execution)
         model.start_from(start, seed)
         if old:
             model.head.inherit(start.tensors, old.model.settings, old.renaming)
