@@ -6,11 +6,13 @@ from itertools import groupby, pairwise
 from typing import Literal
 
 _BARS = "|│┃║｜"
-_CELL_MARKS = ("\t", "   ", *_BARS)
+_SPACES = " \xa0\u2003\u3000"  # With the no-break, em and ideographic ones.
+_CELL_MARKS = ("\t", "   ", *_SPACES[1:], *_BARS)
 _CELL_EDGE = re.compile(
     rf"""
-      (?<![ \t]) [ \t]*+ [{_BARS}] [ \t{_BARS}]*
-    | (?<=[^\s:]) (?: [ ]{{0,2}} \t | [ ]{{3}} ) [ \t]*+ (?=\S)  # After a colon, a gap only lines up values.
+      (?<![\t{_SPACES}]) [\t{_SPACES}]*+ [{_BARS}] [\t{_SPACES}{_BARS}]*
+      # After a colon, a gap only lines up a form's values.
+    | (?<=[^\s:：]) (?: [{_SPACES}]{{0,2}} \t | [{_SPACES}]{{3}} ) [\t{_SPACES}]*+ (?=\S)
     """,
     re.VERBOSE,
 )

@@ -65,6 +65,7 @@ def test_released_taggers_keep_their_rules():
     ("text", "expected"),
     [
         ("a\tb \t c    d  e", "a,b,  c,   d  e"),
+        ("a\xa0b\xa0 \xa0c\u3000\u3000\u3000d", "a\xa0b,  c,  d"),
         ("| a | b|c |", ", a,  b,c, "),
         ("\ta\t\n    b   \nName:\tc", "\ta\t\n    b   \nName:\tc"),
     ],

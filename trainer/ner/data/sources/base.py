@@ -10,6 +10,7 @@ import numpy as np
 from maskmill.annotations.annotated_file import AnnotatedFile
 from maskmill.annotations.options import AnnotationOptions
 from maskmill.annotations.passage import Documents, Passage
+from maskmill.tagging.settings import Crossings
 from trainer.ner.data.dev_text import Sentences
 from trainer.ner.data.examples import Examples, Student
 from trainer.ner.data.provenance import Provenance
@@ -75,6 +76,10 @@ class Source(ABC):
         """Yields the text of each document that is trained on."""
         for document in self.annotations.documents if self.annotations else ():
             yield "\n\n".join(passage.text for passage in document)
+
+    def crossings(self) -> Crossings:
+        """Returns the breaks that its entities cross, if it knows them without its `annotations`."""
+        return {}
 
     def validation_passages(self) -> list[Passage]:
         """Returns model-labelled text that is not trained on, for measuring agreement."""

@@ -19,6 +19,7 @@ from maskmill.dataset.manifest import TOKENIZER
 from maskmill.labelling.corpus import LabelledCorpus, is_labelled_corpus
 from maskmill.labelling.records import LabelledText, decode_passages, decode_records, decode_sentences
 from maskmill.labelling.teacher_alignment import as_iob2_marginals
+from maskmill.tagging.settings import Crossings
 from maskmill.tagging.windows import SPECIAL_TOKENS
 from maskmill.tokenizer.tokenizer import Tokenizer
 from trainer.ner.data.dev_text import Sentences
@@ -110,6 +111,9 @@ class LabelledSource(Source):
             sentences, document_ids, _, _ = decode_sentences(batch)
             for _, document in groupby(zip(document_ids, sentences, strict=True), itemgetter(0)):
                 yield "\n\n".join(sentence for _, sentence in document)
+
+    def crossings(self) -> Crossings:
+        return self.corpus.manifest.crossings
 
     def validation_passages(self) -> list[Passage]:
         return self._passages(next(self.batches("validation"), [])[:_MOST_VALIDATION_SENTENCES])
