@@ -127,6 +127,17 @@ def test_a_review_names_the_flag_that_joins_the_taggers_types_to_the_files(run, 
     assert all(passage.is_correction for passage in corrections.passages)
 
 
+def test_a_second_review_offers_no_sentence_that_the_first_settled(run, noisy, tmp_path):
+    first = trainer.review_labels(noisy, run, tmp_path / "first.jsonl", count=2)["suspects"]
+    data = [noisy, tmp_path / "first.jsonl"]
+    with pytest.raises(InputError, match="no corrections"):
+        trainer.review_labels(data, run, tmp_path / "second.jsonl")
+    second = trainer.review_labels(data, run, tmp_path / "second.jsonl", count=1, reviewed=data[1])[
+        "suspects"
+    ]
+    assert sorted(suspect["place"] for suspect in first + second) == ["line 1", "line 5", "line 9"]
+
+
 def test_tasks_that_a_person_has_edited_are_never_replaced(run, tmp_path):
     texts = toy.write_jsonl(tmp_path / "in", ["w2 w5"])
     output = tmp_path / "next.jsonl"

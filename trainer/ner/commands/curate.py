@@ -63,7 +63,13 @@ def add_command(commands: Any) -> None:
     """Adds both to the subcommands of `maskmill-train`."""
     review = command.add_command(commands, "ner-review", _review, "find the labels most likely to be wrong")
     suggest = command.add_command(commands, "ner-suggest", _suggest, "choose the texts most worth labelling")
-    review.add_argument("--data", required=True, metavar="FILE", help="the annotations to check")
+    review.add_argument(
+        "--data",
+        nargs="+",
+        required=True,
+        metavar="FILE",
+        help="the annotations to check, then any corrections",
+    )
     suggest.add_argument(
         "--input", nargs="+", action="extend", required=True, metavar="PATH", help="files, folders or globs"
     )

@@ -1,6 +1,7 @@
 """`ner-review` as a function."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -13,11 +14,12 @@ from maskmill.annotations.task_files import LabellingTask, check_task_file, labe
 from maskmill.base import storage
 from maskmill.base.errors import InputError
 from maskmill.base.imports import explain_missing_extra
-from maskmill.base.options import Options, Path, flag, from_keywords, option
+from maskmill.base.options import Options, Path, Paths, as_paths, flag, from_keywords, option
 from maskmill.base.terminal import log
 from maskmill.tagging.export import is_export
 from trainer.backends import find_devices
 from trainer.backends.options import HardwareOptions
+from trainer.ner.data.corrections import Corrections
 from trainer.ner.data.seen_text import SeenText
 from trainer.ner.tagger import load_recognizer
 from trainer.ner.training.options import NerOptions
@@ -123,10 +125,27 @@ def _task(suspect: "Suspect", path: str, types: list[str]) -> LabellingTask:
     return LabellingTask(suspect.text, suspect.suggested, about, suspect.given)
 
 
+def _read_corrected(paths: Sequence[str], reading: AnnotationOptions) -> tuple[AnnotatedFile, set[str]]:
+    """Returns the first file with the corrections of the others in place, and the corrected sentences."""
+    data, *reviews = (read_annotations(path, reading) for path in paths)
+    if not data.types:
+        raise InputError(f"{data.path} has no entities. Check it with `maskmill-train ner-check`.")
+    corrected = set()
+    for review in reviews:
+        if not (sentences := {passage.text for passage in review.passages if passage.is_correction}):
+            raise InputError(
+                f"{review.path} has no corrections. Give --data one file to review, and after it only what "
+                "came back from its earlier reviews."
+            )
+        corrected |= sentences
+    return Corrections(reviews).apply(data), corrected
+
+
 @explain_missing_extra()
-def review_labels(data: Path, model: Path, output: Path, **flags: Any) -> dict[str, Any]:
+def review_labels(data: Paths, model: Path, output: Path, **flags: Any) -> dict[str, Any]:
     """Find the sentences whose labels are most likely wrong, and write them for a labelling tool.
 
+    `data` is a file, and after it any corrections from earlier reviews of it.
     Keyword arguments are the flags of `maskmill-train ner-review`, with underscores.
 
         for suspect in review_labels("train.conll", "ner", "review.json")["suspects"]:
@@ -136,17 +155,16 @@ def review_labels(data: Path, model: Path, output: Path, **flags: Any) -> dict[s
     _check_flags(options, hardware)
     model = os.fspath(model)
     output = os.fspath(output)
-    check_task_file(output, [os.fspath(data), model])
-    annotations = read_annotations(os.fspath(data), reading)
-    if not annotations.types:
-        raise InputError(f"{annotations.path} has no entities. Check it with `maskmill-train ner-check`.")
+    check_task_file(output, [*as_paths(data), model])
+    annotations, corrected = _read_corrected(as_paths(data), reading)
 
     opinion = _find_opinion(model, annotations, reading.renaming, review.folds, options, training, hardware)
     from trainer.ner.curation.suspects import find_suspects
 
     judged = annotations if opinion.settings.finds_nested else annotations.flat()
     warn_of_dropped(judged)
-    suspects = find_suspects(judged.passages, opinion)[: review.count]
+    suspects = [each for each in find_suspects(judged.passages, opinion) if each.text not in corrected]
+    suspects = suspects[: review.count]
     types = sorted(annotations.covers or annotations.types)
     write_tasks(output, [_task(each, annotations.path, types) for each in suspects], short_name(model))
     return {
