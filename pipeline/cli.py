@@ -95,6 +95,10 @@ def _tag(args: argparse.Namespace) -> None:
         print(f"Wrote {found['entities']:,} entities of {found['documents']:,} documents to {args.output}")
         for type, count in found["types"].items():
             print(printable_line(f"  {type:<24}{count:,}"))
+        if "concepts" in found:
+            print(f"They are of {len(found['concepts']):,} concepts, and {found['unlinked']:,} are of none.")
+            for id, count in list(found["concepts"].items())[:10]:
+                print(printable_line(f"  {count:>9,}  {found['concept_names'][id]} [{id}]"))
         if found["reused"]:
             print(f"{found['reused']:,} of the documents had been tagged by an earlier run.")
 

@@ -15,7 +15,8 @@ def is_right(concept: str | None, gold_ids: Sequence[str], linker: Linker | None
     if concept is None:
         return False
     listed = [target.id for target in linker.targets_by_id.all(gold_ids)] if linker else []
-    return bool(IdTable((id, True) for id in [*gold_ids, *listed]).get(concept))
+    right_ids = IdTable((id, True) for id in [*gold_ids, *listed])
+    return any(map(right_ids.get, [concept, *split_ids(concept)]))
 
 
 def _share(outcomes: Sequence[bool]) -> float | None:

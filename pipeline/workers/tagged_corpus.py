@@ -13,6 +13,7 @@ from maskmill.outputs.spec import Fingerprint, OutputSpec
 
 FORMAT_VERSION = 2  # The newest. Only a corpus that has been appended to needs it.
 SUMMARY = "summary.json"
+_OF_LINKING = ("concepts", "concept_names", "unlinked")
 _FIRST_READING_FLAGS = ("format", "documents", "text_field", "encoding", "id_field")
 
 
@@ -34,6 +35,10 @@ class TaggedSummary:
     written: dict[RelativePath, Fingerprint] = field(default_factory=dict)
     build_id: str | None = None
     origin: Origin | None = None
+    # Only if the export links: see `ConceptCounts`.
+    concepts: dict[str, int] | None = None
+    concept_names: dict[str, str] | None = None
+    unlinked: int | None = None
     # Release 1.3 stored these two in place of `origin`.
     input_checksums: dict[str, str] = field(default_factory=dict)
     settings_checksum: str | None = None
@@ -47,6 +52,7 @@ class TaggedSummary:
                 name: value
                 for name, value in asdict(self).items()
                 if not name.endswith(("_checksum", "_checksums"))
+                and not (name in _OF_LINKING and value is None)
             }
         )
 

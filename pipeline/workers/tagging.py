@@ -13,6 +13,7 @@ from maskmill.corpus.options import CorpusOptions
 from maskmill.corpus.plan import Task
 from maskmill.corpus.reading import read_whole_documents
 from maskmill.corpus.tally import Tally, merge_stats
+from maskmill.linking.counts import ConceptCounts
 from maskmill.tagging.entity import Entity
 from maskmill.tagging.pieces import CHARACTERS_AT_ONCE
 from pipeline.workers.models import WorkerModel
@@ -45,6 +46,7 @@ class Tagging(PartJob):
         recognizer = self.warm_up()
         tally = Tally()
         types = Counter[str]()
+        concepts = ConceptCounts()
         with storage.create(storage.join(folder, _ROWS)) as file:
             for batch in in_batches(read_whole_documents(task, self.reading, tally), CHARACTERS_AT_ONCE):
                 with meter.working_on(batch):
@@ -53,8 +55,9 @@ class Tagging(PartJob):
                     entities = [_as_stored(entity, document) for entity in found]
                     file.write(f"{json_line({'id': document.id, 'entities': entities})}\n".encode())
                     types.update(entity.type for entity in found)
+                    concepts.add(found)
                 tally.counts["documents"] += len(batch)
-        return [_ROWS], {"stats": tally.as_stats(), "types": types}
+        return [_ROWS], {"stats": tally.as_stats(), "types": types, **concepts.as_json()}
 
     def assemble(self, parts: Sequence[WrittenPart], stats: dict[str, Any]) -> TaggedSummary:
         earlier = self.output.index() if self.output.appends else None
@@ -66,7 +69,11 @@ class Tagging(PartJob):
         types = sum(
             (Counter(part.result["types"]) for part in parts), Counter(earlier.types if earlier else {})
         )
+        concepts = ConceptCounts()
+        for part in parts:
+            concepts.merge(part.result)
         if earlier:
+            concepts.merge(vars(earlier))
             written = earlier.written | written
             stats = merge_stats([earlier.stats, stats])
         return TaggedSummary(
@@ -79,4 +86,5 @@ class Tagging(PartJob):
             format_version=2 if earlier else 1,
             parts_before_appends=[*earlier.parts_before_appends, first] if earlier else [],
             written=written,
+            **concepts.as_json(),
         )

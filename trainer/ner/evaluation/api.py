@@ -15,6 +15,8 @@ from maskmill.base.errors import InputError
 from maskmill.base.imports import explain_missing_extra
 from maskmill.base.options import Path, from_keywords, option
 from maskmill.base.terminal import log
+from maskmill.linking.linker import Linker
+from maskmill.linking.scoring import score_links
 from maskmill.outputs.files import check_output_file, write_output_file
 from maskmill.tagging.entity import Prediction
 from trainer.backends.options import InferenceOptions
@@ -111,6 +113,24 @@ def _with_min_score(outcomes: Sequence[Outcome], min_score: float) -> list[Outco
     return [outcome.with_min_score(min_score) for outcome in outcomes]
 
 
+def _linking(
+    gold: AnnotatedFile,
+    tagger: Recognizer | Predicted,
+    found: Sequence[Prediction],
+    options: EvaluationOptions,
+) -> Scores:
+    """Returns the scores of linking under their key, if both sides have ids."""
+    steps = tagger.steps if isinstance(tagger, Recognizer) else ()
+    linker = next((step for step in steps if isinstance(step, Linker)), None)
+    entities = [
+        [each for each in prediction.entities if each.score >= options.min_score] for prediction in found
+    ]
+    is_linked = linker or any(each.concept for own in entities for each in own)
+    if not is_linked or not any(passage.concepts for passage in gold.passages):
+        return {}
+    return {"linking": score_links(gold.documents, entities, linker, options.types)}
+
+
 def _threshold(curve: Sequence[OperatingPoint], precision: float) -> Scores | None:
     point = choose_threshold(curve, precision)
     if point is None:
@@ -181,6 +201,7 @@ def evaluate_tagger(
     unfiltered = _outcomes(gold, found[model], options.types)
     outcomes = _with_min_score(unfiltered, options.min_score)
     scores = score_outcomes(outcomes, clusters, seen) | {"dropped": gold.dropped}
+    scores |= _linking(gold, taggers[model], found[model], options)
     if isinstance(system := taggers[model], Predicted):
         scores["unannotated"] = system.unannotated
     if not has_scores:

@@ -12,9 +12,10 @@ import numpy as np
 from maskmill.annotations.annotated_file import AnnotatedFile
 from maskmill.annotations.numbered_rows import OPENS_AS_JSON, json_rows
 from maskmill.annotations.options import AnnotationOptions
-from maskmill.annotations.passage import Documents, find_conflicts
+from maskmill.annotations.passage import Documents, Passage, find_conflicts
 from maskmill.annotations.reading import read_annotations
 from maskmill.annotations.spelling import clean_type
+from maskmill.annotations.tags import Span
 from maskmill.base import storage
 from maskmill.base.errors import InputError
 from maskmill.base.stored_json import parse_json
@@ -26,7 +27,7 @@ from maskmill.corpus.plan import plan_corpus
 from maskmill.corpus.problems import located
 from maskmill.corpus.reading import read_whole_documents
 from maskmill.corpus.tally import Tally
-from maskmill.tagging.entity import Entity, Prediction
+from maskmill.tagging.entity import Entity, LinkedEntity, Prediction
 from trainer.ner.evaluation.alignment import align
 from trainer.ner.evaluation.outcomes import outer_first
 
@@ -39,7 +40,7 @@ _NO_WORDS = np.zeros(0)
 class _Row(msgspec.Struct):
     """A row as `tag`, `ner-tag` or `annotate` writes it. Unlike other annotations, it has scores."""
 
-    entities: list[Entity]
+    entities: Sequence[LinkedEntity]
     id: str | int | None = None
     text: str | None = None
 
@@ -79,7 +80,7 @@ def _tagged_documents(folder: str) -> Iterator[Document]:
     yield from read_whole_documents(chain.from_iterable(tasks), reading, Tally())
 
 
-def _in_text(entity: Entity, document: Document) -> Entity:
+def _in_text(entity: LinkedEntity, document: Document) -> LinkedEntity:
     """Returns an entity of `tag`, whose offsets into a web page count its markup, with those of its text."""
     if document.markup_spans is None:
         return entity
@@ -114,6 +115,16 @@ def _fits(row: _Row) -> bool:
     return row.text is not None and all(row.text[each.start : each.end] == each.text for each in row.entities)
 
 
+def _as_row(passage: Passage) -> _Row:
+    entities = [
+        LinkedEntity(
+            type, passage.text[start:end], start, end, 1.0, passage.concepts.get(Span(type, start, end))
+        )
+        for type, start, end in passage.spans
+    ]
+    return _Row(entities, text=passage.text)
+
+
 def _read_rows(path: str, data: AnnotatedFile, reading: AnnotationOptions) -> list[_Row]:
     """Returns each text with its entities, before any renaming. One with no score of its own has 1."""
     rows = _own_rows(path, reading.encoding)
@@ -122,13 +133,7 @@ def _read_rows(path: str, data: AnnotatedFile, reading: AnnotationOptions) -> li
     if any(row.entities for row in rows) and all(map(_fits, rows)) and not reading.spans_field:
         return rows
     passages = read_annotations(path, replace(reading, rename=(), skip_unlabelled=False)).passages
-    return [
-        _Row(
-            [Entity(type, each.text[start:end], start, end, 1.0) for type, start, end in each.spans],
-            text=each.text,
-        )
-        for each in passages
-    ]
+    return list(map(_as_row, passages))
 
 
 @dataclass(frozen=True)

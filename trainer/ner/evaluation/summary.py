@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from maskmill.base.terminal import printable_line
+from maskmill.linking.scoring import describe_linking
 from trainer.ner.evaluation.mistakes import KINDS
 from trainer.types import Scores
 
@@ -77,6 +78,8 @@ def conclusions(scores: Scores) -> list[str]:
             f"With --min-score {threshold['min_score']:g}, precision is {threshold['precision']:.2f} and "
             f"recall {threshold['recall']:.2f} on this file."
         )
+    if "linking" in scores:
+        sentences.append(describe_linking(scores["linking"]))
     if "calibration_error" in scores:
         sentences.append(
             f"The calibration error of the entities' scores is {scores['calibration_error']:.2f}."
