@@ -1,10 +1,11 @@
 """Putting each sentence that a person has corrected in a review in the place of its original."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
+
+import regex
 
 from maskmill.annotations.annotated_file import AnnotatedFile
 from maskmill.annotations.passage import Passage, outside_spans
@@ -12,7 +13,7 @@ from maskmill.annotations.tags import Span
 from maskmill.text.sentences import sentence_starts
 
 _KEY_LENGTH = 12  # A correction is looked up by this many of its first characters.
-_SPACE = re.compile(r"\s*")
+_SPACE = regex.compile(r"[\s\p{Cf}]*")  # A sentence has no invisible mark at its edge, such as a BOM.
 
 
 class _Correction(NamedTuple):
@@ -52,7 +53,7 @@ class Corrections:
 
     def _find(self, text: str) -> Iterator[tuple[int, str]]:
         """Yields each corrected sentence that stands in a text as a sentence, after its offset."""
-        bounds = {0, len(text), *sentence_starts(text), *(line.end() for line in re.finditer("\n", text))}
+        bounds = {0, len(text), *sentence_starts(text), *(line.end() for line in regex.finditer("\n", text))}
         starts = {space.end() for bound in bounds if (space := _SPACE.match(text, bound))}
         for start in sorted(starts):
             for length in range(1, min(_KEY_LENGTH, len(text) - start) + 1):
