@@ -59,7 +59,8 @@ def test_a_project_that_can_get_no_prediction_is_told(served, caplog, config):
 @pytest.mark.slow
 @pytest.mark.label_studio
 def test_the_real_label_studio_connects_and_stores_predictions(served, tmp_path, monkeypatch):
-    monkeypatch.setenv("ML_BLOCK_LOCAL_IP", "false")
+    for name in ("ML_BLOCK_LOCAL_IP", "SSRF_PROTECTION_ENABLED"):  # Both servers are on loopback.
+        monkeypatch.setenv(name, "false")
     executable = _from_environment("MASKMILL_LABEL_STUDIO", "Label Studio, from `make label-studio`")
     with label_studio.running(executable, tmp_path) as api:
         project = api("projects", {"title": "Served", "label_config": CONFIG.replace("meta.", "")})["id"]
