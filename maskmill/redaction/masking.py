@@ -11,6 +11,7 @@ import regex
 from maskmill.annotations.passage import Passage
 from maskmill.annotations.renaming import Renaming
 from maskmill.annotations.tags import Span, split_tag
+from maskmill.annotators.abbreviations import apply_abbreviations
 from maskmill.annotators.patterns.annotator import BUILT_IN, Patterns
 from maskmill.annotators.recognizer import Recognizer
 from maskmill.base.errors import InputError
@@ -154,6 +155,16 @@ class Masker:
         for type, probability, (first, end) in zip(types, highest, bounds, strict=True):
             yield Span(self.types[type], int(starts[first]), int(ends[end - 1])), probability
 
+    def _abbreviations(self, text: str, prediction: Prediction | None) -> list[Span]:
+        """Returns the short forms that a text defines for its entities, as in "Ann Lee (AL)"."""
+        if prediction is None or not prediction.entities:
+            return []
+        return [
+            Span(self._new_name[entity.type], entity.start, entity.end)
+            for entity in apply_abbreviations(text, prediction.entities)
+            if entity.long_form and entity.type in self._new_name
+        ]
+
     def masks(self, row: Sequence[Evidence], min_probability: float) -> list[list[Span]]:
         """Returns the spans to replace in each value of a row, sorted and apart.
 
@@ -161,8 +172,8 @@ class Masker:
         """
         names = Names()
         likely = [dict(self._likely_spans(evidence, min_probability)) for evidence in row]
-        for (value, matches, _), probabilities in zip(row, likely, strict=True):
-            for type, start, end in matches:
+        for (value, matches, prediction), probabilities in zip(row, likely, strict=True):
+            for type, start, end in [*matches, *self._abbreviations(value.text, prediction)]:
                 names.add(type, value.text[start:end], by_word=False)
             for (type, start, end), probability in probabilities.items():
                 if probability >= _SPREADS_FROM:

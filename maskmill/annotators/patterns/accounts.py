@@ -14,7 +14,7 @@ _MOST_GROUPS = 5
 _CARD_LAYOUT = re.compile(r"1[2-9]|4,4,4(,[1-4]|,4,[1-3])?|4,6,[45]|4,3,3,3|4,4,[578]|8,8|6,1[03]")
 # Banks' numbers start with 2 to 6. Maestro's may be as short as 12 digits, and old JCB ones start with 1800.
 _ISSUED_NUMBER = re.compile(r"[2-6]\d{12,18}|(5[06-9]|6\d)\d{10}|1800\d{11}")
-_HASH = re.compile(r"(?i)(?=.*[a-f])[0-9a-f]{32}")
+_HASH = re.compile(r"(?i)(?=.*[a-f])[0-9a-f]{24}")
 _FRACTION = re.compile(r"(?<!\d{3})\d\.")
 
 _IBAN_CLUE = re.compile(r"\d(?<=[A-Za-z]{2}\d)\d")
@@ -39,8 +39,8 @@ def _is_card(groups: list[str]) -> bool:
 
 def _is_part_of_something_else(text: str, start: int, end: int) -> bool:
     """Returns whether these digits are the decimals of a number, or lie in a hexadecimal hash."""
-    is_fraction = start >= 2 and _FRACTION.match(text, start - 2)
-    return bool(is_fraction or _HASH.search(text[max(0, end - 32) : start + 32]))
+    is_fraction = start >= 2 and text[start:end].isdecimal() and _FRACTION.match(text, start - 2)
+    return bool(is_fraction or _HASH.search(text[max(0, end - 24) : start + 24]))
 
 
 def find_cards(text: str) -> Iterator[Range]:

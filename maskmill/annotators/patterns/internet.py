@@ -14,11 +14,12 @@ _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Line_Break=Complex_Context}]
 _LETTER = rf"[[\p{{L}}\p{{M}}]--{_UNSPACED}]"
 _LABEL = rf"[{_LETTER}\p{{N}}_-]++"
 
-# Every pattern here starts only at the edge of a run of its characters, so that the search is linear.
+# Every pattern here starts only at the edge of a run or of the last match, so that the search is linear.
 _MAILBOX = rf"[{_LETTER}\p{{N}}_.+'’-]"
 _EMAIL = regex.compile(
     rf"""
-    (?: (?<!{_MAILBOX}) [_.+'’-]*+ \K {_MAILBOX}++ | (?<!{_UNSPACED}) {_UNSPACED}++ | "[^"@\n]{{1,64}}" )
+    (?: (?: \G | (?<!{_MAILBOX}) ) [_.+'’-]*+ \K {_MAILBOX}++
+      | (?<!{_UNSPACED}) {_UNSPACED}++ | "[^"@\n]{{1,64}}" )
     (?: [@＠] | %40 )
     (?: (?: {_LABEL} \. ){{1,20}} (?: xn--{_LABEL} | {_LETTER}{{2,}}+ )
       | (?: {_UNSPACED}++ \. ){{1,20}} (?: {_LETTER}{{2,}}+ | {_UNSPACED}{{2,3}} )

@@ -12,7 +12,7 @@ from maskmill.annotators.patterns.accounts import ascii_digits
 from maskmill.base.imports import require
 
 PHONE_WORD = re.compile(
-    r"(?i)phon|\btel\b|t[eé]l[eé]f|\bt[eé]l\b|\btl?fn?o?\b|fax|mobil|m[oó]vil|\bcell(ular|\b)|celular|\bcall"
+    r"(?i)phon|\btel\b|t[eé]l[eé]f|\bt[eé]l\b|\btl?fn?o?\b|fax|mobil|m[oó]vil|(?<!\.)\bcell\b|cell?ular|\bcall"
     r"|whatsapp|handy|тел|電話|电话"
 )
 _PHONE_WORD_REACH = 25  # Characters before the number.
@@ -39,13 +39,14 @@ _OTHER_NUMBER = re.compile(
     | ^ \(? {_YEAR} (?: \W+ {_YEAR} | \W+ \d\d )+ $  # Years.
     | (?<![\d.]) (?!0\d) \d+ \. \d+ (?![\d.])  # A decimal.
     | ^ \d{{1,3}} (?: \. \d{{1,3}} ){{3}} $  # An IP address, or millions.
+    | ^ \d{{5}} - \d{{4}} $  # A ZIP code.
     | [^\d ] \d $  # An ISBN's check digit.
     """,
     re.VERBOSE,
 )
 # What shows that a number is an amount or a part of a longer code.
-_JOINED_BEFORE = re.compile(r"(?:[0-9A-Za-z]|\d[,:]|[$€£¥] ?|ISBN:? )\Z")
-_JOINED_AFTER = re.compile(r"[0-9A-Za-z]|:\d|,\d{1,3}\b(?![-. ]\d)| ?[$€£%]")
+_JOINED_BEFORE = re.compile(r"(?:[0-9A-Za-z][-_]?|\d[,:]|[$€£¥] ?|ISBN:? )\Z")
+_JOINED_AFTER = re.compile(r"[0-9A-Za-z]|-[0-9a-f]{4}|:\d|,\d{1,3}\b(?![-. ]\d)| ?[$€£%]")
 
 
 def _is_valid_in(region: str, digits: str) -> bool:
@@ -77,6 +78,8 @@ def _is_phone(candidate: str, is_announced: bool) -> bool:
         return _is_valid_in("US", digits)
     if _WITH_TRUNK_PREFIX.fullmatch(candidate) and len(digits) <= 12:
         return True
+    if digits[0] != "0" and re.search(r"\d{6}", candidate):  # As in an order's number, 2024-001234.
+        return False
     return any(_is_valid_in(region, digits) for region in (*_REGIONS_WITHOUT_PREFIX, *_REGIONS))
 
 

@@ -25,7 +25,7 @@ def _folder_of(given: str, files: Collection[str]) -> str:
     path = storage.absolute(given)
     if path in files:
         return posixpath.dirname(_as_path(path))
-    if any(file.startswith(storage.join(path, "")) for file in files):
+    if storage.is_folder(path):
         return _as_path(path).rstrip("/") or "/"
     return posixpath.dirname(re.split(r"[*?[]", _as_path(path))[0])
 

@@ -25,6 +25,7 @@ EXAMPLES = {
     "EMAIL": [
         "Write to <‹ann.o'neil+x@mail.example.co.uk›>.",
         "'‹josé.muñoz@correo.es›', ‹root@build.corp.local›.",
+        "‹ann@example.org›-‹bo@example.org›",
         "メールは‹taro@example.jp›です",
         "mailto:‹a@b.org›?subject=1 user=‹bo%40c.org›",
         '‹"ann lee"@example.org› ‹ANN@EXAMPLE.ORG›',
@@ -38,6 +39,7 @@ EXAMPLES = {
     "IBAN": ["‹DE89 3704 0044 0532 0130 00› was paid", "iban:‹gb82west12345698765432›."],
     "CARD": [
         "‹4111 1111 1111 1111› 12/27",
+        "1.‹4111 1111 1111 1111›",
         "no. 17 ‹5555-5555-5555-4444›, ‹3782 822463 10005›",
         "cc‹4111111111111111›,‹４１１１１１１１１１１１１１１１›",
         "‹4111 1111\r\n1111 1111› and ‹4111\xa01111\xa01111\xa01111›",
@@ -67,6 +69,7 @@ def test_built_in_patterns_find_exactly_these(type, marked):
         "0.4111111111111111 and 3.14159265 and $1 234 567 890",
         "ISBN 0-306-40615-2, 1700000000, 1700000000004",
         "9f86d081884c7d4111111111111111a2feaa0c55ad015a3bf4f1b2b0b822cd15",
+        "INV-415-555-0132, 2024-001234, 51809-4619, 10.1016/j.cell.2019.03.534",
         "end.Then setup.py and/or e.g. http://",
     ],
 )

@@ -48,6 +48,10 @@ def test_a_name_does_not_spread_to_the_word_that_it_is_also():
     assert redacted(text) == ["Dr [PER_1] got a rose. Rose petals fell on [PER_1]."]
 
 
+def test_initials_that_the_text_defines_are_masked():
+    assert redacted("Dr Rose Muñoz (RM) came.", "Ask RM") == ["Dr [PER_1] ([PER_2]) came.", "Ask [PER_2]"]
+
+
 def test_a_doubtful_word_does_not_spread():
     assert redacted("with Kim, and Kim") == ["with [PER_1], and Kim"]
 
