@@ -76,10 +76,10 @@ FLAGS = {
     "maskmill serve": "model host port allow-host max-request-mb min-score",
     "pipeline build": f"{JOB} tokenizer sequence-length seed passes shards validation-fraction min-span "
     "mask-rate masking pack no-next-sentence compression isolate dedup dedup-threshold drop-repeated-lines "
-    "min-tokens max-tokens-per-char decontaminate",
+    "min-tokens max-tokens-per-char decontaminate append",
     "pipeline vocab": f"{JOB} size cased extend",
     "pipeline tag": f"{JOB} model append min-score",
-    "pipeline label": f"{JOB} model terms term-columns rename tokenizer decontaminate",
+    "pipeline label": f"{JOB} append max-words model terms term-columns rename tokenizer decontaminate",
     "pipeline annotate": f"{JOB} endpoint llm types examples max-words concurrency timeout dry-run",
     "pipeline redact": f"{JOB} model patterns types rename replace key-file min-probability keep-field",
     "pipeline inspect": "examples html json",

@@ -90,6 +90,20 @@ def test_the_first_labelled_corpus_and_appended_corpus_open_whole(data_command):
     assert summary.documents == len(toy.tagged(FORMAT_3 / "tagged")) == 3
 
 
+def test_the_first_appended_dataset_opens_whole_and_takes_more(inline, vocab, tmp_path):
+    data = shutil.copytree(FORMAT_1.with_name("format_4") / "data", tmp_path / "data")
+    manifest = data / "manifest.json"
+    manifest.write_text(manifest.read_text().replace("/sample", str(tmp_path)))
+    assert len(toy.rows(data).masked) == toy.manifest(data)["splits"]["train"]["records"]
+    texts = toy.documents(4, lengths=(20, 25))
+    for name, some in {"a": texts[:2], "b": texts[2:], "c": [texts[0], f"{texts[3]} w1"]}.items():
+        rows = [json.dumps({"id": text[:9], "text": text}) + "\n" for text in some]
+        (tmp_path / f"{name}.jsonl").write_text("".join(rows))
+    flags = {"sequence_length": 16, "dedup": "near", "id_field": "id"}
+    grown = pipeline.build(f"{tmp_path}/*.jsonl", data, vocab, append=True, **flags)
+    assert grown["stats"]["dropped_documents"] == {"exact_duplicate": 1, "near_duplicate": 1}
+
+
 def test_the_same_text_still_gives_the_same_shards(build):
     again = build(toy.documents(8, lengths=(5, 30)), sequence_length=16, shards=1, validation_fraction=0.3)
     assert toy.checksums(again) == toy.checksums(FORMAT_1 / "data")
