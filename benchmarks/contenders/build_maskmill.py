@@ -9,7 +9,7 @@ from maskmill.base.imports import require
 from pipeline.cli import main
 from pipeline.runners import machine
 
-import_seconds = []
+import_seconds: list[float] = []
 
 
 def timed_require(module: str) -> Any:

@@ -81,7 +81,8 @@ def _as_text(value: Any) -> str:
         return value
     if isinstance(value, list):
         if any(isinstance(item, dict) for item in value):  # Telegram's text, with links among its runs.
-            return _as_text("".join(item.get("text") if isinstance(item, dict) else item for item in value))
+            runs: list[Any] = [item.get("text") if isinstance(item, dict) else item for item in value]
+            return _as_text("".join(runs))
         return _as_text("\n".join(value))
     return "" if value is None else str(value, "utf-8")
 

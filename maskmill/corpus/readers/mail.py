@@ -1,13 +1,14 @@
 """E-mail, as mbox files and as single messages. A document is a message's subject and its decoded text."""
 
 import email.policy
+import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from email.message import EmailMessage
 from functools import partial
 from itertools import chain
-from typing import Any
+from typing import Any, TextIO
 
 from maskmill.corpus.decoding import MARK_ERRORS, bad_bytes
 from maskmill.corpus.document import Document
@@ -18,16 +19,22 @@ from maskmill.corpus.readers.base import Reader, Rows, is_named_as_text
 from maskmill.corpus.readers.html import visible_text
 
 LARGEST_MESSAGE = 128_000_000  # Bytes, with the attachments.
-_UTF8_MARK = b"\xef\xbb\xbf"
+_UTF8_MARK = "\xef\xbb\xbf"
 # The line before each message. Not every program escapes a "From " in a body, so this asks for the date too.
-_SEPARATOR = r"From (?:[^\n]{0,150}(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? [^\n]{4,16} \d\d?:\d\d[^\n]{0,30})?\r?\n"
-_IS_SEPARATOR = re.compile(_SEPARATOR.encode()).match
+_DATE = r"(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? [^\r\n]{4,16} \d\d?:\d\d[^\r\n]{0,30}"
+_SEPARATOR = re.compile(rf"From (?:[^\r\n]{{0,150}}{_DATE})?[\r\n]")
+_PADDED_SOFT_BREAK = re.compile(r"(?m)=[ \t]+$")
 _HEADERS = re.compile(r"(?:[!-9;-~]+:.*\n(?:[ \t].*\n)*)+")
 _FROM_A_MAILER = re.compile(r"(?im)^(message-id|mime-version|received|content-transfer-encoding):")
 
 
 def _decoded(part: Any, encoding: str) -> str:
     """Return a part's text. `encoding` is for one that declares no charset, or a wrong one."""
+    # The standard allows blanks after the encoding's name and after a soft break, but Python doesn't.
+    if transfer_encoding := part.get("Content-Transfer-Encoding"):
+        part.replace_header("Content-Transfer-Encoding", transfer_encoding.cte)
+        if transfer_encoding.cte == "quoted-printable" and part.get_payload().isascii():
+            part.set_payload(_PADDED_SOFT_BREAK.sub("=", part.get_payload()))
     content = part.get_payload(decode=True) or b""
     with suppress(LookupError, ValueError):
         return content.decode(part.get_content_charset() or encoding)
@@ -75,6 +82,11 @@ def _message_text(message: EmailMessage, encoding: str) -> str:
     return "\n\n".join(filter(None, [_subject(message, encoding), _body(message, encoding)]))
 
 
+def _stored_text(file: InputFile) -> TextIO:
+    """Return a stream with a character for each byte. Each part of a message has its own charset."""
+    return io.TextIOWrapper(file.binary(), "latin-1", newline="")
+
+
 class EmlReader(Reader):
     """Reads a file that is one message. --id-field names a header."""
 
@@ -89,12 +101,13 @@ class EmlReader(Reader):
             re.search(r"(?i)\.eml(\.\w+)?$", file.path) or (has_sender and _FROM_A_MAILER.search(headers[0]))
         )
 
-    def _document(self, file: InputFile, line: int, offset: int, content: bytes) -> Document | BadRow:
+    def _document(self, file: InputFile, line: int, offset: int, content: str) -> Document | BadRow:
         if len(content) > LARGEST_MESSAGE:
             return BadRow(line, f"the message is over the limit of {LARGEST_MESSAGE:,} bytes. Remove it")
         id_header = self.options.id_field
         try:
-            message = email.message_from_bytes(content, policy=email.policy.default)
+            stored = content.removeprefix(_UTF8_MARK).replace("\r\n", "\n").replace("\r", "\n")
+            message = email.message_from_bytes(stored.encode("latin-1"), policy=email.policy.default)
             text = _message_text(message, file.encoding)
             id = str(message.get(id_header, "")).strip() if id_header else f"{file.path}@{offset}"
         except Exception as error:  # The parser is lenient, but some malformed headers make it fail.
@@ -104,33 +117,34 @@ class EmlReader(Reader):
         return bad_bytes(line, text) or Document(id, text, file.path)
 
     def read(self, file: InputFile) -> Rows:
-        yield self._document(file, 1, 0, file.binary().read(LARGEST_MESSAGE + 1).removeprefix(_UTF8_MARK))
+        yield self._document(file, 1, 0, _stored_text(file).read(LARGEST_MESSAGE + 1))
 
 
-def _messages(file: InputFile) -> Iterator[tuple[int, int, bytes]]:
-    """Yield the line number, the offset and the bytes of each message. One that is too large is cut short."""
-    lines = iter(partial(file.binary().readline, LARGEST_MESSAGE), b"")
-    content = bytearray()
-    start = 1, file.start
-    offset = file.start
-    for number, line in enumerate(chain(lines, [b"From \n"]), 1):  # The last separator ends the last message.
-        if _IS_SEPARATOR(line.removeprefix(_UTF8_MARK)):
-            if content.strip():
-                yield *start, bytes(content)
-            content.clear()
-            start = number, offset
-        elif len(content) <= LARGEST_MESSAGE:
-            is_escaped = line.startswith(b">") and line.lstrip(b">").startswith(b"From ")
-            content += line[1:] if is_escaped else line
+def _messages(file: InputFile) -> Iterator[tuple[int, int, str]]:
+    """Yield the line number, the offset and the content of each message, cut short if it is too large."""
+    lines = iter(partial(_stored_text(file).readline, LARGEST_MESSAGE), "")
+    content: list[str] = []
+    first_line = 1
+    start = offset = file.start
+    for number, line in enumerate(chain(lines, ["From \n"]), 1):  # The last separator ends the last message.
+        if _SEPARATOR.match(line.removeprefix(_UTF8_MARK)):
+            if not all(map(str.isspace, content)):
+                yield first_line, start, "".join(content)
+            content = []
+            first_line = number
+            start = offset
+        elif offset - start <= 2 * LARGEST_MESSAGE:
+            is_escaped = line.startswith(">") and line.lstrip(">").startswith("From ")
+            content.append(line[1:] if is_escaped else line)
         offset += len(line)
 
 
 class MboxReader(EmlReader):
-    boundary = rb"\n(?=%b)" % _SEPARATOR.encode()
+    boundary = rb"\n(?=%b)" % _SEPARATOR.pattern.encode()
 
     @classmethod
     def recognizes(cls, file: InputFile, options: CorpusOptions) -> bool:
-        opening = re.match(rf"\s*{_SEPARATOR}[!-9;-~]+:", file.head_text)
+        opening = re.match(rf"\s*{_SEPARATOR.pattern}[!-9;-~]+:", file.head_text)
         return bool(opening) and file.is_ascii_compatible
 
     def read(self, file: InputFile) -> Rows:

@@ -3,6 +3,7 @@
 import gzip
 import mailbox
 import random
+import re
 from email.message import EmailMessage
 
 import pytest
@@ -48,6 +49,16 @@ def test_an_mbox_gives_each_message_once_however_it_is_split(tmp_path, seed):
 def test_a_from_line_that_nobody_escaped_stays_in_the_body(file):
     assert read(file(SEPARATOR + b"Subject: Hi\n\nOne.\n\nFrom here on, two.\n"))[0] == [
         "Hi\n\nOne.\n\nFrom here on, two."
+    ]
+
+
+@pytest.mark.parametrize("line_end", [b"\r", b"\r\n", b"  \n"])
+@pytest.mark.parametrize("cte", ["base64", "quoted-printable"])
+def test_other_line_ends(file, line_end, cte):
+    body = BODY.partition("\n")[0]
+    content = 2 * (SEPARATOR + message("Hi", body, cte=cte).as_bytes() + b"\n")
+    assert read(file(re.sub(rb"(?<!\n)\n" if b" " in line_end else b"\n", line_end, content)))[0] == 2 * [
+        f"Hi\n\n{body}"
     ]
 
 
