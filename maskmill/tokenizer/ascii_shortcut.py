@@ -51,7 +51,7 @@ class AsciiShortcut:
         self._table = table.lower() if definition["normalizer"]["lowercase"] else table
 
     def _lift(self, text: str) -> tuple[str, str]:
-        """The normalized text with a mark for each lifted word, and those words with a mark after each."""
+        """Return the normalized text with a mark for each lifted word, and those words, each marked."""
         raw = text.encode().replace(_MARK, b"")
         plain = raw.translate(self._table) + b" "
         kept = []

@@ -20,19 +20,19 @@ Config = dict[str, Any]
 
 
 def spelling(token: Any) -> str:
-    """Configs give a token as its text, or as an object that has the text."""
+    """Return the text of a token, which a config gives as a string or as an object."""
     return str(token.get("content") if isinstance(token, dict) else token)
 
 
 def model_kind(definition: Definition) -> str:
-    """Early files don't name it."""
+    """Return the model's type, such as WordPiece, which early files don't name."""
     model = definition["model"]
     marks = {"merges": "BPE", "unk_id": "Unigram", "max_input_chars_per_word": "WordPiece"}
     return model.get("type") or next((kind for key, kind in marks.items() if key in model), "WordLevel")
 
 
 def _with(part: dict[str, Any], **wanted: Any) -> dict[str, Any]:
-    """Null, false, empty and absent all mean the same in a model."""
+    """Return a model with these settings. Null, false, empty and absent all mean the same there."""
     return part | {key: value for key, value in wanted.items() if (part.get(key) or None) != (value or None)}
 
 
@@ -141,7 +141,7 @@ def class_named(name: str) -> TokenizerClass | None:
 
 
 def bert_settings(definition: Definition) -> Config:
-    """What a tokenizer_config.json says of this normalizer."""
+    """Return the entries of a tokenizer_config.json for a BERT normalizer, or none for another."""
     normalizer = definition.get("normalizer") or {}
     if normalizer.get("type") != "BertNormalizer":
         return {}

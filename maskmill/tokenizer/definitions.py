@@ -83,7 +83,7 @@ def from_vocab(content: bytes, name: str) -> bytes:
 
 
 def from_merges(vocab: bytes, merges: bytes, name: str) -> bytes:
-    """From RoBERTa's vocab.json and merges.txt."""
+    """Return the definition for RoBERTa's vocab.json and merges.txt."""
     ids = parse_json(vocab, f"vocab.json of {name}")
     lines = _lines(merges, f"merges.txt of {name}")
     parts = {
@@ -106,7 +106,7 @@ def from_merges(vocab: bytes, merges: bytes, name: str) -> bytes:
 
 
 def from_sentencepiece(content: bytes, name: str) -> bytes:
-    """From DeBERTa's spm.model. Its tokenizer class adds the rest."""
+    """Return the definition for DeBERTa's spm.model. Its tokenizer class adds the rest."""
     from maskmill.tokenizer.sentencepiece_model import parse_model  # Its libraries are slow to import.
 
     try:

@@ -34,7 +34,7 @@ class Backend:
             self.inner.encode_special_tokens = True
 
     def encode(self, texts: Sequence[str]) -> Encoded:
-        """No special token is added or matched."""
+        """Return the texts' ids end to end, and their lengths. No special token is added or matched."""
         if _COMPILES:
             encodings = self.inner.encode_batch(
                 texts, add_special_tokens=False, encode_special_tokens=True, padding=None, truncation=None

@@ -23,7 +23,7 @@ def _read_json(read: ReadFile, file: str, name: str) -> dict[str, Any]:
 
 
 def _find_class(config: Config, model: Config, name: str) -> TokenizerClass | None:
-    """The one that AutoTokenizer would take, or None where nothing names one."""
+    """Return the class that AutoTokenizer would take, or None where nothing names one."""
     if model.get("model_type") == "modernbert":
         return classes.PLAIN
     named = config.get("tokenizer_class") or model.get("tokenizer_class") or model.get("model_type")
@@ -37,7 +37,7 @@ def _find_class(config: Config, model: Config, name: str) -> TokenizerClass | No
 def _as_in_transformers(
     definition: Definition, kind: TokenizerClass | None, config: Config, read: ReadFile, name: str
 ) -> tuple[Definition, Config]:
-    """Also returns the config with what the older files add to it."""
+    """Return the definition as transformers rebuilds it, and the config with what older files add."""
     bert_settings = classes.bert_settings(definition)
     listed = {}
     if kind is None:  # AutoTokenizer can't open this, so the files speak for themselves.
@@ -67,7 +67,7 @@ def _as_in_transformers(
 
 
 def _check_roles(tokenizer: Tokenizer, config: Config) -> None:
-    """A dataset keeps only the tokenizer.json, in which the special tokens are known by their spelling."""
+    """Refuse special tokens that their spelling doesn't identify. A dataset keeps only tokenizer.json."""
     for role, number in vars(tokenizer.special).items():
         if (token := config.get(f"{role}_token")) and spelling(token) != tokenizer.pieces[number]:
             raise InputError(
@@ -94,7 +94,7 @@ def _read_definition(read: ReadFile, name: str) -> bytes | None:
 
 
 def find_tokenizer(read: ReadFile, name: str) -> Tokenizer | None:
-    """The tokenizer among a folder's files, made to give the ids that transformers gives."""
+    """Return the tokenizer among a folder's files, made to give the ids that transformers gives."""
     model = _read_json(read, "config.json", name)
     config = _read_json(read, _CONFIG, name)
     try:
@@ -116,7 +116,7 @@ def find_tokenizer(read: ReadFile, name: str) -> Tokenizer | None:
 
 
 def load_tokenizer(source: str) -> Tokenizer:
-    """From a hub name, a folder, a tokenizer.json or a vocab.txt."""
+    """Load a tokenizer from a hub name, a folder, a tokenizer.json or a vocab.txt."""
     names_file = source.endswith((".json", ".txt"))
     if os.path.isfile(source) or (names_file and storage.exists(source)):
         content = storage.read_bytes(source)

@@ -8,7 +8,7 @@ from maskmill.tokenizer.tokenizer import Tokenizer
 
 
 def _class_to_save_as(tokenizer: Tokenizer, config: Config) -> tuple[TokenizerClass, Config]:
-    """A named class only where it leaves the definition as it is."""
+    """Return a class of transformers and its settings: a named one only if it keeps the definition."""
     definition = tokenizer.parsed
     spaced = [{"add_prefix_space": False}, {"add_prefix_space": True}]
     unigram = classes.CAMEMBERT if tokenizer.pieces[0] == "<s>NOTUSED" else classes.XLM_ROBERTA
@@ -26,7 +26,7 @@ def _class_to_save_as(tokenizer: Tokenizer, config: Config) -> tuple[TokenizerCl
 
 
 def tokenizer_files(tokenizer: Tokenizer, max_length: int = 512, segments: bool = True) -> dict[str, bytes]:
-    """The files, by name, from which both maskmill and transformers load this tokenizer.
+    """Return the files, by name, from which both maskmill and transformers load this tokenizer.
 
     `segments` is whether the model takes token_type_ids.
     """

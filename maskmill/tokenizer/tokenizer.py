@@ -93,7 +93,7 @@ class Tokenizer:
         return pieces
 
     def text_of(self, number: int) -> str:
-        """A piece for people to read, without the space before it. Part of a character shows as in \\xe2."""
+        """Return a piece as text, without the space before it. Part of a character shows as in \\xe2."""
         text = self.pieces[number]
         if "ByteLevel" in str(self.parsed.get("pre_tokenizer")):
             with suppress(UnicodeEncodeError):  # An added token is spelled plainly.
@@ -125,7 +125,7 @@ class Tokenizer:
 
     @cached_property
     def _as_text(self) -> np.ndarray:
-        """Narrows ids. Should a model match a typed [SEP] as a whole word, it becomes unknown."""
+        """(V,): each id as the dataset stores it. A [SEP] that was typed in the text becomes unknown."""
         ids = np.where(self.vocabulary.is_ordinary, np.arange(self.vocabulary.size), self.special.unk)
         return ids.astype(self.vocabulary.dtype)
 
@@ -166,7 +166,7 @@ class Tokenizer:
         ) or self._backend
 
     def encode(self, texts: Sequence[str]) -> Encoded:
-        """No special token is added or matched."""
+        """Return the texts' ids end to end, and their lengths. No special token is added or matched."""
         ids, lengths = self._encoder_for(texts).encode(texts)
         return self._as_text.take(ids), lengths
 

@@ -11,7 +11,7 @@ _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def hash_columns(columns: Iterator[np.ndarray]) -> np.ndarray:
-    """One uint64 for each row of some equally long columns of unsigned integers."""
+    """Return one uint64 for each row of some equally long columns of unsigned integers."""
     hashes = next(columns) + np.uint64(1)
     for column in columns:
         hashes *= _MULTIPLIER
@@ -20,7 +20,7 @@ def hash_columns(columns: Iterator[np.ndarray]) -> np.ndarray:
 
 
 def ngrams(values: np.ndarray, lengths: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """The hash of every run of `size` values within a sequence, and the number of that sequence."""
+    """Return the hash of every run of `size` values within a sequence, and the number of that sequence."""
     count = max(0, len(values) - size + 1)
     values = values.astype(np.uint64, copy=False)
     owners = np.repeat(np.arange(len(lengths)), lengths)
@@ -29,32 +29,32 @@ def ngrams(values: np.ndarray, lengths: np.ndarray, size: int) -> tuple[np.ndarr
 
 
 def slices(weights: np.ndarray, limit: int) -> Iterator[slice]:
-    """Consecutive slices of about `limit` in weight. Work on small arrays stays in the processor's cache."""
+    """Yield consecutive slices of about `limit` in weight, so that work stays in the processor's cache."""
     starts = np.flatnonzero(np.diff((np.cumsum(weights) - weights) // limit, prepend=-1))
     return (slice(start, end) for start, end in pairwise([*starts.tolist(), len(weights)]))
 
 
 def is_first(ordered: np.ndarray) -> np.ndarray:
-    """(N,) bool: where each value of a sorted array first appears."""
+    """Return (N,) bool: where each value of a sorted array first appears."""
     first = np.ones(len(ordered), bool)
     first[1:] = ordered[1:] != ordered[:-1]
     return first
 
 
 def distinct(values: np.ndarray) -> np.ndarray:
-    """As `np.unique`, which is several times slower on hashes."""
+    """Return the sorted distinct values. `np.unique` is several times slower on hashes."""
     ordered = np.sort(values)
     return ordered[is_first(ordered)]
 
 
 def distinct_pairs(pairs: np.ndarray) -> np.ndarray:
-    """The different rows of an (N, 2) array, sorted."""
+    """Return the distinct rows of an (N, 2) array, sorted."""
     ordered = pairs[np.lexsort((pairs[:, 1], pairs[:, 0]))]
     return ordered[is_first(ordered[:, 0]) | is_first(ordered[:, 1])]
 
 
 def look_up(ordered: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Where each wanted value first stands in a sorted array, and whether it is there at all."""
+    """Return where each wanted value first stands in a sorted array, and whether it is there at all."""
     at = np.searchsorted(ordered, wanted)
     found = at < len(ordered)
     found[found] = ordered[at[found]] == wanted[found]

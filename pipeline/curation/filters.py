@@ -7,7 +7,7 @@ from pipeline.curation.tokenized import TokenizedBatch
 
 
 def failures(batch: TokenizedBatch, options: CurationOptions) -> dict[str, np.ndarray]:
-    """For each reason, (N,) bool. A document fails for one reason at most."""
+    """Return for each reason which documents fail, (N,). A document fails for one reason at most."""
     empty = batch.lengths == 0  # It has only characters that the tokenizer deletes.
     short = batch.lengths < (options.min_tokens or 1)
     failed = {"empty": empty, "min_tokens": short & ~empty}

@@ -18,13 +18,13 @@ def _hash(line: str) -> bytes:
 
 
 def _split(documents: Sequence[Document]) -> tuple[list[list[str]], np.ndarray]:
-    """Each document's lines, and the hashes of all the lines."""
+    """Return each document's lines, and the hashes of all the lines."""
     lines = [document.text.split("\n") for document in documents]
     return lines, np.frombuffer(b"".join(map(_hash, chain.from_iterable(lines))), "<u8")
 
 
 def count_lines(documents: Sequence[Document]) -> tuple[np.ndarray, np.ndarray]:
-    """The hash of each different line, and the number of documents that have it."""
+    """Return the hash of each different line, and the number of documents that have it."""
     lines, hashes = _split(documents)
     owners = np.repeat(np.arange(len(lines), dtype=np.uint64), list(map(len, lines)))
     once_a_document = distinct_pairs(np.column_stack([hashes, owners])[hashes != _BLANK])[:, 0]
@@ -32,7 +32,7 @@ def count_lines(documents: Sequence[Document]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def without_lines(documents: Sequence[Document], unwanted: np.ndarray) -> tuple[list[Document], int]:
-    """The documents without the lines that have these sorted hashes, and the number of lines removed."""
+    """Return the documents without the lines that have these sorted hashes, and how many lines went."""
     lines, hashes = _split(documents)
     removed = look_up(unwanted, hashes)[1]
     stays = iter((~removed).tolist())
