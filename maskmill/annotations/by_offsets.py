@@ -135,7 +135,8 @@ def from_offsets(
         texts = [text._replace(labelled_by=None) for text in texts]
     if options.skip_unlabelled:
         texts = [
-            text if text.marks or text.dropped else text._replace(dropped="unlabelled") for text in texts
+            text if text.marks or text.dropped or text.is_correction else text._replace(dropped="unlabelled")
+            for text in texts
         ]
     texts = _with_reviews_settled(path, texts)
     if form == "doccano":
@@ -153,9 +154,7 @@ def from_offsets(
             documents[-1].append(passage)
             last_document = text.document
     if not documents:
-        cure = (
-            "Leave out --skip-unlabelled" if options.skip_unlabelled else "Label some, and export them again"
-        )
+        cure = "Leave out --skip-unlabelled" if options.skip_unlabelled else "Label some, and export again"
         raise InputError(f"{path} holds no labelled document. {cure}.")
 
     left_out = [text for text in texts if text.dropped]

@@ -28,6 +28,7 @@ _TOOLS = {
     ("text", "spans"): "Prodigy",
     ("0", "1.entities"): "spaCy",
 }
+_SAMPLED_ROWS = 200
 _WORD_FIELDS = ("tokens", "tokenized_text", "words")
 _FIELDS_THAT_COUNT_WORDS = ("entity_mentions", "ner")
 _ID_FIELDS = ("id", "doc_id", "document_id")
@@ -43,24 +44,26 @@ def _spans_field(row: Row, names: Sequence[str]) -> str:
     return next((name for name in names if name in row.fields or name in row.span_lists), names[0])
 
 
+def _words(row: Row) -> list[str]:
+    """Returns the row's list of words, if it has one. Prodigy's tokens are objects."""
+    words = _first(row, _WORD_FIELDS)
+    return words if words and isinstance(words, list) and isinstance(words[0], str) else []
+
+
 def _counts_words(rows: Sequence[Row], name: str) -> bool:
     """Returns whether the offsets count the rows' lists of words, and not the characters of a text."""
-    with_words = [
-        (row, words) for row in rows if isinstance(words := _first(row, _WORD_FIELDS), list) and words
-    ]
-    if not with_words or not isinstance(with_words[0][1][0], str):
+    rows = list(filter(_words, rows))
+    strings = text_candidates(rows)
+    if not strings:
+        return bool(rows)
+    text_field = next(filter(TEXT_NAME.fullmatch, strings), "")
+    pairs = [(row, mark) for row in rows[:_SAMPLED_ROWS] for mark in row.marks(name, row.text(text_field))]
+    if 2 * sum(mark.end > len(_words(row)) for row, mark in pairs) >= len(pairs) > 0:
         return False
-    text_field = next(filter(TEXT_NAME.fullmatch, text_candidates(rows)), None)
-    if name in _FIELDS_THAT_COUNT_WORDS or text_field is None:
+    if name in _FIELDS_THAT_COUNT_WORDS or not text_field:
         return True
-    misfits = []
-    for row, words in with_words:
-        text = row.text(text_field)
-        for mark in row.marks(name, text):
-            if mark.end > len(words):
-                return False
-            misfits.append(is_misquoted(text, mark) or cuts_a_word(text, mark))
-    return 2 * sum(misfits) > len(misfits)
+    texts = [(row.text(text_field), mark) for row, mark in pairs]
+    return 2 * sum(is_misquoted(*pair) or cuts_a_word(*pair) for pair in texts) > len(texts)
 
 
 def _of_words(rows: Sequence[Row], names: Sequence[str]) -> MarkedFile:

@@ -59,6 +59,11 @@ def test_only_the_checked_rows_of_a_review_are_corrections(tasks, read, caplog):
     assert "--reviewed" in caplog.text
 
 
+def test_a_correction_that_removes_every_span_is_not_unlabelled(tasks, read):
+    row = tasks("tasks.jsonl", is_review=True)[0] | {"label": []}
+    assert read([row], skip_unlabelled=True).passages[0].is_correction
+
+
 def test_prodigy_records_acceptance(tasks, read):
     spans = [{"start": 8, "end": 12, "label": "LOC"}]
     first, second = (row | {"spans": spans, "_input_hash": 1} for row in tasks("tasks.jsonl"))

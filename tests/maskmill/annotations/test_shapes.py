@@ -101,6 +101,7 @@ ROWS = {
         ],
     },
     "characters beside words": {"text": TEXT, "tokens": TEXT.split(), "spans": USUAL},
+    "characters beside words, under any name": {"source": TEXT, "tokens": TEXT.split(), "ner": USUAL},
     "wordpieces": {
         "tokens": ["[CLS]", "Il", "##se", "Brandt", "to", "Ve", "##l", "##m", "[SEP]"],
         "ner_tags": ["O", "B-PER", "B-PER", "I-PER", "O", "B-LOC", "X", "X", "O"],
