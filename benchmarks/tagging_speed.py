@@ -1,28 +1,34 @@
-"""F1 against speed on BC5CDR's test split, for exports and for spaCy's default tagger trained on the tenth.
+"""F1 against speed, for exports and for spaCy's default tagger trained on the tenth of BC5CDR.
 
-python -m benchmarks.tagging_speed DATA NAME=EXPORT... --spacy PYTHON [--picture FILE]
+Each tags BC5CDR's test split and some Wikipedia articles, from raw text to entities, with empty caches.
+
+python -m benchmarks.tagging_speed DATA WORK_FOLDER NAME=EXPORT... --spacy PYTHON [--picture FILE]
 """
 
 import argparse
 import json
 import subprocess
-import tempfile
 import time
 from collections.abc import Sequence
+from itertools import accumulate
 from pathlib import Path
 from statistics import median
 from typing import Any
 from unittest.mock import patch
 
+from onnxruntime import InferenceSession
+
 from benchmarks.bc5cdr import Bc5cdr, Sentence, read_sentences
+from benchmarks.corpus import read_texts
 from benchmarks.race import ROOT
 from maskmill import Tagger
 from maskmill.annotations.passage import Passage
 from maskmill.annotations.tags import Span
-from maskmill.tagging.export import Export
+from maskmill.text.splitting import WORD
 
 SENTENCES_IN_DOCUMENT = 10  # The file marks no documents, and an abstract has about this many.
 TIMED_SENTENCES = 300
+WIKIPEDIA_CHARACTERS = 400_000
 
 
 def as_passage(sentences: Sequence[Sentence]) -> Passage:
@@ -38,34 +44,67 @@ def triples(passage: Passage) -> list[tuple[int, int, str]]:
     return [(start, end, type) for type, start, end in passage.spans]
 
 
-def run_export(folder: str, texts: dict[str, list[str]]) -> dict[str, Any]:
-    """Returns what `ner_spacy` prints, and the share of the time that is ONNX Runtime's."""
+def time_corpus(folder: str, documents: list[str]) -> tuple[list[Any], float, float]:
+    """Returns a new tagger's entities, its CPU seconds, and the share of them that is ONNX Runtime's."""
     graph_seconds = 0.0
-    score_tokens = Export.score_tokens
+    run = InferenceSession.run
 
     def timed(*arguments: Any) -> Any:
         nonlocal graph_seconds
         started = time.process_time()
-        scores = score_tokens(*arguments)
+        outputs = run(*arguments)
         graph_seconds += time.process_time() - started
-        return scores
+        return outputs
 
-    with patch.object(Export, "score_tokens", timed), patch("maskmill.tagger.usable_cores", lambda: 1):
-        tagger = Tagger(folder)
-    started = time.process_time()
-    found = [
-        [(each.start, each.end, each.type) for each in entities]
-        for entities in tagger.tag_all(texts["documents"])
-    ]
-    seconds = time.process_time() - started
-    graph_share = graph_seconds / seconds
+    tagger = Tagger(folder, threads=1)
+    with patch.object(InferenceSession, "run", timed):
+        started = time.process_time()
+        found = [
+            [(each.start, each.end, each.type) for each in entities] for entities in tagger.tag_all(documents)
+        ]
+        seconds = time.process_time() - started
+    return found, seconds, graph_seconds / seconds
 
-    tagger = Tagger(folder)
+
+def run_export(folder: str, texts: dict[str, Any]) -> dict[str, Any]:
+    """Returns what `ner_spacy` prints, and the graph's share of the time."""
+    result: dict[str, Any] = {"found": {}, "seconds": {}, "graph_share": {}}
+    for name, documents in texts["corpora"].items():
+        for key, value in zip(result, time_corpus(folder, documents), strict=True):
+            result[key][name] = value
+
+    tagger = Tagger(folder, threads=1)
     started = time.process_time()
     for sentence in texts["sentences"]:
         tagger.tag(sentence)
-    latency = (time.process_time() - started) / len(texts["sentences"])
-    return {"found": found, "seconds": seconds, "latency": latency, "graph_share": graph_share}
+    return result | {"latency": (time.process_time() - started) / len(texts["sentences"])}
+
+
+def spacy_command(python: str, folder: Path, data: Bc5cdr, texts: dict[str, Any]) -> list[Any]:
+    """Returns the command that times spaCy. The first run in a folder trains it."""
+    train = [as_passage([sentence]) for sentence in data.tenth]
+    folder.mkdir(exist_ok=True)
+    (folder / "train.json").write_text(json.dumps([(each.text, triples(each)) for each in train]))
+    (folder / "test.json").write_text(json.dumps(texts))
+    script = ROOT / "benchmarks/contenders/ner_spacy.py"
+    return [python, script, *(folder / name for name in ("train.json", "test.json", "spacy"))]
+
+
+def first_articles(folder: Path) -> list[str]:
+    articles = read_texts([str(min(folder.iterdir()))])
+    sizes = accumulate(map(len, articles))
+    return [article for article, size in zip(articles, sizes, strict=True) if size <= WIKIPEDIA_CHARACTERS]
+
+
+def report(name: str, runs: list[dict[str, Any]], peer: list[dict[str, Any]], words: dict[str, int]) -> None:
+    for corpus, count in words.items():
+        seconds, of_peer = (median(run["seconds"][corpus] for run in each) for each in (runs, peer))
+        line = f"{name}, {corpus}: {count / seconds:,.0f} words a CPU second, {of_peer / seconds:.1f} x spaCy"
+        if runs is not peer:
+            line += f", {median(run['graph_share'][corpus] for run in runs):.0%} in the graph"
+        print(line)
+    latency, of_peer = (median(run["latency"] for run in each) for each in (runs, peer))
+    print(f"{name}, one sentence: {1000 * latency:.2f} ms, {latency / of_peer:.2f} of spaCy's")
 
 
 def f1(found: list[list[Any]], documents: Sequence[Passage]) -> float:
@@ -84,13 +123,13 @@ def draw(points: dict[str, tuple[float, float]], path: str) -> None:
     axes.set_title("Taggers made from 456 labelled sentences")
     for name, point in points.items():
         axes.plot(*point, "o", color="tab:blue" if "student" in name else "tab:gray", markersize=8)
-        is_fast = point[0] > 5000
+        is_fast = point[0] > 40_000
         offset = (-9 if is_fast else 9, 0)
         axes.annotate(
             name, point, offset, textcoords="offset points", va="center", ha="right" if is_fast else "left"
         )
     axes.margins(0.1)
-    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.minorticks_off()
     axes.grid(alpha=0.3)
@@ -100,6 +139,7 @@ def draw(points: dict[str, tuple[float, float]], path: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
+    parser.add_argument("folder", type=Path, help="where spaCy's model is kept")
     parser.add_argument("exports", nargs="+", metavar="NAME=EXPORT")
     parser.add_argument("--spacy", required=True, help="a Python that has it")
     parser.add_argument("--picture")
@@ -109,37 +149,31 @@ def main() -> None:
     sentences = read_sentences(data.path("test"))
     starts = range(0, len(sentences), SENTENCES_IN_DOCUMENT)
     documents = [as_passage(sentences[start : start + SENTENCES_IN_DOCUMENT]) for start in starts]
-    texts = {
-        "documents": [each.text for each in documents],
-        "sentences": [each.text for each in sentences[:TIMED_SENTENCES]],
+    corpora = {
+        "abstracts": [each.text for each in documents],
+        "Wikipedia": first_articles(args.data / "wikipedia"),
     }
+    texts = {"corpora": corpora, "sentences": [each.text for each in sentences[:TIMED_SENTENCES]]}
 
     exports = dict(each.split("=") for each in args.exports)
     results: dict[str, list[dict[str, Any]]] = {name: [] for name in ["spaCy", *exports]}
-    with tempfile.TemporaryDirectory() as folder:
-        train = [as_passage([sentence]) for sentence in data.tenth]
-        Path(folder, "train").write_text(json.dumps([(each.text, triples(each)) for each in train]))
-        Path(folder, "test").write_text(json.dumps(texts))
-        script = ROOT / "benchmarks/contenders/ner_spacy.py"
-        command = [args.spacy, script, *(Path(folder, name) for name in ("train", "test", "model"))]
-        for _ in range(args.turns):
-            results["spaCy"].append(
-                json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
-            )
-            for name, export in exports.items():
-                if sum(run["seconds"] for run in results[name]) < 30:  # A slow tagger is timed once.
-                    results[name].append(run_export(export, texts))
+    command = spacy_command(args.spacy, args.folder, data, texts)
+    for _ in range(args.turns):
+        results["spaCy"].append(json.loads(subprocess.run(command, check=True, capture_output=True).stdout))
+        for name, export in exports.items():
+            if not any(
+                run["seconds"]["abstracts"] > 15 for run in results[name]
+            ):  # A slow one is timed once.
+                results[name].append(run_export(export, texts))
 
-    words = sum(len(sentence.words) for sentence in sentences)
+    words = {name: sum(len(WORD.findall(text)) for text in corpus) for name, corpus in corpora.items()}
+    print("Words:", words)
     points = {}
     for name, runs in results.items():
-        points[name] = (words / median(run["seconds"] for run in runs), f1(runs[0]["found"], documents))
-        latency = 1000 * median(run["latency"] for run in runs)
-        share = f", {runs[0]['graph_share']:.0%} in the graph" if name in exports else ""
-        print(
-            f"{name}: F1 {points[name][1]:.3f}, {points[name][0]:,.0f} words a CPU second{share}; "
-            f"{latency:.2f} ms a sentence"
-        )
+        seconds = median(run["seconds"]["abstracts"] for run in runs)
+        points[name] = (words["abstracts"] / seconds, f1(runs[0]["found"]["abstracts"], documents))
+        print(f"{name}: F1 {points[name][1]:.3f}")
+        report(name, runs, results["spaCy"], words)
     if args.picture:
         draw(points, args.picture)
 

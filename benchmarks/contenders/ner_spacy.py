@@ -1,4 +1,4 @@
-"""spaCy's default CPU tagger: trains on one file of spans, and then reports its F1 and speed on another."""
+"""spaCy's default CPU tagger: trains on one file of spans, and then reports its entities and its speed."""
 
 import json
 import random
@@ -24,14 +24,16 @@ if not folder.exists():
         for batch in spacy.util.minibatch(examples, 16):
             nlp.update(batch, sgd=optimizer, drop=0.1)
     nlp.to_disk(folder)
-nlp = spacy.load(folder)
 
-started = time.process_time()
-found = [
-    [(each.start_char, each.end_char, each.label_) for each in doc.ents]
-    for doc in nlp.pipe(test["documents"])
-]
-seconds = time.process_time() - started
+found = {}
+seconds = {}
+for name, documents in test["corpora"].items():
+    nlp = spacy.load(folder)
+    started = time.process_time()
+    found[name] = [
+        [(each.start_char, each.end_char, each.label_) for each in doc.ents] for doc in nlp.pipe(documents)
+    ]
+    seconds[name] = time.process_time() - started
 started = time.process_time()
 for sentence in test["sentences"]:
     nlp(sentence)
