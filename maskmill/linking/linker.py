@@ -1,8 +1,9 @@
 """The step that gives each entity its concept."""
 
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -37,11 +38,13 @@ class _Lookup:
         self._form_of = form_of
         hashes = np.fromiter(map(hash, map(form_of, keys)), np.int64, len(keys))
         self._order = hashes.argsort()
-        self._hashes = hashes[self._order]
+        self._hashes = hashes[self._order].data
 
     def find(self, form: str) -> list[int]:
-        first = self._hashes.searchsorted(hash(form))
-        end = self._hashes.searchsorted(hash(form), "right")
+        first = bisect_left(self._hashes, hash(form))
+        if first == len(self._hashes) or self._hashes[first] != hash(form):
+            return []
+        end = bisect_right(self._hashes, hash(form), first)
         return sorted(
             row for row in self._order[first:end].tolist() if self._form_of(self._keys[row]) == form
         )
@@ -70,6 +73,7 @@ class Linker:
         self._common_words = set(links.common_words)
         self._type_ids = {type: id for id, type in enumerate({target.type for target in links.targets})}
         self._row_types = np.array([self._type_ids[target.type] for target in self._targets])
+        self._serves = cache(self._find_served)
         self._remembered_match = lru_cache(_REMEMBERED_MENTIONS)(self._match)
 
     @staticmethod
@@ -98,9 +102,10 @@ class Linker:
         """Return the match of an entity's long form, or failing that of a name that it is as it stands."""
         if len(long_form) > _LONGEST_MENTION:
             return Match(None, 0.0)
-        match = self._remembered_match(entity.type, long_form)
+        serves = self._serves(entity.type)
+        match = self._remembered_match(serves, long_form)
         if match.score < self.links.threshold and long_form != entity.text:
-            as_written = self._remembered_match(entity.type, entity.text)
+            as_written = self._remembered_match(serves, entity.text)
             return as_written if as_written.score == 1 else match
         return match
 
@@ -122,10 +127,13 @@ class Linker:
                     matches[index] = Match(target, self.links.threshold)
         return matches
 
-    def _match(self, type: str, mention: str) -> Match:
+    def _find_served(self, type: str) -> tuple[bool, ...]:
+        """Return for each type of the targets whether it serves an entity's."""
+        return tuple(each is None or type_key(each) == type_key(type) for each in self._type_ids)
+
+    def _match(self, serves: tuple[bool, ...], mention: str) -> Match:
         (key,) = name_keys([mention])
-        serves = np.array([each is None or type_key(each) == type_key(type) for each in self._type_ids])
-        if not key or not serves.any():
+        if not key or not any(serves):
             return Match(None, 0.0)
 
         def of_type(rows: list[int]) -> list[int]:
@@ -134,7 +142,7 @@ class Linker:
         if rows := of_type(self._same_letters.find(run_together(key))):
             return self._choose(rows, 1.0)
         candidates, scores = self._trigrams.search(key)
-        is_served = serves[self._row_types[candidates]]
+        is_served = np.array(serves)[self._row_types[candidates]]
         best = self._likest(key, candidates[is_served], scores[is_served])
         if best.score < _REWORDED_SCORE:
             found = (of_type(self._same_words.find(each)) for each in rewordings(key, self.links.substitutes))
@@ -163,6 +171,9 @@ class Linker:
 
     def _choose(self, rows: list[int], score: float) -> Match:
         """Return the best of rows that match equally well. Those that nothing tells apart share the score."""
+
+        if len(rows) == 1:
+            return Match(self._targets[rows[0]], score)
 
         def evidence(row: int) -> tuple[int, bool, int]:
             target = self._targets[row]

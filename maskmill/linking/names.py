@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 import regex
 
@@ -11,7 +12,8 @@ from maskmill.terms.keys import fold, normalize
 _WORD = regex.compile(r"[\p{L}\p{M}]+|\p{N}+|[+#]")
 _ASCII_WORD = re.compile(r"[a-z]+|[0-9]+|[+#]")
 _ACCENT = re.compile(r"[\u0300-\u036f]")
-_SPACE_BETWEEN_NUMBERS = re.compile(r"(?<=\d) (?=\d)")
+_SPACE_BETWEEN_NUMBERS = re.compile(r" (?=\d)(?<=\d )")
+_REMEMBERED_KEYS = 1024
 _ROMAN_NUMERALS = dict(
     zip(["i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix"], "123456789", strict=True)
 )
@@ -39,6 +41,7 @@ def in_any_order(words: Iterable[str]) -> str:
     return " ".join(sorted(set(words)))
 
 
+@lru_cache(_REMEMBERED_KEYS)
 def _numbering(key: str) -> set[str]:
     """Return the numbers and single letters of a key, which tell type 1 from type II, and A from B."""
     words = (_ROMAN_NUMERALS.get(word, word) for word in key.split())
@@ -57,6 +60,7 @@ def missing_words(key: str, mention: str) -> set[str]:
         word
         for word in key.split()
         if len(word) > 2
+        and word not in mention
         and 2 * sum(f" {word} "[start : start + 3] in padded_mention for start in range(len(word)))
         < len(word)
     }

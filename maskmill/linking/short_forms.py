@@ -29,6 +29,8 @@ def written_out(text: str, mentions: Iterable[str]) -> list[str]:
                 replace_word(compound) if compound[0] in long_forms else _WORD.sub(replace_word, compound[0])
             )
 
+        if not any(short_form in mention for short_form in long_forms):
+            return mention
         return long_forms.get(mention) or _COMPOUND.sub(replace_compound, mention)
 
     return list(map(expand, mentions))

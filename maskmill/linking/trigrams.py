@@ -15,9 +15,10 @@ _NAME_EXPONENT = 0.75
 _HASH_BITS = 22
 _RARITY_BITS = 10
 _NAMES_AT_ONCE = 50_000
-# A name is indexed by its rarest trigrams, up to this share of its weight. A mention that has none of them
-# can't score more than 0.6 ** 0.75 = 0.68, so no better name is missed, and common trigrams cost nothing.
-_INDEXED_SHARE = 0.4
+# A name is indexed by its rarest trigrams, up to a share of its weight, so that common ones cost nothing. It
+# is scored only if a mention has enough of those. Any other has less than 0.55 of it, and scores under 0.64.
+_INDEXED_SHARE = 0.75
+_NEEDED_SHARE = 0.3
 
 
 def _trigrams(keys: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
@@ -57,7 +58,10 @@ class TrigramIndex:
         self._starts = lengths.cumsum() - lengths
         self._totals = totals  # (keys,): the weight of each
         owners = np.repeat(np.arange(len(keys), dtype=np.int32), lengths)
-        self._postings = np.sort(trigrams[is_indexed].astype(np.int64) << 32 | owners[is_indexed])
+        postings = np.sort(trigrams[is_indexed].astype(np.int64) << 32 | owners[is_indexed])
+        self._posted_trigrams = (postings >> 32).astype(np.int32)
+        self._posted_keys = postings.astype(np.int32)
+        self._needed = _NEEDED_SHARE * totals
 
     def _rarest_first(self, keys: Sequence[str]) -> tuple[np.ndarray, ...]:
         """Return each key's distinct trigrams, their number, their total weight, and which are indexed."""
@@ -75,10 +79,15 @@ class TrigramIndex:
 
     def search(self, key: str) -> tuple[np.ndarray, np.ndarray]:
         """Return the indices of the keys that may be like this one, and their scores from 0 to 1."""
-        hashes = np.unique(_trigrams([key])[0])
-        first = self._postings.searchsorted(hashes.astype(np.int64) << 32)
-        end = self._postings.searchsorted(hashes.astype(np.int64) + 1 << 32)
-        candidates = np.unique(self._postings[concat_ranges(first, end - first)] & 0xFFFFFFFF)
+        hashes = np.array(sorted(set(_trigrams([key])[0].tolist())), np.int32)
+        weights = self._weights[hashes]
+        firsts = self._posted_trigrams.searchsorted(hashes)
+        ends = self._posted_trigrams.searchsorted(hashes, "right")
+        posted = np.concatenate(
+            [self._posted_keys[each] for each in map(slice, firsts.tolist(), ends.tolist())]
+        )
+        indexed_weight = np.bincount(posted, weights.repeat(ends - firsts), len(self._needed))
+        candidates = np.flatnonzero(indexed_weight >= self._needed)
         if not len(candidates):
             return candidates, np.zeros(0)
 
@@ -87,5 +96,5 @@ class TrigramIndex:
         is_shared = hashes[hashes.searchsorted(theirs).clip(max=len(hashes) - 1)] == theirs
         shared = np.add.reduceat(self._weights[theirs] * is_shared, lengths.cumsum() - lengths)
         of_name = shared / self._totals[candidates]
-        of_mention = shared / self._weights[hashes].sum()
+        of_mention = shared / weights.sum()
         return candidates, of_name**_NAME_EXPONENT * of_mention ** (1 - _NAME_EXPONENT)

@@ -1,5 +1,7 @@
 """What a term list holds: concepts, and a record of how its file was read."""
 
+import html
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -11,6 +13,7 @@ from maskmill.annotations.spelling import clean_type
 from maskmill.terms.keys import is_visible
 
 _PLACES_KEPT = 3
+_CHARACTER_REFERENCE = re.compile(r"&#?\w+;")  # As in "Sjogren&apos;s", in lists that were made from XML.
 
 
 class Concept(msgspec.Struct, gc=False):
@@ -42,7 +45,7 @@ class ConceptList:
         self, place: str, terms: Iterable[str], type: str | None, id: str = "", other_ids: Sequence[str] = ()
     ) -> None:
         """Add a concept, or count it as skipped if none of its terms can be seen."""
-        if visible := list(filter(is_visible, terms)):
+        if visible := [_unescape(term) if "&" in term else term for term in terms if is_visible(term)]:
             self.concepts.append(Concept(visible, type, id or None, tuple(other_ids)))
         else:
             self.skip(place, "no term")
@@ -58,6 +61,10 @@ class ConceptList:
             f"{count:,} skipped: {reason} ({', '.join(self.skipped_places[reason])})"
             for reason, count in self.skipped.items()
         ]
+
+
+def _unescape(term: str) -> str:
+    return _CHARACTER_REFERENCE.sub(lambda reference: html.unescape(reference[0]), term)
 
 
 def merge_repeats(concepts: Iterable[Concept]) -> list[Concept]:
@@ -76,14 +83,14 @@ def merge_repeats(concepts: Iterable[Concept]) -> list[Concept]:
 
 def type_key(type: str) -> str:
     """Return what the spellings of one type share: `DRUG`, `Drug` and `Ｄｒｕｇ` give the same."""
-    return clean_type(unicodedata.normalize("NFKC", type)).casefold()
+    return clean_type(unicodedata.normalize("NFKC", type)).casefold().rstrip(".")
 
 
 def usual_spellings(counts: Counter[str]) -> dict[str, str]:
     """Return for each spelling of a type the one that stands for it: the commonest in ordinary letters."""
 
-    def rank(type: str) -> tuple[bool, int, str]:
-        return unicodedata.is_normalized("NFKC", type), counts[type], type
+    def rank(type: str) -> tuple[bool, bool, int, str]:
+        return unicodedata.is_normalized("NFKC", type), not type.endswith("."), counts[type], type
 
     usual = {type_key(type): clean_type(type) for type in sorted(counts, key=rank)}
     return {type: usual[type_key(type)] for type in counts}

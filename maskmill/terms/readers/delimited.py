@@ -1,5 +1,6 @@
 """Lists in plain text: one term a line, CSV and TSV."""
 
+import re
 from dataclasses import replace
 
 from maskmill.base.errors import InputError
@@ -16,7 +17,10 @@ from maskmill.terms.readers.headers import meaning_of
 from maskmill.terms.readers.request import ListRequest
 from maskmill.terms.readers.table import names_columns, read_table
 
+_FIRST_LINES = 5
 _COMMENT = r"#+(\s|$)"
+# A line of Markdown, JSON, XML, Turtle or YAML. None of them is a term.
+_MARKUP = re.compile(r'^(```|\s*[-*] +\S|[ \[]*\{\s*"|\s*"[^"\n]*"\s*:|<[?!]|@prefix )', re.MULTILINE)
 
 
 def _sniff(file: InputFile, request: ListRequest, delimiters: str) -> tuple[Table, list[Row]]:
@@ -64,6 +68,9 @@ def _read_lines(table: Table, rows: list[Row], request: ListRequest) -> ConceptL
 
 
 def read_delimited(file: InputFile, request: ListRequest) -> ConceptList:
+    if markup := _MARKUP.search("\n".join(file.head_text.split("\n", _FIRST_LINES)[:_FIRST_LINES])):
+        line = file.head_text.count("\n", 0, markup.end()) + 1
+        raise BadRow(line, "this is markup. Leave only plain JSON, a table, or one term a line", markup[0])
     by_line = request.columns == {"name": [WHOLE_LINE]}
     table, rows = _sniff(file, request, "" if by_line else "\t,;|")
     if table.width == 1:

@@ -1,6 +1,7 @@
 """Lists in an Excel workbook. Each visible sheet is a table."""
 
 import io
+import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,12 +10,16 @@ from zipfile import BadZipFile
 
 from maskmill.base.errors import InputError
 from maskmill.base.imports import require
+from maskmill.base.terminal import log
 from maskmill.corpus.input_file import InputFile
 from maskmill.corpus.problems import located
 from maskmill.corpus.tables.rows import Row
 from maskmill.terms.concepts import ConceptList
 from maskmill.terms.readers.request import ListRequest
 from maskmill.terms.readers.table import read_table, split_header
+
+_ABOUT_THE_BOOK = re.compile(r"read ?me|about|notes?|info(rmation)?|licen[cs]e|cover|legend|metadata", re.I)
+_UNNAMED = re.compile(r"sheet ?\d*", re.I)
 
 
 def _rows(sheet: Any) -> list[Row]:
@@ -43,9 +48,12 @@ def _sheets(file: InputFile) -> dict[str, list[Row]]:
 def read_workbook(file: InputFile, request: ListRequest) -> Iterator[ConceptList]:
     """Yield a list for each sheet. Several sheets are like a folder: the name of each may be its type."""
     sheets = _sheets(file)
-    for title, rows in sheets.items():
+    lists = {title: rows for title, rows in sheets.items() if not _ABOUT_THE_BOOK.fullmatch(title)} or sheets
+    for title in sorted(sheets.keys() - lists.keys()):
+        log.info(f"{request.path}: the sheet {title} is taken for notes. If it is a list, rename it.")
+    for title, rows in lists.items():
         sheet = request
-        if len(sheets) > 1:
+        if len(lists) > 1 and not _UNNAMED.fullmatch(title):
             sheet = replace(request, path=f"{request.path}/{title}", is_in_folder=True)
         with located(sheet.path):
             yield read_table(*split_header(rows, sheet), sheet, "a sheet")

@@ -135,7 +135,7 @@ def test_the_index_finds_all_that_brute_force_scores_well(seed):
         for row, key in enumerate(keys):
             shared = weight(set(trigrams(key)) & set(trigrams(query)))
             score = (shared / weight(trigrams(key))) ** 0.75 * (shared / weight(trigrams(query))) ** 0.25
-            assert found.get(row, score if score < 0.69 else 0) == pytest.approx(score, abs=1e-4)
+            assert found.get(row, score if score < 0.64 else 0) == pytest.approx(score, abs=1e-4)
 
 
 def test_scores_count_other_ids_and_keep_seen_mentions_apart():

@@ -74,7 +74,7 @@ def test_spacing_case_script_and_ambiguity():
         ("orbicin", "or\u00ad\r\n bi-\ncin"),
         ("anti-tussive", "anti-\ntussive"),
         ("dry cough", "dry cough¹²"),
-        ("Reed Mfgrs. Guild", "Reed Mfgrs. Guild"),
+        ("Reed Makers. Guild", "Reed Makers. Guild"),
         ("Hooray! Toys", "Hooray! Toys"),
     ],
 )
@@ -103,8 +103,8 @@ def test_a_particle_is_left_out_where_words_are_tokens():
 
 
 def test_a_sentence_does_not_end_inside_a_match():
-    terms = TermList.from_terms({"X": ["Reed Mfgrs. Guild"]})
-    text = tokenized("The Reed Mfgrs. Guild closed. Other Mfgrs. Stayed.")
+    terms = TermList.from_terms({"X": ["Reed Makers. Guild"]})
+    text = tokenized("The Reed Makers. Guild closed. Other Makers. Stayed.")
     assert text.sentence_bounds.tolist() == [0, 4, 7, 10, 12]
     assert terms.join_sentences(text).sentence_bounds.tolist() == [0, 7, 10, 12]
 

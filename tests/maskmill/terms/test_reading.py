@@ -166,6 +166,12 @@ def test_a_folder_has_a_list_for_each_type(write):
     assert read_terms(["NAME=lists"]).types == ["NAME"]
 
 
+def test_character_references_are_read(write):
+    assert concepts(write("Reed&apos;s\nR&D\nA&not B\n", "X")) == [
+        ("X", None, each) for each in ("Reed's", "R&D", "A&not B")
+    ]
+
+
 def test_a_path_may_hold_an_equals_sign(write):
     assert read_terms([write("Osk\n", "year=2024/town.txt")]).types == ["town"]
 
@@ -177,6 +183,7 @@ def test_a_workbook_has_a_list_on_each_sheet(write):
         book.active.append(row)
     book.create_sheet("Stream").append(["beck"])
     book.create_sheet("Empty")
+    book.create_sheet("Read me").append(["Made in May"])
     book.save("waters.xlsx")
     assert concepts("waters.xlsx") == [("Lake", "7", "tarn", "mere", "pool"), ("Stream", None, "beck")]
 
@@ -209,9 +216,9 @@ def test_an_ontology_gives_its_current_terms(write):
 
 
 def test_spellings_of_a_type_are_one_type_and_can_be_renamed(write):
-    write("type,term\nDrug,a1\nDRUG,b1\nＤｒｕｇ,c1\nDrug,d1\nNoise,e1\n")
-    assert [type for type, *_ in concepts("list")] == ["Drug"] * 4 + ["Noise"]
-    assert [type for type, *_ in concepts("list", rename=["DRUG=Chem", "Noise="])] == ["Chem"] * 4
+    write("type,term\nDrug,a1\nDRUG,b1\nＤｒｕｇ,c1\nDrug.,d1\nDrug,f1\nNoise,e1\n")
+    assert [type for type, *_ in concepts("list")] == ["Drug"] * 5 + ["Noise"]
+    assert [type for type, *_ in concepts("list", rename=["DRUG=Chem", "Noise="])] == ["Chem"] * 5
 
 
 @pytest.mark.parametrize(
@@ -227,6 +234,8 @@ def test_spellings_of_a_type_are_one_type_and_can_be_renamed(write):
         ("LOC Osk\nPER Ina Marsh\n", "start with a type"),
         ('{"A": ["x",\n]}', "line 2"),
         ('{"label": "A", "pattern": "x"}\n{"pattern": "y"}', "line 2"),
+        ('// Ours\n{"A": ["x"]}', "line 2.*markup"),
+        ("Drug:\n  - velmex\n", "line 2.*markup"),
         ("[Term]\nid W\n", "not valid OBO"),
         ("PK\x03\x04", "no Excel workbook"),
     ],
