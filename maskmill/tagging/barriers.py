@@ -31,9 +31,14 @@ class Barriers(NamedTuple):
             is_cell_edge[words] |= kind == "cell"
         return Barriers(is_barred, is_cell_edge)
 
-    def limit_tags(self, scores: np.ndarray) -> np.ndarray:
-        """Returns the scores (words, IOB2 tags) in which an I- that is barred counts for its B-."""
-        begin = np.where(self.is_barred, np.maximum(scores[:, BEGIN], scores[:, INSIDE]), scores[:, BEGIN])
+    def limit_tags(self, scores: np.ndarray, has_crf: bool) -> np.ndarray:
+        """Returns the scores (words, IOB2 tags) in which an I- that is barred counts for its B-.
+
+        With a CRF it does so only after a cell's edge, which training may never have shown. Elsewhere the
+        B- is trained, and the score of an I- that can't follow the word before it is not, and may be high.
+        """
+        counts = self.is_barred & np.roll(self.is_cell_edge, 1)[:, None] if has_crf else self.is_barred
+        begin = np.where(counts, np.maximum(scores[:, BEGIN], scores[:, INSIDE]), scores[:, BEGIN])
         limited = scores.copy()
         limited[:, BEGIN] = np.where(self.is_cell_edge[:, None], _RULED_OUT, begin)
         limited[:, INSIDE] = np.where(self.is_barred, _RULED_OUT, scores[:, INSIDE])

@@ -59,3 +59,8 @@ def test_the_span_threshold_is_the_taggers_own():
     scores[SCORES_PER_TYPE - 2] = 5  # A probability of a half.
     assert found("x", scores, longest_span=1, span_threshold=0.4) == ["x"]
     assert found("x", scores, longest_span=1, span_threshold=0.6) == []
+
+
+@pytest.mark.parametrize("text", ["Seen today.\nName", "Seen today. Name"])
+def test_a_stop_makes_no_entity_of_an_inside_score_that_the_crf_never_had_to_train(text):
+    assert found(text, [6, -30, 7, -30, -30], CRF, crossings={"stop": ("B",)}) == []
