@@ -48,7 +48,7 @@ def _sentences(sources: Sequence[Source]) -> Sentences:
 @dataclass(frozen=True)
 class TrainingData:
     sources: Sequence[Source]
-    dev: Sequence[AnnotatedSource] = ()
+    dev: Sequence[AnnotatedSource] = ()  # Model-labelled only if there is no gold to hold out.
     covers: Mapping[str, str] = field(default_factory=dict)  # From `parse_covers`.
     renaming: Renaming = field(default_factory=Renaming)  # The sources have been renamed already.
     dev_text: Sentences = frozenset()  # The dev sentences that `without_dev_text` has looked for.
@@ -64,8 +64,12 @@ class TrainingData:
         return frozenset(type for source in self.sources for type in source.provenance.types)
 
     @property
+    def gold_dev(self) -> list[AnnotatedSource]:
+        return [source for source in self.dev if source.provenance.by_people]
+
+    @property
     def dev_entities(self) -> int:
-        return sum(sum(file.types.values()) for file in _files(self.dev))
+        return sum(sum(file.types.values()) for file in _files(self.gold_dev))
 
     @property
     def has_large_dev(self) -> bool:
@@ -84,7 +88,7 @@ class TrainingData:
         if len(weights) != len(self.sources):
             raise InputError(
                 f"There are {len(weights)} --weights for {len(self.sources)} sources. Give one for each path "
-                "of --train, and then one for each other file of --partial."
+                "of --train, and then one for each other file of --partial and of --noisy."
             )
         return replace(
             self, sources=[replace(each, weight=x) for each, x in zip(self.sources, weights, strict=True)]
@@ -149,12 +153,17 @@ class TrainingData:
                     )
 
     def with_held_out_dev(self) -> "TrainingData":
-        """Returns the data with a part of each gold file moved to the dev set."""
+        """Returns the data with a part of each gold file, or else of each noisy one, moved to the dev set."""
+        has_gold = any(source.provenance.is_gold for source in self.sources)
         learnt = _sentences(self.rehearsal.train)
         sources = []
         dev = []
         for source in self.sources:
-            if source.provenance.is_gold and source.annotations:
+            if (
+                source.annotations
+                and not source.provenance.partial
+                and source.provenance.by_people == has_gold
+            ):
                 others = [each for each in self.sources if each is not source and each.provenance.by_people]
                 index = SentenceIndex(_files(others))
                 if split := hold_out(source.annotations, index, learnt):
@@ -185,14 +194,21 @@ def read_training_data(
     dev: str | None,
     covers: Sequence[str],
     options: AnnotationOptions,
+    noisy: Sequence[str] = (),
 ) -> TrainingData:
-    """Reads the sources in the order given. A file in both `train` and `partial` is one partial source."""
-    partial_paths = {real_path(path): path for path in partial}
-    train_paths = set(map(real_path, train))
-    paths = [*train, *(path for real, path in partial_paths.items() if real not in train_paths)]
+    """Reads the sources in the order given. A file that several flags name is one source."""
+    paths = list(train)
+    for path in [*partial, *noisy]:
+        if real_path(path) not in map(real_path, paths):
+            paths.append(path)
     if not paths:
         raise InputError("Give --train: an annotated file, or a folder that `maskmill-data label` wrote.")
-    sources = [read_source(path, real_path(path) in partial_paths, options) for path in paths]
+    sources = []
+    for path in paths:
+        source = read_source(path, real_path(path) in map(real_path, partial), options)
+        if real_path(path) in map(real_path, noisy):
+            source = replace(source, provenance=replace(source.provenance, by_people=False))
+        sources.append(source)
     dev_sources = [AnnotatedSource.of(read_gold(dev, options))] if dev else []
     if dev and not dev_sources[0].labelled_types:
         raise InputError(f"{dev} has no entities. Check it with `maskmill-train ner-check`.")

@@ -36,7 +36,7 @@ def train_tagger(
     """
     options, extra, reading, training, hardware = from_keywords(flags, *TRAIN_OPTIONS)
     dev = os.fspath(dev) if dev else None
-    data = read_training_data(as_paths(train), extra.partial, dev, extra.covers, reading)
+    data = read_training_data(as_paths(train), extra.partial, dev, extra.covers, reading, extra.noisy)
     terms = read_terms(extra.terms, reading.encoding, extra, reading.renaming) if extra.terms else None
     devices = find_devices(hardware)
     from trainer.models.folder import new_or_stored_model

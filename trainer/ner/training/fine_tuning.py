@@ -19,6 +19,7 @@ from trainer.ner.data.rehearsal import REHEARSAL, Rehearsal
 from trainer.ner.data.seen_text import SEEN_TEXT, SeenText
 from trainer.ner.data.training_data import LARGE_DEV, TrainingData
 from trainer.ner.model.heads import HEADS
+from trainer.ner.noisy.correcting import correct_noisy_sources
 from trainer.ner.training.continuing import WithOldTypes, rehearsal_for, seen_by
 from trainer.ner.training.epochs import default_epochs
 from trainer.ner.training.options import NerOptions
@@ -68,13 +69,13 @@ def _with_everyday_words(terms: TermList, data: TrainingData, start: StoredModel
 def _validation(data: TrainingData, student: Student, seen: SeenText) -> Validation:
     """Returns what the dev set is large enough for, and says what that is."""
     first, *others = data.sources
-    if not data.dev:
+    if not data.gold_dev:
         if first.provenance.is_gold and not (others or student.old_tagger):
             raise InputError(
                 f"{first.path} is too small to hold out a dev set from. Give --dev, or add documents."
             )
-        log.info("There is no gold dev set, so the last epoch is kept, and no calibration is fitted.")
-        return Agreement(data.sources)
+        log.info("There is no gold dev set, so only agreement is measured, and no calibration is fitted.")
+        return Agreement(data)
 
     for source in data.dev:
         seen.warn_of_leaks(source.annotations, "this tagger", among=data.dev_text)
@@ -105,6 +106,7 @@ def fine_tune(
     recorded = fingerprints(data, terms) | start.fingerprints()
     data = data.without_dev_text()
     terms = terms and _with_everyday_words(terms, data, start)
+    data, noisy = correct_noisy_sources(data, start, terms, run.options.seed)
     student = new_student(plan, start, old, data, terms, run.options.seed, run.devices)
     model = student.model
 
@@ -115,7 +117,7 @@ def fine_tune(
     interval = mixture.steps_in_epoch if mixture.is_in_memory else ceil_div(steps, _VALIDATIONS_ON_A_CORPUS)
 
     seen = mixture.seen | seen_by(old) if old else mixture.seen
-    kept = Rehearsal([*data.sources, *data.rehearsal.train], [*data.dev, *data.rehearsal.dev])
+    kept = Rehearsal([*data.sources, *data.rehearsal.train], [*data.gold_dev, *data.rehearsal.dev])
     validation = _validation(data, student, seen)
     if old:
         validation = WithOldTypes(validation, old, kept.dev)
@@ -124,4 +126,5 @@ def fine_tune(
     task.run_files[storage.join(run.folders.root, SEEN_TEXT)] = seen.to_bytes()
     task.run_files[storage.join(run.folders.root, REHEARSAL)] = kept.to_bytes()
     task.command = card_command(start, plan, given, terms)
-    return train(task, run, recorded | asdict(plan)) | {"dropped": dropped}
+    scores = train(task, run, recorded | asdict(plan)) | {"dropped": dropped}
+    return scores | {"noisy": [report._asdict() for report in noisy]} if noisy else scores

@@ -54,6 +54,9 @@ class ExtraInputs(TermOptions):
     partial: tuple[str, ...] = option(
         (), "annotations in which only the marked spans are known", metavar="FILE"
     )
+    noisy: tuple[str, ...] = option(
+        (), "annotations that may be wrong, such as an LLM's, for --train to correct", metavar="SOURCE"
+    )
     covers: tuple[str, ...] = option(
         (),
         "the types that a file labels completely (default: those that occur in it)",

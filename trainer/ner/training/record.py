@@ -4,6 +4,7 @@ from typing import Any
 
 from maskmill.terms.term_list import TermList
 from trainer.models.folder import StoredModel
+from trainer.ner.data.sources.base import Source
 from trainer.ner.data.training_data import TrainingData
 from trainer.ner.training.plan import TrainingPlan
 from trainer.training.model_card import Command, public_name
@@ -15,6 +16,7 @@ def fingerprints(data: TrainingData, terms: TermList | None) -> dict[str, Any]:
     return {
         "train": " and ".join(source.fingerprint() for source in data.sources),
         "partial": [name for name, each in provenances.items() if each.by_people and not each.complete],
+        "noisy": [name for name, each in provenances.items() if not each.by_people],
         "covers": [",".join(sorted(source.provenance.complete)) for source in [*data.sources, *data.dev]],
         "rename": dict(data.renaming.new_names),
         "dev": " and ".join(source.fingerprint() for source in data.dev) or None,
@@ -22,15 +24,20 @@ def fingerprints(data: TrainingData, terms: TermList | None) -> dict[str, Any]:
     }
 
 
+def _flag_of(source: Source) -> str:
+    if not source.provenance.by_people:
+        return "noisy" if source.annotations else "train"
+    return "partial" if source.provenance.partial else "train"
+
+
 def card_command(
     start: StoredModel, plan: TrainingPlan, given: TrainingData, terms: TermList | None
 ) -> Command:
     """Returns the command that trains the tagger again, with a description in place of each path."""
-    inputs: dict[str, list[str]] = {"train": [], "partial": [], "dev": []}
+    inputs: dict[str, list[str]] = {"train": [], "partial": [], "noisy": [], "dev": []}
     covers = []
     for source in [*given.sources, *given.dev]:
-        is_partial = source.provenance.by_people and source.provenance.partial
-        flag = "dev" if any(source is each for each in given.dev) else "partial" if is_partial else "train"
+        flag = "dev" if any(source is each for each in given.dev) else _flag_of(source)
         inputs[flag].append(source.provenance.describe())
         if source.path in given.covers:
             covers.append(f"{flag.upper()}_{len(inputs[flag])}={given.covers[source.path]}")

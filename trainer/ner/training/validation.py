@@ -11,7 +11,7 @@ from maskmill.tagging.entity import Prediction
 from maskmill.tagging.predictor import Predictor
 from trainer.ner.data.seen_text import SeenText
 from trainer.ner.data.sources.annotated import AnnotatedSource
-from trainer.ner.data.sources.base import Source
+from trainer.ner.data.training_data import TrainingData
 from trainer.ner.evaluation.calibration import calibration_error, fit_calibration
 from trainer.ner.evaluation.outcomes import find_outcomes
 from trainer.ner.evaluation.scoring import measure, score_outcomes
@@ -99,10 +99,10 @@ class Agreement(Validation):
 
     curves = ("agreement",)
 
-    def __init__(self, sources: Sequence[Source]) -> None:
-        held_out = [
-            (each, source.provenance.types) for source in sources for each in source.validation_passages()
-        ]
+    def __init__(self, data: TrainingData) -> None:
+        parts = [(source.validation_passages(), source) for source in data.sources]
+        parts += [(source.annotations.passages, source) for source in data.dev]
+        held_out = [(passage, source.provenance.types) for passages, source in parts for passage in passages]
         self._passages = [passage for passage, _ in held_out]
         self._types = [types for _, types in held_out]
 

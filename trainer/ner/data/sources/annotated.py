@@ -80,7 +80,7 @@ class AnnotatedSource(Source):
         return self if self.annotations.covers else replace(self, provenance=Provenance(types))
 
     def by_labeller(self) -> list[Self]:
-        if not self.annotations.model_labelled:
+        if not (self.provenance.by_people and self.annotations.model_labelled):
             return [self]
         parts = []
         for by_people in (True, False):

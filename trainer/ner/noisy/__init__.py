@@ -1,0 +1,1 @@
+"""Learning how a model errs from a few gold labels, and correcting its other labels."""
