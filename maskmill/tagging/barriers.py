@@ -32,16 +32,10 @@ class Barriers(NamedTuple):
         return Barriers(is_barred, is_cell_edge)
 
     def limit_tags(self, scores: np.ndarray, has_crf: bool) -> np.ndarray:
-        """Returns the scores (words, IOB2 tags) in which an I- that is barred counts for its B-.
-
-        With a CRF it does so only after a cell's edge, which training may never have shown. Elsewhere the
-        B- is trained, and the score of an I- that can't follow the word before it is not, and may be high.
-        """
-        counts = self.is_barred & np.roll(self.is_cell_edge, 1)[:, None] if has_crf else self.is_barred
-        begin = np.where(counts, np.maximum(scores[:, BEGIN], scores[:, INSIDE]), scores[:, BEGIN])
+        """Returns the scores (words, IOB2 tags), with the tags that would cross a break ruled out."""
         limited = scores.copy()
-        limited[:, BEGIN] = np.where(self.is_cell_edge[:, None], _RULED_OUT, begin)
-        limited[:, INSIDE] = np.where(self.is_barred, _RULED_OUT, scores[:, INSIDE])
+        limited[self.is_cell_edge, BEGIN] = _RULED_OUT
+        limited[:, INSIDE][self.is_barred] = _RULED_OUT
         return limited
 
     def trim(self, spans: SpanArray) -> SpanArray:

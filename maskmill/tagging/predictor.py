@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, groupby
+from itertools import groupby
 
 import numpy as np
 
@@ -43,9 +43,9 @@ class Predictor:
 
     @cached_property
     def decoder(self) -> Decoder:
-        return (
-            SpanDecoder(self.settings) if self.settings.finds_nested else TagDecoder(self.settings, self.crf)
-        )
+        if self.settings.finds_nested:
+            return SpanDecoder(self.settings)
+        return TagDecoder(self.settings, self.crf)
 
     @cached_property
     def types(self) -> list[str]:
@@ -74,9 +74,8 @@ class Predictor:
             if is_long:
                 yield from (join_pieces(self._pieces(document)) for document in alike)
             else:
-                yield from chain.from_iterable(
-                    map(self._predict, read_ahead(alike, self._characters_at_once))
-                )
+                for group in read_ahead(alike, self._characters_at_once):
+                    yield from self._predict(group)
 
     def tokenize(self, documents: Documents) -> TokenizedText:
         text = tokenize(documents, self.tokenizer, self.settings.units, self.settings.sentence_rules)
@@ -91,15 +90,13 @@ class Predictor:
         if not text.word_count:
             no_marginals = np.zeros((0, len(self.settings.labels)))
             return Decoded(SpanArray.from_rows([]), np.zeros(0), np.zeros(0, int), lambda: no_marginals)
-        return self.decoder.decode(
-            self.word_scores(text), text.sentence_bounds, Barriers.of(text, self.settings)
-        )
+        barriers = Barriers.of(text, self.settings)
+        return self.decoder.decode(self.word_scores(text), text.sentence_bounds, barriers)
 
     def _is_long(self, document: Sequence[Passage]) -> bool:
         """Returns whether a document is one raw text that is too long to be tagged at once."""
-        return (
-            len(document) == 1 and len(document[0].text) > self._characters_at_once and not document[0].words
-        )
+        is_raw_text = len(document) == 1 and not document[0].words
+        return is_raw_text and len(document[0].text) > self._characters_at_once
 
     def _pieces(self, document: Sequence[Passage]) -> Iterator[Prediction]:
         def predict(text: str) -> Prediction:
