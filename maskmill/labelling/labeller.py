@@ -14,7 +14,7 @@ from maskmill.corpus.document import Document
 from maskmill.labelling.corpus import LabelCounts
 from maskmill.labelling.records import LabelledText, encode_records, sentence_texts
 from maskmill.labelling.teacher_alignment import open_entities_with_begin, teacher_probabilities
-from maskmill.tagging.settings import Crossings
+from maskmill.tagging.settings import Crossings, rename_crossings
 from maskmill.terms.term_list import TermList, without_bounds_inside
 from maskmill.text.sentences import DEFAULT_RULES
 from maskmill.tokenizer.tokenizer import Tokenizer
@@ -44,9 +44,7 @@ class Labeller:
         self.crossings: Crossings = {}
         if teacher and (settings := teacher.predictor.settings).units not in PUBLIC:
             self._rules = settings.sentence_rules
-            self.crossings = {
-                kind: tuple(teacher.renaming.types(types)) for kind, types in settings.crossings.items()
-            }
+            self.crossings = rename_crossings(settings.crossings, teacher.renaming)
         self.term_types = terms.types if terms else []
         self.teacher_types = teacher.tagger_types if teacher else []
         self.types = sorted({*self.term_types, *self.teacher_types})

@@ -36,19 +36,8 @@ WEIGHTS = "model.onnx.data"  # Only for a graph over 2 GB.
 TOKENIZER = "tokenizer.json"
 TERMS = "terms.json"  # Only for a tagger with a term list. A model's folder has it too.
 _DIGEST = "training_digest.json"  # Hashes of training text in format 2, which its owner may have deleted.
-_SETTINGS_OF_FORMAT_2 = [
-    "labels",
-    "max_length",
-    "units",
-    "context",
-    "pooling",
-    "head",
-    "longest_span",
-    "features",
-    "non_final_words",
-    "abbreviations",
-    "calibration",
-]
+_SETTINGS_OF_FORMAT_2 = """labels max_length units context pooling head longest_span features
+    non_final_words abbreviations calibration"""
 _OWN_CHECKSUM = "checksum"  # The key under which export.json has the CRC-32 of its other keys.
 _SMALL_GRAPH_BYTES = 32 << 20
 _BATCH_TOKENS = 512  # A larger batch has more padding, and falls out of the processor's cache.
@@ -230,7 +219,7 @@ class Export:
         """A string that changes with any of the export's files. Tagged corpora store it."""
         content = msgspec.to_builtins(self.index)
         if self.index.tagger and self.index.format_version <= 2:
-            content["tagger"] = {name: content["tagger"][name] for name in _SETTINGS_OF_FORMAT_2}
+            content["tagger"] = {name: content["tagger"][name] for name in _SETTINGS_OF_FORMAT_2.split()}
         return _json_checksum(content)
 
     def score_tokens(self, inputs: dict[str, np.ndarray], token_positions: np.ndarray) -> np.ndarray:

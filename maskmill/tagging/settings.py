@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from maskmill.annotations.renaming import Renaming
 from maskmill.annotations.tags import label_types
 from maskmill.text.sentences import Break, RulesVersion, SentenceRules
 from maskmill.words.subwords import Splitting
@@ -17,6 +18,10 @@ Feature = Literal["case_ids", "shape_ids", "gap_ids", "term_ids"]
 
 Crossings = dict[Break, tuple[str, ...]]
 """The breaks that a tagger's training sentences hold, each with the types whose entities may cross it."""
+
+
+def rename_crossings(crossings: Crossings, renaming: Renaming) -> Crossings:
+    return {kind: tuple(renaming.types(types)) for kind, types in crossings.items()}
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from maskmill.annotations.tags import iob2_labels
 from maskmill.base.errors import InputError
 from maskmill.base.terminal import log
 from maskmill.tagging.features import SPELLING_FEATURES
-from maskmill.tagging.settings import Crossings, Feature, TaggerSettings
+from maskmill.tagging.settings import Crossings, Feature, TaggerSettings, rename_crossings
 from maskmill.terms.term_list import TermList
 from maskmill.text.sentences import SentenceRules
 from maskmill.words.subwords import Splitting
@@ -67,10 +67,9 @@ def _choose_units(data: TrainingData, tokenized: TokenizedFiles) -> Splitting:
 
 
 def _crossings(data: TrainingData, old: OldTagger | None) -> Crossings:
-    inherited = []
+    inherited = [source.crossings() for source in data.sources]
     if old:
-        crossings = old.model.settings.crossings
-        inherited.append({kind: tuple(old.renaming.types(types)) for kind, types in crossings.items()})
+        inherited.append(rename_crossings(old.model.settings.crossings, old.renaming))
     crossings = fit_crossings([passage for file in data.files for passage in file.passages], inherited)
     for kind, types in crossings.items():
         if types:

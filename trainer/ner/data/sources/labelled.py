@@ -19,7 +19,7 @@ from maskmill.dataset.manifest import TOKENIZER
 from maskmill.labelling.corpus import LabelledCorpus, is_labelled_corpus
 from maskmill.labelling.records import LabelledText, decode_passages, decode_records, decode_sentences
 from maskmill.labelling.teacher_alignment import as_iob2_marginals
-from maskmill.tagging.settings import Crossings
+from maskmill.tagging.settings import Crossings, rename_crossings
 from maskmill.tagging.windows import SPECIAL_TOKENS
 from maskmill.tokenizer.tokenizer import Tokenizer
 from trainer.ner.data.dev_text import Sentences
@@ -113,7 +113,7 @@ class LabelledSource(Source):
                 yield "\n\n".join(sentence for _, sentence in document)
 
     def crossings(self) -> Crossings:
-        return self.corpus.manifest.crossings
+        return rename_crossings(self.corpus.manifest.crossings, self.renaming)
 
     def validation_passages(self) -> list[Passage]:
         return self._passages(next(self.batches("validation"), [])[:_MOST_VALIDATION_SENTENCES])
