@@ -7,6 +7,7 @@ import io
 import json
 import random
 import re
+import shutil
 import signal
 from decimal import Decimal
 
@@ -14,9 +15,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from stdnum import luhn
+from xopen import xopen
 
 import pipeline
 from maskmill import InputError, Redactor
+from maskmill.annotators.patterns.annotator import Patterns
 from tests import toy
 
 pytestmark = pytest.mark.usefixtures("inline")
@@ -340,3 +343,34 @@ def test_killed_and_run_again_the_job_gives_the_same_bytes(tmp_path):
     toy.finish(job, -signal.SIGKILL)
     assert "Going on from" in toy.run(*command, tmp_path / "out", "--workers", 1).err
     assert files_of(tmp_path / "out") == files_of(tmp_path / "whole")
+
+
+@pytest.mark.slow
+def test_from_a_bucket_into_a_bucket(bucket, monkeypatch):
+    monkeypatch.setattr("pipeline.jobs.run._SMALLEST_PART", 4000)
+    rows, expected = planted_rows(0, 100)
+    names = "deep/er/raw.jsonl", "packed.jsonl.gz", "rows.parquet"
+    for name in names:
+        bucket.put(f"private/{name}", WRITERS[name](rows))
+    pipeline.redact_corpus(f"{bucket.url}/private", f"{bucket.url}/redacted", patterns="all", workers=1)
+    for name in names:
+        assert content_of(name, bucket.get(f"redacted/{name}")) == content_of(name, WRITERS[name](expected))
+
+
+@pytest.mark.parametrize("suffix", ["bz2", "xz", "zst"])
+def test_a_file_is_compressed_as_it_was(tmp_path, suffix):
+    (tmp_path / "in").mkdir()
+    with xopen(tmp_path / f"in/a.{suffix}", "w", threads=0) as file:
+        file.write(f"To {EMAIL}\n")
+    redact(tmp_path)
+    with xopen(tmp_path / f"out/a.{suffix}", threads=0) as file:
+        assert file.read() == "To [EMAIL_1]\n"
+
+
+def test_the_stored_samples_still_open(tmp_path):
+    stored = toy.ROOT / "tests/format_4"
+    patterns = Patterns.from_bytes((stored / "patterns.json").read_bytes(), "patterns.json")
+    assert [span.type for span in patterns.matches(f"{EMAIL} case 17")] == ["EMAIL", "CASE"]
+    shutil.copytree(stored / "redacted", tmp_path / "out")
+    redacted(tmp_path, "b.txt", "Hi\n", overwrite=True)
+    assert files_of(tmp_path / "out").keys() == {"b.txt", ".redaction.json"}
