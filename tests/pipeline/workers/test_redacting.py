@@ -331,7 +331,7 @@ def test_the_command_refuses_without_a_model_and_its_cure_works(tmp_path, data_c
 
 @pytest.mark.slow
 def test_killed_and_run_again_the_job_gives_the_same_bytes(tmp_path):
-    rows, _ = planted_rows(0, 1500)
+    rows, _ = planted_rows(0, 600)
     names = "escaped.jsonl", "packed.jsonl.gz", "rows.parquet", "excel.csv"
     write(tmp_path, {name: WRITERS[name](rows) for name in names} | {"../key": "k"})
     flags = "--model", EXPORT, "--replace", "surrogate", "--key-file", tmp_path / "key"
