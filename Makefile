@@ -4,7 +4,7 @@ BIN := .venv/bin
 QUICK := -q --no-compile
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow test-libtpu test-label-studio test-llama-server lint peer worker libtpu label-studio keras-hub
+.PHONY: demo test test-slow test-libtpu test-label-studio test-llama-server lint peer worker libtpu label-studio keras-hub presidio
 .DELETE_ON_ERROR:
 
 demo: .venv/.demo
@@ -71,3 +71,8 @@ keras-hub:
 	$(PYTHON) -m venv .venv-keras-hub
 	.venv-keras-hub/bin/pip install $(QUICK) keras-hub==0.32.* keras==3.15.1 tensorflow
 	.venv-keras-hub/bin/pip install $(QUICK) --no-deps bert-tensorflow
+
+# Presidio's default model is not on PyPI, so this one comes from conda-forge.
+presidio:
+	micromamba create -y -q -p $(CURDIR)/.venv-presidio -c conda-forge python=3.11 pip spacy-model-en_core_web_lg
+	.venv-presidio/bin/pip install $(QUICK) presidio-analyzer

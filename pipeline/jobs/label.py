@@ -26,7 +26,7 @@ from pipeline.jobs.label_plan import log_expected_time, sample_texts, work_left
 from pipeline.runners.choice import RunOptions
 from pipeline.workers.decontaminating import CUT_COUNTS, FORBIDDEN_RUNS
 from pipeline.workers.labelling import Labelling
-from pipeline.workers.models import WorkerModel, files_to_stage
+from pipeline.workers.models import WorkerModel, files_to_stage, packages_for
 
 
 @dataclass(frozen=True)
@@ -134,6 +134,6 @@ def label_corpus(input: Paths, output: Path, tokenizer: Path, **flags: Any) -> d
                 **asdict(job.reading),
             },
         )
-        needs = ["onnxruntime"] if job.model else []
+        needs = packages_for(job.model) if job.model else []
         run.write_parts(labelling, tasks, worker_files, needs, sorted(terms.everyday), work.sample.limit)
         return run.result() if job.site.is_dry_run else _result(job.output)

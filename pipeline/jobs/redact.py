@@ -4,7 +4,7 @@ import os
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from maskmill.annotators.patterns.annotator import Patterns
+from maskmill.annotators.patterns.annotator import PATTERN_PACKAGES, Patterns
 from maskmill.assembly import assemble_export
 from maskmill.base import storage
 from maskmill.base.options import Options, Path, Paths, option
@@ -25,8 +25,6 @@ from pipeline.jobs.frame import Job, open_job
 from pipeline.runners.choice import RunOptions
 from pipeline.workers.models import WorkerModel, files_to_stage
 from pipeline.workers.redacting import REDACTED_CORPUS, SUMMARY, Redacting
-
-_PACKAGES = ["google-re2", "phonenumberslite", "python-stdnum"]
 
 
 @dataclass(frozen=True)
@@ -107,7 +105,7 @@ def redact_corpus(input: Paths, output: Path, model: Path | None = None, **flags
             redacting = Redacting(
                 run.folder, worker_model, patterns, options, kept_fields, job.reading, names
             )
-            needs = _PACKAGES + ["onnxruntime"] * bool(job.model) + ["faker"] * bool(key_files)
+            needs = [*PATTERN_PACKAGES] + ["onnxruntime"] * bool(job.model) + ["faker"] * bool(key_files)
             run.write_parts(
                 redacting, tasks, files_to_stage(job.model, job.output) if job.model else {}, needs
             )

@@ -12,7 +12,7 @@ from maskmill.outputs.origin import by_checksum
 from maskmill.tagging.export import Export
 from pipeline.jobs.frame import open_job
 from pipeline.runners.choice import RunOptions
-from pipeline.workers.models import WorkerModel, files_to_stage
+from pipeline.workers.models import WorkerModel, files_to_stage, packages_for
 from pipeline.workers.tagged_corpus import SUMMARY, TAGGED_CORPUS
 from pipeline.workers.tagging import Tagging
 
@@ -52,7 +52,7 @@ def tag_corpus(input: Paths, output: Path, model: Path, **flags: Any) -> dict[st
             }
             worker_model = WorkerModel(job.model, run.folder, job.site.threads(len(tasks)), rename)
             tagging = Tagging(run.folder, worker_model, job.reading, options.min_score, settings)
-            run.write_parts(tagging, tasks, files_to_stage(job.model, job.output), ["onnxruntime"])
+            run.write_parts(tagging, tasks, files_to_stage(job.model, job.output), packages_for(job.model))
         summary = run.result()
     if job.site.is_dry_run:
         return summary

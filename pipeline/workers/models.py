@@ -7,6 +7,7 @@ from functools import lru_cache, partial
 import numpy as np
 
 from maskmill.annotations.renaming import Renaming
+from maskmill.annotators.patterns.annotator import PATTERN_PACKAGES, PATTERNS_FILE
 from maskmill.annotators.recognizer import Recognizer
 from maskmill.assembly import assemble_export
 from maskmill.base import storage
@@ -22,6 +23,11 @@ _loading = threading.Lock()  # A cluster's worker starts many tasks at once, in 
 def needs_copy(model: str, output: str) -> bool:
     """Returns whether the export is local, while the output, and so perhaps the workers, are not."""
     return storage.is_url(output) and not storage.is_url(model)
+
+
+def packages_for(model: str) -> list[str]:
+    """Returns the distributions that a worker needs to run an export."""
+    return ["onnxruntime", *(PATTERN_PACKAGES if PATTERNS_FILE in read_index(model).checksums else ())]
 
 
 def files_to_stage(model: str, output: str) -> dict[str, bytes]:

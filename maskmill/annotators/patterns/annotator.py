@@ -20,6 +20,7 @@ from maskmill.tagging.entity import Entity
 
 FORMAT_VERSION = 1
 PATTERNS_FILE = "patterns.json"  # In an export.
+PATTERN_PACKAGES = ("google-re2", "phonenumberslite", "python-stdnum")
 Finder = Callable[[str], Iterable[Range]]
 
 # Of two that match the same characters, the earlier gives the type.

@@ -92,6 +92,16 @@ def test_tagging_is_the_same_on_any_workers(client, tmp_path):
     assert toy.tagged(tmp_path / "one") == toy.tagged(tmp_path / "two") == toy.tagged(tmp_path / "dask")
 
 
+def test_redacting_writes_the_same_bytes_on_any_workers(client, tmp_path):
+    corpus = toy.write_jsonl(tmp_path / "in", [f"{text} a@b.org" for text in toy.documents(400)])
+    dask = {"runner": "DaskRunner", "dask_client_address": client.scheduler.address}
+    for name, where in (("one", {"workers": 1}), ("dask", dask)):
+        assert pipeline.redact_corpus(corpus, tmp_path / name, patterns="all", **where)["replaced"] == {
+            "EMAIL": 400
+        }
+    assert (tmp_path / "one/in").read_bytes() == (tmp_path / "dask/in").read_bytes()
+
+
 def test_labelling_writes_the_same_bytes_on_any_workers(client, vocab, tmp_path):
     corpus = toy.write_jsonl(tmp_path / "in", toy.documents(400))
     dask = {"runner": "DaskRunner", "dask_client_address": client.scheduler.address}
