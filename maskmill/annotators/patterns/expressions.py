@@ -1,11 +1,13 @@
 """A user's regular expressions. RE2 runs them, in time that is linear in the text whatever they are."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
 from maskmill.annotations.passage import Range
+from maskmill.annotations.spelling import clean_type
 from maskmill.base.errors import InputError
 from maskmill.base.imports import require
 from maskmill.corpus.input_file import open_input
@@ -14,7 +16,8 @@ from maskmill.corpus.problems import good_rows, located
 # In bytes. One search is linear, but `a*b|a` would read to the end of the text for each of its matches.
 LONGEST_MATCH = 16_384
 _GROUP = b"entity"
-_HEADER_TYPES = {"type", "label", "entity", "name", "entity type", "entity_type"}
+_HEADER = re.compile(r"(?i)(type|label|entity|name)[^\t]*\t(pattern|regex|regular|expression)")
+_EXPRESSION_SYNTAX = re.compile(r"[][\\{}+*?|^$]")
 
 
 @lru_cache(maxsize=4096)
@@ -72,11 +75,22 @@ class Expression:
                 yield offset, offset + len(encoded[start:end].decode())
 
 
-def _unquoted(cell: str) -> str:
-    """Undo a spreadsheet's quoting, which it gives only to a cell with a quote or a comma in it."""
+def _unquoted(cell: str, quotes_all: bool) -> str:
+    """Undo a spreadsheet's quoting. Unless it quotes all cells, it quotes those with a quote or a comma."""
     inner = cell[1:-1]
-    is_quoted = cell == f'"{inner}"' and '"' not in inner.replace('""', "") and ('"' in inner or "," in inner)
-    return inner.replace('""', '"') if is_quoted else cell
+    is_quoted = cell == f'"{inner}"' and '"' not in inner.replace('""', "")
+    return inner.replace('""', '"') if is_quoted and (quotes_all or '"' in inner or "," in inner) else cell
+
+
+def _parse_row(line: str, where: str) -> tuple[str, str]:
+    cells = [cell.strip() for cell in line.split("\t") if cell.strip()]
+    if len(cells) != 2:
+        raise InputError(
+            f"{where}: expected a type, one tab and a regular expression. Write a tab inside the expression "
+            r"as \t, and start a comment with #."
+        )
+    type, expression = cells
+    return clean_type(type.strip('"')), _unquoted(expression, quotes_all=type.startswith('"'))
 
 
 def read_expressions(path: str) -> list[tuple[str, str]]:
@@ -86,23 +100,17 @@ def read_expressions(path: str) -> list[tuple[str, str]]:
         for number, _, line in good_rows(file.whole_lines()):
             if not line.strip() or line.startswith("#"):
                 continue
-            cells = [cell.strip() for cell in line.strip().split("\t") if cell.strip()]
-            if len(cells) != 2:
-                raise InputError(
-                    f"{path}, line {number}: expected a type, one tab and a regular expression. Write a tab "
-                    r"inside the expression as \t, and start a comment with #."
-                )
-            type = cells[0].strip('"')
-            expression = _unquoted(cells[1])
-            if not rows and type.lower() in _HEADER_TYPES and _is_header(expression):
+            where = f"{path}, line {number}"
+            type, expression = _parse_row(line, where)
+            if not rows and _HEADER.match(f"{type}\t{expression}"):
                 continue
+            if _EXPRESSION_SYNTAX.search(type):
+                raise InputError(
+                    f"{where}: the first cell is no type's name. Put the type first, in letters."
+                )
             if fault := Expression(expression).fault():
-                raise InputError(f"{path}, line {number}: {fault}.")
+                raise InputError(f"{where}: {fault}.")
             rows.append((type, expression))
     if not rows:
         raise InputError(f"{path} has no patterns. Give each line a type, a tab and a regular expression.")
     return rows
-
-
-def _is_header(expression: str) -> bool:
-    return expression.strip('"').lower().startswith(("pattern", "regex", "regular", "expression"))

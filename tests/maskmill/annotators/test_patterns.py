@@ -113,12 +113,17 @@ def test_own_patterns_are_read_as_an_editor_saves_them_and_survive_storing(tmp_p
         ("A\tx\nB\t(?<=a)b\n", r"line 2: RE2 can't read it .*\(\?P<entity>"),
         ("A\t\\d*\n", "line 1: it matches an empty text"),
         ("A,x\n", "line 1: expected a type, one tab"),
+        ("\\d+\tMRN\n", "line 1: .* Put the type first"),
         ("# none\n", "has no patterns"),
     ],
 )
 def test_a_bad_pattern_is_refused_with_its_line(tmp_path, content, message):
     with pytest.raises(InputError, match=message):
         load(tmp_path, content)
+
+
+def test_quotes_are_a_spreadsheets_only_where_it_would_write_them(tmp_path):
+    assert load(tmp_path, '"A"\t"x+"\nB\t"x+"\n').expressions == (("A", "x+"), ("B", '"x+"'))
 
 
 def test_an_unknown_name_is_refused():
