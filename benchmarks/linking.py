@@ -70,7 +70,9 @@ def link(
         for span, (target, score) in zip(passage.spans, matches, strict=True):
             written = passage.concepts[span]
             yield Outcome(
-                score, is_right(target and target.id, split_ids(written), linker), not kept_ids(written)
+                score,
+                is_right(target.id if target else None, split_ids(written), linker),
+                not kept_ids(written),
             )
 
 

@@ -84,7 +84,7 @@ class Linker:
         """Return the entities with their concepts, which are None below the threshold."""
         if not entities:
             return entities
-        linked = []
+        linked: list[Entity] = []
         for entity, (target, score) in zip(entities, self.best_matches(text, entities), strict=True):
             if target and score >= self.links.threshold:
                 linked.append(with_concept(entity, target.id, target.name, score))

@@ -17,8 +17,8 @@ _RARITY_BITS = 10
 _NAMES_AT_ONCE = 50_000
 # A name is indexed by its rarest trigrams, up to a share of its weight, so that common ones cost nothing. It
 # is scored only if a mention has enough of those. Any other has less than 0.55 of it, and scores under 0.64.
-_INDEXED_SHARE = 0.75
-_NEEDED_SHARE = 0.3
+_INDEXED_SHARE = 0.85
+_NEEDED_SHARE = 0.4
 
 
 def _trigrams(keys: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
@@ -93,8 +93,8 @@ class TrigramIndex:
 
         lengths = self._lengths[candidates]
         theirs = self._trigrams[concat_ranges(self._starts[candidates], lengths)]
-        is_shared = hashes[hashes.searchsorted(theirs).clip(max=len(hashes) - 1)] == theirs
-        shared = np.add.reduceat(self._weights[theirs] * is_shared, lengths.cumsum() - lengths)
+        nearest = hashes[:-1].searchsorted(theirs)
+        shared = np.add.reduceat(weights[nearest] * (hashes[nearest] == theirs), lengths.cumsum() - lengths)
         of_name = shared / self._totals[candidates]
         of_mention = shared / weights.sum()
         return candidates, of_name**_NAME_EXPONENT * of_mention ** (1 - _NAME_EXPONENT)

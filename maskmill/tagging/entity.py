@@ -61,7 +61,7 @@ class LinkedAbbreviation(LinkedEntity, Abbreviation):
 
 def with_concept(entity: Entity, id: str | None, name: str | None, score: float) -> LinkedEntity:
     kind = LinkedAbbreviation if isinstance(entity, Abbreviation) else LinkedEntity
-    return kind(**vars(entity) | {"concept": id, "concept_name": name, "concept_score": score})
+    return kind(**vars(entity), concept=id, concept_name=name, concept_score=score)
 
 
 def make_entities(

@@ -3,7 +3,7 @@
 import re
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
@@ -35,7 +35,7 @@ class TermList:
     """Finds terms on word boundaries, whatever their spacing, Unicode form and, but for acronyms, case."""
 
     format_version = FORMAT_VERSION
-    _fold = staticmethod(fold)
+    _fold: Callable[[str], str] = staticmethod(fold)
 
     def __init__(self, keys_by_type: Mapping[str, Iterable[str]], everyday: Iterable[str] = ()) -> None:
         """Take the keys of each type, and the folded keys that are also everyday words."""
