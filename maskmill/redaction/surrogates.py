@@ -85,7 +85,7 @@ class Surrogates:
 
     def __call__(self, type: str, original: str) -> str:
         """Returns the surrogate of a value that was masked as this type."""
-        if "@" in original and " " not in original:
+        if re.fullmatch(r"[^\s/@]+@\S+", original):  # A tagger's type for these may have any name.
             type = "EMAIL"
         if make := self._by_built_in_type.get(type.upper()):
             return self._draw(original, make)

@@ -11,6 +11,7 @@ from maskmill.base.options import Options, Path, Paths, option
 from maskmill.base.terminal import log
 from maskmill.corpus.listing import list_files
 from maskmill.corpus.options import CorpusOptions
+from maskmill.corpus.plan import Task
 from maskmill.corpus.ranges import Range
 from maskmill.corpus.selection import Listing, log_selection
 from maskmill.corpus.tally import reading_warnings
@@ -22,6 +23,7 @@ from maskmill.redaction.options import RedactOptions
 from maskmill.redaction.surrogates import read_key
 from maskmill.tagging.export import Export
 from pipeline.jobs.frame import Job, open_job
+from pipeline.jobs.run import Run
 from pipeline.runners.choice import RunOptions
 from pipeline.workers.models import WorkerModel, files_to_stage
 from pipeline.workers.redacting import REDACTED_CORPUS, SUMMARY, Redacting
@@ -47,6 +49,14 @@ def _list_input(job: Job, options: RedactOptions) -> Listing:
         listing.skipped.add(path)
     log_selection(listing, job.reading.exclude)
     return listing
+
+
+def _plan(run: Run) -> list[Task]:
+    """Returns the tasks. The last has the empty files, which other jobs leave out."""
+    tasks = run.plan(find=find_rewriter).tasks
+    planned = {byte_range.path for task in tasks for byte_range in task}
+    empty_files = sorted(run.listing.sizes.keys() - planned)
+    return [*tasks, tuple(Range(path, 0, 0, 0) for path in empty_files)] if empty_files else tasks
 
 
 def _warn(summary: dict[str, Any], kept_fields: tuple[str, ...]) -> None:
@@ -95,20 +105,16 @@ def redact_corpus(input: Paths, output: Path, model: Path | None = None, **flags
         deciding["output"] = by_checksum(ascii(names).encode())
         run = job.start(REDACTED_CORPUS, deciding, listing=listing)
         if not run.is_finished:
-            tasks = run.plan(find=find_rewriter).tasks
-            planned = {byte_range.path for task in tasks for byte_range in task}
-            if empty_files := sorted(listing.sizes.keys() - planned):
-                tasks.append(tuple(Range(path, 0, 0, 0) for path in empty_files))
-            worker_model = (
-                WorkerModel(job.model, run.folder, job.site.threads(len(tasks))) if job.model else None
-            )
-            redacting = Redacting(
-                run.folder, worker_model, patterns, options, kept_fields, job.reading, names
-            )
-            needs = [*PATTERN_PACKAGES] + ["onnxruntime"] * bool(job.model) + ["faker"] * bool(key_files)
-            run.write_parts(
-                redacting, tasks, files_to_stage(job.model, job.output) if job.model else {}, needs
-            )
+            tasks = _plan(run)
+            worker_model = None
+            worker_files = {}
+            needs = [*PATTERN_PACKAGES, "faker"]
+            if job.model:
+                worker_model = WorkerModel(job.model, run.folder, job.site.threads(len(tasks)))
+                worker_files = files_to_stage(job.model, job.output)
+                needs.append("onnxruntime")
+            work = Redacting(run.folder, worker_model, patterns, options, kept_fields, job.reading, names)
+            run.write_parts(work, tasks, worker_files, needs)
         summary = run.result()
     if not job.site.is_dry_run:
         _warn(summary, kept_fields)
