@@ -22,7 +22,7 @@ EXPORT = toy.ROOT / "tests/format_3/export"
 MASKER = Masker(RECOGNIZER, Patterns(), (), Renaming())
 PIECES = [
     ("w0x w1", "PER"),
-    ("w2", "LOC"),
+    ("w2", "LOCATION"),
     ("w2", None),
     ("w9", "<ID>"),
     ("a@b.org", "MAIL"),

@@ -184,7 +184,8 @@ def evaluate_tagger(
         for name, is_read in is_annotations.items()
     }
     types_by_source = {name: tagger.types for name, tagger in taggers.items()}
-    refuse_lookalikes({data: list(all_spans.types)} | types_by_source, reading.renaming)
+    if not redaction.is_asked_for:  # A mask of any type covers a span.
+        refuse_lookalikes({data: list(all_spans.types)} | types_by_source, reading.renaming)
     if isinstance(tagger := taggers[model], Recognizer):
         taggers[model] = replace(tagger, annotators=[*patterns, *tagger.annotators])
     has_scores = _check_scores(taggers[model], model, options)
