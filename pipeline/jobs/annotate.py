@@ -79,8 +79,10 @@ def _select(examples: Documents, options: AnnotateOptions, task: Task, reading: 
 
     words = _words_in(texts)
     share = min(words, options.max_words // 2)
+    if share:
+        log.info(f"The examples take {share:,} of --max-words, which leaves {options.max_words - share:,}.")
     if share < words:
-        log.info(f"To have all of {options.examples} labelled too, give --max-words at least {2 * words:,}.")
+        log.info(f"To have all of {options.examples} labelled, give --max-words at least {2 * words:,}.")
         sample = Sample(limit=0)
         with suppress(InputError):  # Not one of them fits.
             sample = Sample.choose(texts, share)

@@ -81,13 +81,13 @@ class _Completion(msgspec.Struct):
 
 def _plainer(settings: Settings, complaint: str) -> Settings | None:
     """Returns the settings without the one that a server complains of, or else with a simpler format."""
-    name = next(
-        (each for each in ("temperature", "max_tokens") if each in settings and each in complaint), None
-    )
-    if not name and settings.get("response_format", {}).get("type") == "json_schema":
+    named = [name for name in ("temperature", "max_tokens") if name in settings and name in complaint]
+    if not named and settings.get("response_format", {}).get("type") == "json_schema":
         return settings | {"response_format": {"type": "json_object"}}
-    name = name or "response_format"
-    return {key: value for key, value in settings.items() if key != name} if name in settings else None
+    dropped = named[0] if named else "response_format"
+    return (
+        {name: value for name, value in settings.items() if name != dropped} if dropped in settings else None
+    )
 
 
 class ChatClient:
