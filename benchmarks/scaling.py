@@ -57,9 +57,10 @@ def million_terms(predictor: Predictor, texts: list[str]) -> None:
         file.flush()
         started = time.process_time()
         terms = read_terms([file.name])
+        len(terms)  # It builds its table when that is first used.
     print(f"A million terms load in {time.process_time() - started:.1f} s", end="")
     stored = terms.to_bytes()
-    print(f", and in {seconds(lambda: TermList.from_bytes(stored, ''), 1):.1f} s from a model.")
+    print(f", and in {seconds(lambda: len(TermList.from_bytes(stored, '')), 1):.1f} s from a model.")
     print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:,.0f} MB.")
 
     # A graph ignores an input that it lacks, so any export will do to time the matching.
