@@ -19,7 +19,7 @@ def test_a_living_run_keeps_others_out(bucket):
     with locked(folder):
         with pytest.raises(InputError, match="Another maskmill command"), locked(folder):
             pass
-        assert storage.names_in(folder) == []
+        assert storage.names_in(folder) == [".maskmill-lock"]
     assert not storage.exists(folder)
 
 

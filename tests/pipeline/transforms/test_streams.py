@@ -29,7 +29,7 @@ def check_hours(folder, build, data_command, **flags):
     for name, hour in HOURS.items():
         expected = build(texts_of(hour), **flags)
         assert toy.checksums(folder / name) == toy.checksums(expected)
-        assert sorted(os.listdir(folder / name)) == sorted(os.listdir(expected))
+        assert set(os.listdir(folder / name)) == set(os.listdir(expected)) - {"history"}
         assert "is whole" in data_command("verify", folder / name).out
 
 

@@ -6,6 +6,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
+import trainer
 from pipeline import InputError
 from tests import toy
 from trainer.pretraining.mixture import Mixture
@@ -120,3 +121,22 @@ def test_an_appended_dataset_is_mixed_evenly_and_a_run_keeps_to_its_first_rows(v
     resumed = ShardReader(grown.folder, begun_with=f"another dataset; {first.fingerprint()}")
     assert resumed.fingerprint() == first.fingerprint()
     assert list(resumed.endless(0, 7).take(200).as_numpy_iterator()) == old_order
+
+
+@pytest.mark.slow
+def test_a_run_from_before_an_append_is_resumed_and_a_new_one_takes_all(vocab, micro, caplog, tmp_path):
+    def append(seed):
+        toy.write_jsonl(tmp_path / f"{seed}.jsonl", toy.documents(20, seed, (20, 60)))
+        flags = {"sequence_length": 16, "validation_fraction": 0.2, "append": True}
+        toy.build_directly(f"{tmp_path}/*.jsonl", tmp_path / "data", vocab, **flags)
+
+    def epochs(run):
+        return trainer.pretrain(tmp_path / "data", micro, tmp_path / run, steps=2, batch_size=4)["epochs"]
+
+    caplog.set_level("INFO", "maskmill")
+    append(0)
+    first = epochs("run")
+    append(1)
+    assert epochs("run") == first
+    assert "keeps to the rows that it began with" in caplog.text
+    assert epochs("new") != first
