@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from maskmill import __version__
 from maskmill.base.command import Parser, exit_status
+from maskmill.recipe import command as recipe
 from maskmill.serving import command as serving
 
 
@@ -12,6 +13,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = Parser(prog="maskmill", description="Make an entity tagger, and serve it.")
     parser.add_argument("--version", action="version", version=f"maskmill {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    recipe.add_command(commands)
     serving.add_command(commands)
     args = parser.parse_args(argv)
     return exit_status(lambda: args.run(args))

@@ -27,6 +27,7 @@ SIGNATURES = {
     "maskmill.Tagger": "model, *, min_score=None",
     "maskmill.Tagger.tag": "self, text",
     "maskmill.Tagger.tag_all": "self, texts",
+    "maskmill.make": "output, **flags",
     "maskmill.read_batches": "dir, split='train', batch_size=32",
     "pipeline.BatchGeneratorForBERT": "sampler, dataset_size, sep_token_id, cls_token_id, mask_token_id, "
     "first_normal_token_id, last_normal_token_id, sequence_length, batch_size, sentence_min_span=0.25, "

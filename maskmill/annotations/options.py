@@ -1,6 +1,5 @@
 """The settings for reading annotations."""
 
-import os
 from dataclasses import dataclass
 
 from maskmill.annotations.renaming import RenameOptions
@@ -34,9 +33,4 @@ class AnnotationOptions(RenameOptions):
 
     def is_reviewed(self, path: str) -> bool:
         """Returns whether --reviewed names this file, however either path is spelt."""
-        return real_path(path) in map(real_path, self.reviewed)
-
-
-def real_path(path: str) -> str:
-    """Returns the one spelling of a path by which two flags are seen to name the same file."""
-    return path.rstrip("/") if storage.is_url(path) else os.path.realpath(storage.absolute(path))
+        return storage.real_path(path) in map(storage.real_path, self.reviewed)

@@ -7,7 +7,7 @@ import math
 import numbers
 import os
 import typing
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 from maskmill.base.errors import InputError
@@ -37,6 +37,15 @@ def option(
 def flag(name: str) -> str:
     """Return the flag for a setting's name, such as `--batch-size` for `batch_size`."""
     return "--" + name.replace("_", "-")
+
+
+def as_arguments(settings: Mapping[str, Any]) -> Iterator[list[str]]:
+    """Yield each setting as its flag and its values. None, False and no values are left out."""
+    for name, value in settings.items():
+        if value is True:
+            yield [flag(name)]
+        elif value is not None and value is not False and value not in ((), []):
+            yield [flag(name), *map(str, value if isinstance(value, list | tuple) else [value])]
 
 
 def as_paths(given: Paths) -> list[str]:

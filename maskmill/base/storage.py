@@ -44,6 +44,11 @@ def absolute(path: str) -> str:
     return path if is_url(path) else os.path.abspath(_local(path))
 
 
+def real_path(path: str) -> str:
+    """Return the one spelling of a path by which two flags are seen to name the same file."""
+    return path.rstrip("/") if is_url(path) else os.path.realpath(absolute(path))
+
+
 def join(folder: str, *names: str) -> str:
     return "/".join([folder.rstrip("/"), *names])
 

@@ -12,10 +12,6 @@ from maskmill.base import storage
 from maskmill.base.errors import InputError
 
 
-def _real_path(path: str) -> str:
-    return path.rstrip("/") if storage.is_url(path) else os.path.realpath(storage.absolute(path))
-
-
 def _receipt_name(name: str) -> str:
     return f".{name}.maskmill"
 
@@ -26,7 +22,7 @@ def _stamp(flag: str, content: bytes) -> bytes:
 
 def _stamp_of_replaced(path: str, flag: str) -> bytes:
     """Return the stamp of the file that is there, or nothing if none is. Refuses one that must stay."""
-    real_path = _real_path(path)
+    real_path = storage.real_path(path)
     if os.path.exists(real_path) and not os.path.isfile(real_path):
         raise InputError(f"{flag} {path} is a folder or a device. Name a file.")
     if not storage.exists(real_path) or not storage.size(real_path):
@@ -52,7 +48,7 @@ def check_output_file(path: str | None, flag: str, reads: Iterable[str | None]) 
     """
     if path is None:
         return
-    if _real_path(path) in map(_real_path, filter(None, reads)):
+    if storage.real_path(path) in map(storage.real_path, filter(None, reads)):
         raise InputError(f"{flag} {path} would overwrite a file that this command uses. Name another.")
     _stamp_of_replaced(path, flag)
 
@@ -60,6 +56,6 @@ def check_output_file(path: str | None, flag: str, reads: Iterable[str | None]) 
 def write_output_file(path: str, flag: str, content: bytes) -> None:
     """Write a file and its receipt. Refuses to replace a file that `flag` didn't leave as it is now."""
     stamps = [_stamp(flag, content), _stamp_of_replaced(path, flag)]  # A kill may leave either content.
-    folder, name = os.path.split(_real_path(path))
+    folder, name = os.path.split(storage.real_path(path))
     storage.write_bytes(storage.join(folder, _receipt_name(name)), b"\n".join(stamps))
     storage.write_bytes(storage.join(folder, name), content)

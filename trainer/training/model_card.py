@@ -2,13 +2,13 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from maskmill import __version__
 from maskmill.base import storage
-from maskmill.base.options import flag
+from maskmill.base.options import as_arguments
 from maskmill.base.terminal import printable
 from trainer.models.folder import StoredModel
 from trainer.training.options import TrainingOptions
@@ -41,16 +41,6 @@ def format_value(value: Any) -> str:
     return str(value)
 
 
-def _flags(settings: Mapping[str, Any]) -> Iterator[str]:
-    """Yield each setting as it is typed in a shell."""
-    for name, value in settings.items():
-        if value is True:
-            yield flag(name)
-        elif value is not None and value is not False and value not in ((), []):
-            values = value if isinstance(value, list | tuple) else [value]
-            yield shlex.join([flag(name), *(printable(str(each)) for each in values)])
-
-
 def _table_cell(text: str) -> str:
     """Escape text for a Markdown table. The name of a type is the user's, and must not become markup."""
     return re.sub(r"[|<>&`*\[\]\\\n]", lambda match: f"&#{ord(match[0])};", printable(text))
@@ -65,7 +55,8 @@ def _how_to_train(command: Command, options: TrainingOptions) -> list[str]:
         described.update(zip(paths[name], descriptions, strict=True))
 
     rows = [f"maskmill-train {command.name}"]
-    for typed in _flags(paths | {"output": "RUN"} | dict(command.settings) | asdict(options)):
+    for words in as_arguments(paths | {"output": "RUN"} | dict(command.settings) | asdict(options)):
+        typed = shlex.join(map(printable, words))
         if len(rows[-1]) + len(typed) > _LINE_LENGTH:
             rows.append("   ")
         rows[-1] += f" {typed}"

@@ -17,6 +17,7 @@ from trainer.training.checkpoints import checkpoint_names
 _RECORD = "run.json"
 METRICS = "metrics.jsonl"
 CURVES = "curves.png"
+_FILES = (_RECORD, METRICS, CURVES, "seen_text.npz", "rehearsal.json", "held_out.jsonl")  # With a tagger's.
 
 _VERTEX_VARIABLES = {
     "model": "AIP_MODEL_DIR",
@@ -108,7 +109,7 @@ class RunFolders:
     def _existing_files(self) -> list[str]:
         """Return the paths of the files that lie where a run writes. TensorBoard logs never replace any."""
         in_root = storage.names_in(self.root)
-        paths = [storage.join(self.root, name) for name in (_RECORD, METRICS, CURVES) if name in in_root]
+        paths = [storage.join(self.root, name) for name in _FILES if name in in_root]
         for folder in (self.model, self.best_model, self.checkpoints):
             paths += [storage.join(folder, name) for name in storage.names_in(folder)]
         for folder in (self.model, self.best_model, self.checkpoints, self.logs):

@@ -7,10 +7,10 @@ import shlex
 import pytest
 
 from maskmill import InputError
+from maskmill.annotations.gold import read_gold
 from maskmill.annotations.options import AnnotationOptions
 from maskmill.annotations.provenance import model_mark
 from maskmill.annotations.tags import Span
-from trainer.ner.data.gold import read_gold
 from trainer.ner.data.training_data import read_training_data
 
 BOTH = [("Ines flew to Oslo", [[0, 4, "PER"], [13, 17, "LOC"]])] * 3

@@ -5,9 +5,9 @@ from dataclasses import replace
 from shlex import quote
 
 from maskmill.annotations.annotated_file import AnnotatedFile
-from maskmill.annotations.options import real_path
 from maskmill.annotations.spelling import clean_type
 from maskmill.base.errors import InputError
+from maskmill.base.storage import real_path
 from trainer.ner.data.provenance import Provenance
 
 _ALL = "all"

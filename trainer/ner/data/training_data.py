@@ -7,14 +7,15 @@ from functools import partial
 from typing import TypeVar
 
 from maskmill.annotations.annotated_file import AnnotatedFile, warn_of_dropped
-from maskmill.annotations.options import AnnotationOptions, real_path
+from maskmill.annotations.gold import read_gold
+from maskmill.annotations.options import AnnotationOptions
 from maskmill.annotations.renaming import Renaming
 from maskmill.base.errors import InputError
+from maskmill.base.storage import real_path
 from maskmill.base.terminal import log
 from trainer.ner.data.corrections import Corrections
 from trainer.ner.data.covers import find_coverage, has_mostly_negatives, parse_covers, unknown_coverage
 from trainer.ner.data.dev_text import SentenceIndex, Sentences, sentences_of, without_sentences
-from trainer.ner.data.gold import read_gold
 from trainer.ner.data.holdout import hold_out
 from trainer.ner.data.old_tagger import OldTagger
 from trainer.ner.data.rehearsal import Rehearsal
@@ -51,6 +52,7 @@ class TrainingData:
     dev: Sequence[AnnotatedSource] = ()  # Model-labelled only if there is no gold to hold out.
     covers: Mapping[str, str] = field(default_factory=dict)  # From `parse_covers`.
     renaming: Renaming = field(default_factory=Renaming)  # The sources have been renamed already.
+    test_text: Sentences = frozenset()  # From --decontaminate. It is kept out as dev text is.
     dev_text: Sentences = frozenset()  # The dev sentences that `without_dev_text` has looked for.
     rehearsal: Rehearsal = field(default_factory=Rehearsal)  # Of the tagger that is continued.
 
@@ -174,7 +176,7 @@ class TrainingData:
 
     def without_dev_text(self) -> "TrainingData":
         """Returns the data with no dev sentence in any source, and no new sentence in the rehearsal."""
-        in_dev = SentenceIndex(self.files).without_boilerplate(_sentences(self.dev))
+        in_dev = SentenceIndex(self.files).without_boilerplate(_sentences(self.dev) | self.test_text)
         # If nothing would be left, the user means to score on the training text, and is warned.
         sources = list(filter(None, (source.without(in_dev) for source in self.sources))) or self.sources
         if not (self.rehearsal.train or self.rehearsal.dev):

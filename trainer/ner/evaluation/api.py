@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from maskmill.annotations.annotated_file import AnnotatedFile, warn_of_dropped
+from maskmill.annotations.gold import read_gold
 from maskmill.annotations.options import AnnotationOptions
 from maskmill.annotations.reading import read_annotations
 from maskmill.annotations.renaming import refuse_lookalikes
@@ -20,7 +21,6 @@ from maskmill.linking.scoring import score_links
 from maskmill.outputs.files import check_output_file, write_output_file
 from maskmill.tagging.entity import Prediction
 from trainer.backends.options import InferenceOptions
-from trainer.ner.data.gold import read_gold
 from trainer.ner.data.seen_text import SeenText
 from trainer.ner.evaluation.leaks import Leak
 from trainer.ner.evaluation.outcomes import Outcome, find_outcomes

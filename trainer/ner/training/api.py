@@ -1,15 +1,18 @@
 """`ner-train` as a function. Keras is loaded only once the files have been read."""
 
 import os
+from dataclasses import replace
 from typing import Any
 
 from maskmill.annotations.options import AnnotationOptions
+from maskmill.annotations.reading import read_annotations
 from maskmill.base.imports import explain_missing_extra
 from maskmill.base.options import Path, Paths, as_paths, from_keywords
 from maskmill.terms.files import read_terms
 from maskmill.tokenizer.files import load_tokenizer
 from trainer.backends import find_devices
 from trainer.backends.options import HardwareOptions
+from trainer.ner.data.dev_text import sentences_of
 from trainer.ner.data.training_data import read_training_data
 from trainer.ner.training.options import ExtraInputs, NerOptions
 from trainer.training.options import TrainingOptions
@@ -37,6 +40,8 @@ def train_tagger(
     options, extra, reading, training, hardware = from_keywords(flags, *TRAIN_OPTIONS)
     dev = os.fspath(dev) if dev else None
     data = read_training_data(as_paths(train), extra.partial, dev, extra.covers, reading, extra.noisy)
+    test = [passage for path in extra.decontaminate for passage in read_annotations(path, reading).passages]
+    data = replace(data, test_text=sentences_of(test))
     terms = read_terms(extra.terms, reading.encoding, extra, reading.renaming) if extra.terms else None
     devices = find_devices(hardware)
     from trainer.models.folder import new_or_stored_model

@@ -5,6 +5,7 @@ from itertools import groupby
 
 from maskmill.annotations.annotated_file import AnnotatedFile
 from maskmill.annotations.renaming import refuse_lookalikes
+from maskmill.annotations.writing import HELD_OUT, as_json_lines
 from maskmill.base import storage
 from maskmill.base.arithmetic import ceil_div
 from maskmill.base.errors import InputError
@@ -123,8 +124,10 @@ def fine_tune(
         validation = WithOldTypes(validation, old, kept.dev)
 
     task = FineTuning(model, plan, mixture, validation, steps, interval, run.options, run.micro_batches)
-    task.run_files[storage.join(run.folders.root, SEEN_TEXT)] = seen.to_bytes()
-    task.run_files[storage.join(run.folders.root, REHEARSAL)] = kept.to_bytes()
+    files = {SEEN_TEXT: seen.to_bytes(), REHEARSAL: kept.to_bytes()}
+    if data.gold_dev and not given.dev:
+        files[HELD_OUT] = as_json_lines(each for source in data.dev for each in source.annotations.passages)
+    task.run_files = {storage.join(run.folders.root, name): content for name, content in files.items()}
     task.command = card_command(start, plan, given, terms)
     scores = train(task, run, recorded | asdict(plan)) | {"dropped": dropped}
     return scores | {"noisy": [report._asdict() for report in noisy]} if noisy else scores

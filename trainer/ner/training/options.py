@@ -57,6 +57,9 @@ class ExtraInputs(TermOptions):
     noisy: tuple[str, ...] = option(
         (), "annotations that may be wrong, such as an LLM's, for --train to correct", metavar="SOURCE"
     )
+    decontaminate: tuple[str, ...] = option(
+        (), "test annotations, whose sentences are kept out of training", metavar="FILE"
+    )
     covers: tuple[str, ...] = option(
         (),
         "the types that a file labels completely (default: those that occur in it)",

@@ -20,6 +20,7 @@ def fingerprints(data: TrainingData, terms: TermList | None) -> dict[str, Any]:
         "covers": [",".join(sorted(source.provenance.complete)) for source in [*data.sources, *data.dev]],
         "rename": dict(data.renaming.new_names),
         "dev": " and ".join(source.fingerprint() for source in data.dev) or None,
+        "decontaminate": f"{len(data.test_text)} sentences with checksum {sum(data.test_text) % 2**32:08x}",
         "terms": terms and terms.fingerprint(),
     }
 

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from maskmill.annotations.annotated_file import AnnotatedFile
+from maskmill.annotations.gold import rows_by
 from maskmill.annotations.options import AnnotationOptions
 from maskmill.annotations.passage import Documents
 from maskmill.annotations.reading import read_annotations
@@ -18,7 +19,6 @@ from maskmill.sampling.random_stream import RandomStream
 from trainer.ner.data.covers import unknown_coverage
 from trainer.ner.data.dev_text import Sentences, documents_of, sentences_of, without_sentences
 from trainer.ner.data.examples import Examples, Student
-from trainer.ner.data.gold import rows_by
 from trainer.ner.data.provenance import Provenance
 from trainer.ner.data.rare_tokens import count_in_file
 from trainer.ner.data.seen_text import SeenText
@@ -101,7 +101,7 @@ class AnnotatedSource(Source):
         if not kept.passages:
             return None
         shared = sentences_of(self.annotations.passages) & dev
-        log.info(f"{len(shared):,} sentences of {self.path} are in the dev set, and are not trained on.")
+        log.info(f"{len(shared):,} sentences of {self.path} are dev or test text, and are not trained on.")
         return replace(self, annotations=kept)
 
     def sample(self) -> Documents:

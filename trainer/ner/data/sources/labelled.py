@@ -78,7 +78,9 @@ class LabelledSource(Source):
         if len(in_dev) == self.corpus.manifest.records("train"):
             return None
         if in_dev:
-            log.info(f"{len(in_dev):,} sentences of {self.path} are in the dev set, and are not trained on.")
+            log.info(
+                f"{len(in_dev):,} sentences of {self.path} are dev or test text, and are not trained on."
+            )
         return replace(self, left_out=frozenset(in_dev))
 
     def sample(self) -> Documents:

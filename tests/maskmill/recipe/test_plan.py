@@ -1,0 +1,132 @@
+"""What `make` plans for each kind of input, and what it refuses before any work."""
+
+import shlex
+
+import pytest
+
+import maskmill
+from maskmill.cli import main
+from maskmill.recipe.making import choose
+from maskmill.recipe.page import result_page
+from pipeline.cli import main as data_main
+from tests import toy
+from tests.trainer.ner.tagged_files import write_tagged
+from trainer.cli import main as train_main
+
+LLM = {"endpoint": "http://127.0.0.1:9/v1", "llm": "none", "types": "types.toml"}  # A dry run sends nothing.
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("maskmill.recipe.making.measure_speed", lambda: 1.0)
+    monkeypatch.setattr("maskmill.recipe.inputs._SAMPLE_CHARACTERS", 5000)
+    write_tagged(tmp_path / "labels", [12] * 300, 0)
+    write_tagged(tmp_path / "test", [12] * 30, 1)
+    (tmp_path / "near.txt").write_text("w0 w3 w4 w5 w2 w6 w7 w8 w9 w1\n" * 25_000)
+    (tmp_path / "terms.tsv").write_text("PER\tw0\nLOC\tw2\n")
+    (tmp_path / "types.toml").write_text('[types]\nPER = "A person"\nLOC = "A place"\n')
+
+
+@pytest.fixture
+def far(tmp_path):
+    (tmp_path / "far.txt").write_text("a b c d e f g h i j\n" * 500_000)
+    return "far.txt"
+
+
+def planned(**flags):
+    steps = maskmill.make("out", dry_run=True, **flags)["steps"]
+    return {step["name"]: step for step in steps if not step["name"].endswith(("-export", "-score"))}
+
+
+@pytest.mark.parametrize(
+    ("flags", "names"),
+    [
+        ({"labels": "labels"}, "baseline cnn"),
+        ({"labels": "labels", "text": "near.txt"}, "baseline teacher label cnn transformer"),
+        ({"labels": "labels", "text": "near.txt", "minutes": 2}, "baseline cnn"),
+        ({"terms": "terms.tsv", "text": "near.txt"}, "label cnn transformer"),
+        (LLM | {"text": "near.txt"}, "annotate cnn transformer"),
+    ],
+)
+def test_the_plan_follows_the_inputs_and_the_budget(tmp_path, flags, names):
+    assert list(planned(**flags)) == [*names.split(), "export"]
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("minutes", [10, 20, 45, 90])
+def test_the_plan_fits_its_budget(far, minutes):
+    steps = maskmill.make("out", dry_run=True, labels="labels", text=[far, "near.txt"], minutes=minutes)[
+        "steps"
+    ]
+    assert sum(step["seconds"] for step in steps) <= 60 * minutes
+
+
+def test_with_everything_each_step_is_a_command_that_parses_and_keeps_the_test_text_out(far, monkeypatch):
+    flags = {"format": "text", "rename": "MISC=", "term_columns": "type=1,name=2", "covers": "labels=all"}
+    flags |= {"labels": "labels", "test": "test", "text": [far, "near.txt"], "terms": "terms.tsv"}
+    steps = planned(minutes=90, **LLM, **flags)
+    assert list(steps)[:6] == ["baseline", "annotate", "vocab", "build", "build-task", "pretrain"]
+    assert "--input near.txt " in steps["label"]["command"]
+    assert far not in steps["label"]["command"] + steps["annotate"]["command"]
+    assert "--max-words 50000" in steps["annotate"]["command"]
+    for module in ("pipeline", "trainer"):
+        monkeypatch.setattr(f"{module}.cli.exit_status", lambda run: 0)
+    for name, step in steps.items():
+        program, *arguments = shlex.split(step["command"])
+        assert (data_main if program == "maskmill-data" else train_main)(arguments) == 0
+        if arguments[0] in ("ner-train", "build", "label"):
+            assert "test" in arguments[arguments.index("--decontaminate") :], name
+
+
+def test_a_changed_input_changes_only_the_steps_that_depend_on_it(tmp_path):
+    before = planned(labels="labels", text="near.txt")
+    (tmp_path / "near.txt").write_text("w0 w3 w4\n" * 1000)
+    after = planned(labels="labels", text="near.txt")
+    changed = [name for name in before if before[name]["output"] != after[name]["output"]]
+    assert changed == ["label", "cnn", "transformer"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ({"text": "near.txt"}, "Give --labels, or --terms"),
+        ({"terms": "terms.tsv"}, "Give --text"),
+        (LLM, "Give --text"),
+        ({"labels": "labels", "llm": "none"}, "--endpoint and --types"),
+        ({"labels": "labels", "text": "missing"}, "--text missing"),
+        ({"labels": "labels", "test": "missing"}, "missing"),
+        ({"labels": "labels", "terms": "Person=names.txt"}, "--rename Person=PER"),
+        ({"labels": "labels", "rename": ["PER=LOC", "LOC=PER"]}, "no new name"),
+    ],
+)
+def test_what_is_missing_is_said_before_any_work(tmp_path, flags, message):
+    (tmp_path / "names.txt").write_text("w0\nw1\n")
+    with pytest.raises(maskmill.InputError, match=message):
+        maskmill.make("out", **flags)
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_folder_with_other_files_is_refused(capfd):
+    result = toy.in_process(main, capfd)("make", "--labels", "labels", "--output", ".", status=2)
+    assert "is in the way" in result.err
+
+
+@pytest.mark.parametrize(
+    ("f1", "chosen"),
+    [
+        ({"baseline": 0.6, "cnn": 0.755, "transformer": 0.76, "teacher": 0.9}, "cnn"),
+        ({"baseline": 0.6, "cnn": 0.7, "transformer": 0.76}, "transformer"),
+        ({"baseline": 0.8, "cnn": 0.7, "transformer": 0.76}, "baseline"),
+    ],
+)
+def test_the_fastest_tagger_that_is_as_good_on_dev_is_chosen(f1, chosen):
+    assert choose({name: {"f1": each} for name, each in f1.items()}) == chosen
+
+
+def test_users_text_stays_text_in_the_page():
+    markup = '"><script>'
+    tagger = {"f1": 0.5, "dev_f1": None, "f1_interval": [0.4, 0.6], "words_per_second": 10}
+    result = {"taggers": {"cnn": tagger}, "chosen": "cnn", "steps": [{"why": "", "command": markup}]}
+    result |= {"export": markup, "scored_on": markup, "next": [markup]}
+    assert "<script" not in result_page(result, markup)
