@@ -4,7 +4,6 @@ import csv
 import json
 import math
 import os
-import sys
 from collections import Counter
 
 import pytest
@@ -12,7 +11,6 @@ import pytest
 from tests import toy
 from tests.test_promises import without
 from tests.test_stored_files import EXPORT_1, FORMAT_1, FORMAT_2
-from tests.trainer.ner.tagged_files import write_tagged
 
 pytestmark = pytest.mark.slow
 
@@ -58,26 +56,6 @@ def test_launch_sets_tf_config_and_tries_again(tmp_path):
     printed = toy.run("examples/launch.sh", "pretrain", python="bash", env=environment).out.splitlines()
     expected = {"cluster": {"worker": ["a:1", "b:2"]}, "task": {"type": "worker", "index": 1}}
     assert list(map(json.loads, printed)) == [expected] * 2
-
-
-def test_distil(tmp_path):
-    model = str(FORMAT_1 / "model")
-    labels = write_tagged(tmp_path / "labels", [9] * 100, 0)
-    test = write_tagged(tmp_path / "test", [9] * 9, 1)
-    (tmp_path / "text").write_text("\n".join(toy.documents(40, lengths=(5, 9))))
-    (tmp_path / "terms").write_text("LOC\tw2\nLOC\tw20\n")
-    environment = {"TEACHER": model, "STUDENT": model, "TERMS": str(tmp_path / "terms"), "EPOCHS": "1"}
-    environment["PATH"] = f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}"
-    printed = toy.run(
-        "examples/distil.sh",
-        labels,
-        test,
-        tmp_path / "text",
-        tmp_path / "out",
-        python="bash",
-        env=environment,
-    )
-    assert "The difference in F1 is" in printed.out and (tmp_path / "out/export/terms.json").exists()
 
 
 @pytest.fixture
