@@ -45,7 +45,7 @@ class Task(ABC):
     schedule = "linear"  # Or "trapezoid".
     muon_weights: Sequence[str] = ()  # The matrices that Muon updates. AdamW updates the rest.
     rate_factors: Mapping[str, float] = {}  # Multipliers of the learning rate, by weight.
-    # For an embedding table of which only some rows are ever used, those rows in ascending order.
+    # For an embedding table of which only some rows are trained, those rows in ascending order.
     active_rows: Mapping[str, np.ndarray] = {}
 
     # Validation and reporting.

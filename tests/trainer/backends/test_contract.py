@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from pipeline import InputError
@@ -13,6 +14,22 @@ def test_precision_follows_the_oldest_device():
 
 def test_tensorflow_counts_in_a_type_that_xla_can_reach_on_a_gpu():
     assert find_devices(HardwareOptions()).counter_dtype != "int32"
+
+
+def test_a_row_that_is_not_trained_gives_its_gradient_to_no_other():
+    devices = find_devices(HardwareOptions())
+    import keras
+
+    table = keras.Variable(np.zeros((6, 1), "f"))
+
+    def loss():
+        rows = keras.ops.take(table, [0, 1, 2, 4, 4, 5], axis=0)
+        return keras.ops.sum(rows[:, 0] * [1, 10, 100, 1000, 1000, 10_000]), {}
+
+    def gradient():
+        return devices.gradients(loss, {"table": table}, {"table": np.array([1, 3, 4])})[0][0]
+
+    assert np.array(devices.compiled(gradient)()).tolist() == [[10], [0], [2000]]
 
 
 @pytest.mark.usefixtures("micro")  # Which has loaded Keras.

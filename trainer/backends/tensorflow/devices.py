@@ -98,7 +98,9 @@ class TensorFlowDevices(Devices):
         def dense(name: str, gradient: Any) -> Tensor:
             shape = weights[name].shape
             if name in rows and isinstance(gradient, tf.IndexedSlices):  # The whole table is never made.
-                places = tf.gather(np.searchsorted(rows[name], np.arange(shape[0])), gradient.indices)
+                place_of = np.full(shape[0], -1)  # The sum drops the gradients of the other rows.
+                place_of[rows[name]] = np.arange(len(rows[name]))
+                places = tf.gather(place_of, gradient.indices)
                 return tf.math.unsorted_segment_sum(gradient.values, places, len(rows[name]))
             gradient = tf.zeros(shape) if gradient is None else tf.convert_to_tensor(gradient)
             return tf.gather(gradient, rows[name]) if name in rows else gradient
