@@ -45,7 +45,7 @@ class WordVectors:
         if len(self._cache) > self._capacity:
             self._cache = {}  # Not cleared, as another thread may be reading it. Common words soon return.
         cache = self._cache
-        keys = subword_ids.view(_KEY).ravel().tolist()
+        keys: list[Any] = subword_ids.view(_KEY).ravel().tolist()  # Of bytes.
         if new := list(set(keys).difference(cache)):
             new_ids = np.frombuffer(b"".join(new), np.int32).reshape(-1, SUBWORDS)
             vectors = self._compute({"subword_ids": new_ids})

@@ -11,6 +11,7 @@ from maskmill.base.imports import require
 from maskmill.tokenizer.tokenizer import Tokenizer
 from trainer.graphs.graph import Graph, Value
 from trainer.graphs.layers import FixedScale, FloatLayers
+from trainer.models.layers import Norm
 
 WIDEST_WITH_FIXED_SCALES = 256  # Wider models gain little, and have outliers that a sample would miss.
 _SAMPLE_SHAPES = ((64, 4), (64, 16), (128, 40), (8, 256))  # (rows, length)
@@ -54,6 +55,14 @@ def fixed_scale(values: np.ndarray) -> FixedScale | None:
     if not 0 < step <= _LARGEST_STEP * typical_size:
         return None
     return FixedScale(np.float32(step), np.uint8(round(-lowest / step)))
+
+
+def scale_after(norm: Norm) -> FixedScale:
+    """Returns a scale that spans all that a layer norm can put out, whatever its input."""
+    gains = np.abs(norm.weight.numpy())
+    biases = 0 if norm.bias is None else np.abs(norm.bias.numpy())
+    largest = np.max(gains * len(gains) ** 0.5 + biases)
+    return FixedScale(np.float32(largest / 127), np.uint8(128))
 
 
 def choose_scales(

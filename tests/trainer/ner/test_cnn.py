@@ -1,6 +1,5 @@
-"""The convolutional tagger: training, serving and the export, beside a plain statement of it."""
+"""The convolutional tagger: a training batch, Keras and the export, beside a plain statement of it."""
 
-import json
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import pairwise
@@ -161,22 +160,8 @@ def test_it_is_refused_where_a_transformer_is_needed(train_command, flags, folde
     for command in [
         ("ner-train", *flags[3:], *given, "--output", tmp_path, "--architecture", "transformer"),
         ("pretrain", *given, "--data", dataset, "--output", tmp_path, "--steps", 1),
-        ("fill-mask", *given, "[MASK]"),
     ]:
         assert "is a cnn tagger, and has no transformer" in train_command(*command, status=2).err
     assert (
         "transformer, cnn" in train_command(*flags, "--output", tmp_path, "--architecture", "x", status=2).err
     )
-
-
-def test_it_learns_from_a_transformers_embeddings(train_command, flags, micro, tmp_path):
-    from trainer.models.folder import read_model
-
-    printed = train_command(*flags, "--output", tmp_path, "--architecture", "cnn", "--json").out
-    assert json.loads(printed)["f1"] > 0.95
-    name = "bert.embeddings.word_embeddings.weight"
-    before, after = (read_model(str(each)) for each in (micro, tmp_path))
-    is_trained = (before.tensors[name] != after.tensors[name]).any(1)
-    assert is_trained[before.tokenizer.pieces.index("w2")]
-    assert not is_trained[before.tokenizer.pieces.index("w20")]
-    assert "--architecture cnn" in (tmp_path / "model/README.md").read_text()

@@ -25,6 +25,7 @@ from maskmill.tagging.export import GRAPH, WORD_GRAPH
 from maskmill.tagging.predictor import WordScorer
 from maskmill.tagging.settings import Convolutions, TaggerSettings
 from trainer.backends import row_function
+from trainer.graphs.fixed_scales import scale_after
 from trainer.graphs.graph import FLOAT, INT32, Graph, Value
 from trainer.graphs.layers import FloatLayers, Int8Layers
 from trainer.models.config import EncoderConfig
@@ -108,8 +109,11 @@ class Convolution(Layer):
         rows = graph.Add(graph.Unsqueeze(graph.Range(0, count, 1), [1]), [-self.dilation, 0, self.dilation])
         ids_there = graph.Gather(graph.Pad(sentence_ids, [0, self.dilation]), rows)  # 0 off either end
         rows = graph.Where(graph.Equal(ids_there, graph.Unsqueeze(sentence_ids, [1])), rows, -1)
-        neighbours = graph.Flatten(graph.Gather(graph.Pad(hidden, [0, 0, 1, 0]), rows))  # (N, 3H)
-        return layers.norm(graph.Add(hidden, graph.Relu(layers.linear(neighbours, self.linear))), self.norm)
+        neighbours = graph.Gather(graph.Pad(hidden, [0, 0, 1, 0]), rows)  # (N, 3, H)
+        # ONNX Runtime makes an integer product only of a batch of matrices.
+        width = self.norm.weight.shape[0]
+        update = graph.Relu(layers.linear(graph.Reshape(neighbours, [1, -1, 3 * width]), self.linear))
+        return layers.norm(graph.Add(hidden, graph.Squeeze(update, [0])), self.norm)
 
 
 class Network(Layer):
@@ -216,21 +220,25 @@ class CnnTagger(TaggingModel):
         return ConvolutionScorer(WordVectors(word_vectors), scores, self._shape.reach, _KERAS_WORDS_AT_ONCE)
 
     def graphs(self, is_int8: bool) -> dict[str, Graph]:
+        """With `is_int8`, the table is quantized for its size, and the convolutions for their speed."""
         words = Graph()
-        subword_ids = words.input("subword_ids", ["words", SUBWORDS], INT32)
-        subwords = (Int8Layers if is_int8 else FloatLayers)(words).table(
-            self.encoder.embeddings.words, subword_ids
-        )
-        vectors = self.cnn.pooling.in_onnx(FloatLayers(words), subwords)
-        words.output("word_vectors", vectors, ["words", self._shape.width])
         context = Graph()
-        self._add_context(FloatLayers(context))
+        norms = [self.cnn.norm, *(convolution.norm for convolution in self.cnn.convolutions[:-1])]
+        self._add_word_vectors(Int8Layers(words) if is_int8 else FloatLayers(words))
+        self._add_context(Int8Layers(context, map(scale_after, norms)) if is_int8 else FloatLayers(context))
         return {WORD_GRAPH: words, GRAPH: context}
+
+    def _add_word_vectors(self, layers: FloatLayers) -> None:
+        graph = layers.graph
+        subword_ids = graph.input("subword_ids", ["words", SUBWORDS], INT32)
+        subwords = layers.table(self.encoder.embeddings.words, subword_ids)
+        vectors = self.cnn.pooling.in_onnx(FloatLayers(graph), subwords)
+        graph.output("word_vectors", vectors, ["words", self.hidden_size])
 
     def _add_context(self, layers: FloatLayers) -> None:
         graph = layers.graph
         exact = FloatLayers(graph)
-        vectors = graph.input("word_vectors", ["words", self._shape.width], FLOAT)
+        vectors = graph.input("word_vectors", ["words", self.hidden_size], FLOAT)
         sentence_ids = graph.input("sentence_ids", ["words"], INT32)
         features = [
             exact.table(table, graph.input(name, ["words"], INT32))
@@ -239,6 +247,5 @@ class CnnTagger(TaggingModel):
         hidden = exact.norm(graph.Sum(vectors, *features), self.cnn.norm)
         for convolution in self.cnn.convolutions:
             hidden = convolution.in_onnx(layers, hidden, sentence_ids)
-        graph.output(
-            "logits", exact.linear(hidden, self.classifier), ["words", self.classifier.weight.shape[0]]
-        )
+        logits = exact.linear(hidden, self.classifier)
+        graph.output("logits", logits, ["words", self.classifier.weight.shape[0]])
