@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -111,9 +112,7 @@ def append(builds: Builds, whole: Measure, texts: list[str], megabytes: float) -
     expected = len(load_tokenizer(str(builds.tokenizer)).encode(new_texts)[0])
     stored = 0
     for split, shards in after.splits.items():
-        appended = Manifest(
-            **vars(after) | {"splits": {split: shards[len(before.splits[split]) :]}, "builds": []}
-        )
+        appended = replace(after, splits={split: shards[len(before.splits[split]) :]}, builds=[])
         for rows in read_rows(str(builds.output), appended, split, 4096) if appended.records(split) else ():
             stored += int((rows.original != after.special_tokens.pad).sum()) - 3 * len(rows)
     print(f"The new text has {expected:,} tokens, and the new shards {stored:,}.")

@@ -8,7 +8,7 @@ from itertools import combinations, product
 from shlex import quote
 
 from maskmill.annotations.spelling import clean_type
-from maskmill.annotations.tags import Span
+from maskmill.annotations.tags import Span, split_tag
 from maskmill.base.errors import InputError
 from maskmill.base.options import Options, option
 
@@ -65,6 +65,12 @@ class Renaming:
     def types(self, types: Iterable[str]) -> list[str]:
         """Returns the distinct new names, in order."""
         return list(dict.fromkeys(filter(None, map(self, types))))
+
+    def tag(self, tag: str) -> str:
+        """Returns a tag such as `B-PER` with its type renamed, or `O` if that is dropped."""
+        prefix, type = split_tag(tag)
+        new_type = self(type) if tag != "O" else None
+        return f"{prefix}-{new_type}" if new_type else "O"
 
     def spans(self, spans: Iterable[Span]) -> list[Span]:
         """Returns the spans that stay, with their new types. Two that become the same are one."""

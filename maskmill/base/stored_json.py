@@ -6,6 +6,7 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 
 from maskmill.base.errors import InputError
+from maskmill.base.versions import check_format_version
 
 Schema = TypeVar("Schema")
 # --overwrite deletes the files that an index names, so they have to lie inside its folder.
@@ -35,3 +36,10 @@ def as_schema(value: Any, schema: type[Schema], where: str) -> Schema:
     except (msgspec.ValidationError, RecursionError) as error:
         reason = str(error).replace("`$.", "`").replace(" - at ", " at the key ")
         raise InputError(f"{where} is damaged: {reason}. Fix that, or restore the file.") from None
+
+
+def parse_versioned(content: bytes, schema: type[Schema], newest: int, where: str) -> Schema:
+    """Return a JSON file as its schema. Refuses one whose `format_version` is above `newest`."""
+    parsed = parse_json(content, where)
+    check_format_version(parsed.get("format_version"), newest, where)
+    return as_schema(parsed, schema, where)

@@ -40,7 +40,7 @@ class _Lister:
     def __init__(self, output: str | None, exclude: Sequence[str]) -> None:
         self.listing = Listing()
         self._exclude = exclude
-        self._output = output and (output.rstrip("/") if storage.is_url(output) else os.path.realpath(output))
+        self._output = output and storage.real_path(output)
         self._real_paths: dict[str, str] = {}
 
     def _walk(self, path: str, real_path: str, visited: set[str], is_named: bool = False) -> Sizes:

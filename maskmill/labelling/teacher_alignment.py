@@ -6,7 +6,6 @@ from itertools import pairwise
 import numpy as np
 
 from maskmill.annotations.passage import Passage
-from maskmill.annotations.renaming import Renaming
 from maskmill.annotations.tags import split_tag
 from maskmill.annotators.recognizer import Recognizer
 from maskmill.labelling.records import sentence_texts
@@ -21,7 +20,7 @@ def teacher_probabilities(teacher: Recognizer, text: TokenizedText, types: Seque
     if not text.word_count:
         return probabilities
     marginals, char_start, char_end = _predict_sentences(teacher.predictor, text)
-    labels = [_renamed(label, teacher.renaming) for label in teacher.predictor.settings.labels]
+    labels = [teacher.renaming.tag(label) for label in teacher.predictor.settings.labels]
 
     # Each of the student's words takes after the first of the teacher's words that it overlaps.
     source = np.searchsorted(char_end, text.char_start, side="right")
@@ -34,11 +33,6 @@ def teacher_probabilities(teacher: Recognizer, text: TokenizedText, types: Seque
     probabilities[continues, INSIDE] += probabilities[continues, BEGIN]
     probabilities[continues, BEGIN] = 0
     return open_entities_with_begin(probabilities, text.sentence_bounds)
-
-
-def _renamed(label: str, renaming: Renaming) -> str:
-    prefix, type = split_tag(label)
-    return f"{prefix}-{new_type}" if label != "O" and (new_type := renaming(type)) else "O"
 
 
 def _predict_sentences(teacher: Predictor, text: TokenizedText) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -13,9 +13,8 @@ from typing import Any
 from maskmill.base import storage
 from maskmill.base.errors import InputError, RunError
 from maskmill.base.options import as_arguments
-from maskmill.base.stored_json import as_schema, dump_json, parse_json
+from maskmill.base.stored_json import dump_json, parse_versioned
 from maskmill.base.terminal import capture_signals
-from maskmill.base.versions import check_format_version
 
 RECORD = "make.json"
 FORMAT_VERSION = 1
@@ -92,9 +91,7 @@ class Record:
                 )
             return None
         path = storage.join(folder, RECORD)
-        stored = parse_json(content, path)
-        check_format_version(stored.get("format_version"), FORMAT_VERSION, path)
-        return as_schema(stored, Record, path)
+        return parse_versioned(content, Record, FORMAT_VERSION, path)
 
     def result_of(self, step: Step) -> dict[str, Any] | None:
         """Returns what the step printed, if it has finished and its output is still there."""

@@ -25,13 +25,12 @@ class Barriers(NamedTuple):
         is_barred = np.zeros((text.word_count, len(types)), bool)
         is_cell_edge = np.zeros(text.word_count, bool)
         for kind, words in text.breaks.items():
-            is_barred[words] |= np.array(
-                [type not in settings.crossings.get(kind, ()) for type in types], bool
-            )
+            may_cross = settings.crossings.get(kind, ())
+            is_barred[words] |= np.array([type not in may_cross for type in types], bool)
             is_cell_edge[words] |= kind == "cell"
         return Barriers(is_barred, is_cell_edge)
 
-    def limit_tags(self, scores: np.ndarray, has_crf: bool) -> np.ndarray:
+    def limit_tags(self, scores: np.ndarray) -> np.ndarray:
         """Returns the scores (words, IOB2 tags), with the tags that would cross a break ruled out."""
         limited = scores.copy()
         limited[self.is_cell_edge, BEGIN] = _RULED_OUT

@@ -87,7 +87,7 @@ class TagDecoder:
         self, word_scores: np.ndarray, sentence_bounds: np.ndarray, barriers: Barriers | None = None
     ) -> Decoded:
         if barriers:
-            word_scores = barriers.limit_tags(word_scores, has_crf=self._crf is not None)
+            word_scores = barriers.limit_tags(word_scores)
         lattice = self._lattice(word_scores, sentence_bounds)
         tags = lattice.viterbi()
         spans = read_spans(tags, sentence_bounds, self.settings.labels)

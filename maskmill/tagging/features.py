@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from maskmill.annotations.tags import iob2_labels
 from maskmill.tagging.settings import Feature, TaggerSettings
 from maskmill.terms.term_list import TermList
 from maskmill.words.tag_ids import to_tag_ids
@@ -74,7 +75,7 @@ def _gap_ids(text: TokenizedText, settings: TaggerSettings) -> np.ndarray:
 
 def term_id_names(terms: TermList) -> list[str]:
     """Returns what each id of `term_ids` stands for. The last two are for terms that have several types."""
-    return ["O", *(f"{prefix}-{kind}" for kind in [*terms.types, ""] for prefix in "BI")]
+    return [*iob2_labels(terms.types), "B-", "I-"]
 
 
 def id_count(feature: Feature, terms: TermList | None) -> int:

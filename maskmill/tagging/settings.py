@@ -64,9 +64,8 @@ class TaggerSettings:
     # The slope and intercept that calibrate the log-odds of an entity's probability. With None, an
     # entity's score is the lowest marginal probability among its words' tags.
     calibration: tuple[float, float] | None = None
-    label_sets: tuple[
-        tuple[str, ...], ...
-    ] = ()  # The types that each of its sources labelled, for continuing.
+    # The types that each of its sources labelled, for continuing.
+    label_sets: tuple[tuple[str, ...], ...] = ()
 
     @property
     def types(self) -> list[str]:

@@ -12,8 +12,7 @@ from itertools import chain
 import msgspec
 import numpy as np
 
-from maskmill.base.stored_json import as_schema, parse_json
-from maskmill.base.versions import check_format_version
+from maskmill.base.stored_json import parse_versioned
 from maskmill.terms import matching
 from maskmill.terms.capitals import drop_ordinary_words
 from maskmill.terms.concepts import type_key
@@ -51,9 +50,7 @@ class TermList:
     @staticmethod
     def from_bytes(content: bytes, where: str) -> "TermList":
         """Return the list that `to_bytes` stored. `where` names the file in an error."""
-        parsed = parse_json(content, where)
-        check_format_version(parsed.get("format_version"), FORMAT_VERSION, where)
-        stored = as_schema(parsed, _StoredTerms, where)
+        stored = parse_versioned(content, _StoredTerms, FORMAT_VERSION, where)
         kind = LiteralTermList if stored.format_version == 1 else TermList
         return kind(stored.terms, stored.everyday)
 

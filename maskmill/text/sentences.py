@@ -24,9 +24,8 @@ class SentenceRules(NamedTuple):
     """Where sentences end. Stored taggers depend on each version, so other rules need a new one."""
 
     version: RulesVersion = 2
-    inner_breaks: Collection[
-        Break
-    ] = ()  # In version 2, those that end no sentence. A cell's edge never does.
+    # In version 2, the breaks that end no sentence. A cell's edge never does.
+    inner_breaks: Collection[Break] = ()
     non_final_words: Collection[str] = ()  # In version 1, words such as "Assoc." that end none.
 
     def find(self, text: str) -> Iterator[tuple[Break | Literal["end"], int]]:

@@ -26,11 +26,6 @@ class SpanArray:
         return SpanArray(*np.array(list(rows), np.int64).reshape(-1, 3).T)
 
     @staticmethod
-    def from_spans(spans: Iterable[Span], types: Sequence[str]) -> "SpanArray":
-        index_of = {type: index for index, type in enumerate(types)}
-        return SpanArray.from_rows((index_of[type], start, end) for type, start, end in spans)
-
-    @staticmethod
     def concatenate(parts: Iterable["SpanArray"]) -> "SpanArray":
         fields = zip(*((part.type, part.start, part.end) for part in parts), strict=True)
         return SpanArray(*map(np.concatenate, fields))

@@ -1,6 +1,5 @@
 """`maskmill-data redact` as a function."""
 
-import os
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -41,10 +40,8 @@ def _list_input(job: Job, options: RedactOptions) -> Listing:
     """Returns the files of --input, without the key and the patterns if they lie among them."""
     listing = list_files(job.inputs, job.output, job.reading.exclude)
     refuse_overlap(listing.sizes, job.output)
-    secrets = {
-        os.path.realpath(storage.absolute(path)) for path in (options.key_file, *options.patterns) if path
-    }
-    for path in [path for path in listing.sizes if os.path.realpath(path) in secrets]:
+    secrets = {storage.real_path(path) for path in (options.key_file, *options.patterns) if path}
+    for path in [path for path in listing.sizes if storage.real_path(path) in secrets]:
         del listing.sizes[path]
         listing.skipped.add(path)
     log_selection(listing, job.reading.exclude)
@@ -93,7 +90,8 @@ def redact_corpus(input: Paths, output: Path, model: Path | None = None, **flags
     with open_job(input, output, flags, REDACT_OPTIONS, model, key_files) as job:
         export = Export.load(job.model, threads=1) if job.model else None
         patterns = Patterns.load(options.patterns)
-        masker = Masker(export and assemble_export(export), patterns, options.types, options.renaming)
+        recognizer = assemble_export(export) if export else None
+        masker = Masker(recognizer, patterns, options.types, options.renaming)
         deciding = asdict(options) | {
             "model": export and by_checksum(export.checksum.encode()),
             "patterns": by_checksum(Patterns((), patterns.expressions).to_bytes()),

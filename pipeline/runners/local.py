@@ -77,7 +77,8 @@ class LocalRunner(PipelineRunner):
         waiting: dict[str, dict[int, list[Spilled]]] = defaultdict(lambda: defaultdict(list))
         for steps in self._chain:
             if steps.tasks:
-                keyed = list(zip(self._task_keys or [None] * len(steps.tasks), steps.tasks, strict=True))
+                keys: Sequence[str | None] = self._task_keys or [None for _ in steps.tasks]
+                keyed = list(zip(keys, steps.tasks, strict=True))
             else:
                 groups = [places for _, places in sorted(waiting.pop(steps.label, {}).items())]
                 keyed = [(self._key_of_group(places), self._store.group(places)) for places in groups]

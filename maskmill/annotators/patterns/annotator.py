@@ -14,8 +14,7 @@ from maskmill.annotators.patterns.internet import find_emails, find_ip_addresses
 from maskmill.annotators.patterns.phones import find_phones
 from maskmill.base import storage
 from maskmill.base.errors import InputError
-from maskmill.base.stored_json import as_schema, dump_json, parse_json
-from maskmill.base.versions import check_format_version
+from maskmill.base.stored_json import dump_json, parse_versioned
 from maskmill.tagging.entity import Entity
 
 FORMAT_VERSION = 1
@@ -73,9 +72,7 @@ class Patterns:
 
     @staticmethod
     def from_bytes(content: bytes, where: str) -> "Patterns":
-        parsed = parse_json(content, where)
-        check_format_version(parsed.get("format_version"), FORMAT_VERSION, where)
-        stored = as_schema(parsed, _Stored, where)
+        stored = parse_versioned(content, _Stored, FORMAT_VERSION, where)
         return Patterns(stored.built_in, stored.expressions)
 
     @cached_property

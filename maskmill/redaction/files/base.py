@@ -54,7 +54,8 @@ def text_record(values: list[Value], document_starts: Sequence[int]) -> Record:
 
 def number_value(number: int | float | Decimal, field: str) -> Value:
     """Returns a number as digits, if it could be a card's or a record's. Any other is not read."""
-    is_read = SMALLEST_READ_NUMBER <= abs(number) < _LARGEST_READ_NUMBER and number == int(number)
+    size: Any = abs(number)
+    is_read = SMALLEST_READ_NUMBER <= size < _LARGEST_READ_NUMBER and number == int(number)
     return Value(str(int(number)), field, "number") if is_read else Value("", field, "other")
 
 

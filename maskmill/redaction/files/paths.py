@@ -1,6 +1,5 @@
 """Where each input file goes in the output."""
 
-import os
 import posixpath
 import re
 from collections.abc import Collection, Sequence
@@ -32,12 +31,8 @@ def _folder_of(given: str, files: Collection[str]) -> str:
 
 def refuse_overlap(files: Collection[str], output: str) -> None:
     """Refuse an output folder that holds, or is, any of the input files."""
-
-    def real(path: str) -> str:
-        return storage.join(path if storage.is_url(path) else os.path.realpath(path), "")
-
-    folder = real(output)
-    if any(real(file).startswith(folder) for file in files):
+    folder = storage.join(storage.real_path(output), "")
+    if any(storage.join(storage.real_path(file), "").startswith(folder) for file in files):
         raise InputError(
             f"--output {output} holds some of the input, which is never written over. Choose another."
         )

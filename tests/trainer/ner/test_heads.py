@@ -147,7 +147,7 @@ def test_with_partial_labels_a_softmax_pays_for_every_word_that_it_tags():
 def test_an_old_taggers_span_inside_a_new_one_is_kept_if_the_head_can_learn_it(head, expected):
     predictor = SimpleNamespace(
         settings=SimpleNamespace(types=["B"], finds_nested=head == "span"),
-        decode=lambda text: SimpleNamespace(spans=SpanArray.from_spans([("B", 2, 3)], ["B"])),
+        decode=lambda text: SimpleNamespace(spans=SpanArray.from_rows([(0, 2, 3)])),
     )
     old = OldTagger("old", SimpleNamespace(settings=predictor.settings, predictor=lambda: predictor))
     spans = old.fill_in(supervision([(0, 3, 0)], [0, 1]), TYPES).spans

@@ -60,7 +60,7 @@ def choose_from_stream(candidates: Iterable[Candidate], count: int) -> list[Cand
     A full pool is halved by the same greedy rule, so near-copies of one uncertain text can't flood it.
     """
     pool_size = max(2 * count, _SMALLEST_POOL)
-    pool: dict[str, Candidate] = {}
+    pool: dict[int, Candidate] = {}
     for candidate in candidates:
         pool.setdefault(text_hash(candidate.text), candidate)
         if len(pool) == 2 * pool_size:

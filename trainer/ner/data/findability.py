@@ -7,6 +7,7 @@ import numpy as np
 
 from maskmill.annotations.annotated_file import AnnotatedFile
 from maskmill.annotations.passage import Passage
+from maskmill.annotations.tags import Span
 from maskmill.text.splitting import UNSPACED, WORD
 from maskmill.words.subwords import Splitting
 from maskmill.words.tokenization import TokenizedText
@@ -68,19 +69,16 @@ def count_unfindable(passages: Sequence[Passage]) -> dict[str, int]:
 
     In scripts without spaces a word is a token, which only a tokenizer can tell, so any offset counts there.
     """
-    crossings = fit_crossings(passages)
+    crossings: dict[str, tuple[str, ...]] = dict(fit_crossings(passages).items())
     counts = Counter[str]()
     for passage in passages:
         if not passage.spans:
             continue
         text = passage.text
         word_edges = {offset for word in WORD.finditer(text) for offset in word.span()}
-        cut = {
-            span
-            for kind, spans in find_crossed_breaks(passage)
-            for span in spans
-            if span.type not in crossings.get(kind, ())
-        }
+        cut: set[Span] = set()
+        for kind, crossing in find_crossed_breaks(passage):
+            cut.update(span for span in crossing if span.type not in crossings.get(kind, ()))
         for span in passage.spans:
             edges = [
                 offset in word_edges or UNSPACED.match(text, offset) for offset in (span.start, span.end)

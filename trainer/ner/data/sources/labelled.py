@@ -12,6 +12,7 @@ import numpy as np
 from maskmill.annotations.options import AnnotationOptions
 from maskmill.annotations.passage import Documents, Passage
 from maskmill.annotations.renaming import Renaming
+from maskmill.annotations.tags import iob2_labels
 from maskmill.base import storage
 from maskmill.base.errors import InputError
 from maskmill.base.terminal import log
@@ -166,8 +167,9 @@ class _StreamedRecords(ExampleStream):
         shards = tf.data.Dataset.from_tensor_slices(paths).shuffle(len(paths), self._seed)
         records = shards.interleave(tf.data.TFRecordDataset, _SHARDS_AT_ONCE)
         records = without_autotuning(records.shuffle(_SHUFFLE_BUFFER, self._seed).repeat())
-        series = chain.from_iterable(records.batch(_RECORDS_AT_ONCE).as_numpy_iterator())
-        series = islice(filterfalse(self._source.left_out.__contains__, series), first_draw * count, None)
+        shuffled = chain.from_iterable(records.batch(_RECORDS_AT_ONCE).as_numpy_iterator())
+        kept = (record for record in shuffled if record not in self._source.left_out)
+        series = islice(kept, first_draw * count, None)
         try:
             while True:
                 labelled = decode_records(list(islice(series, count)), self._manifest)
@@ -186,7 +188,7 @@ class _StreamedRecords(ExampleStream):
         if probabilities is None:
             return supervision
         if not miss_rates.any():
-            labels = ["O", *(f"{prefix}-{name}" if name else "O" for name in new_names for prefix in "BI")]
+            labels = [self._source.renaming.tag(label) for label in iob2_labels(stored_types)]
             return replace(supervision, teacher=as_iob2_marginals(probabilities, labels, types))
 
         # The teacher's O may be of a type that it doesn't know, so only its best entities are used.
