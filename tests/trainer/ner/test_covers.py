@@ -12,6 +12,7 @@ from maskmill.annotations.options import AnnotationOptions
 from maskmill.annotations.provenance import model_mark
 from maskmill.annotations.tags import Span
 from trainer.ner.data.training_data import read_training_data
+from trainer.ner.training.student import _label_sets
 
 BOTH = [("Ines flew to Oslo", [[0, 4, "PER"], [13, 17, "LOC"]])] * 3
 PEOPLE = [("Ines flew home", [[0, 4, "PER"]])] * 3
@@ -100,3 +101,8 @@ def test_rows_that_a_model_wrote_are_never_gold(write):
     assert [passage.text for passage in read_gold(path, AnnotationOptions()).passages] == [BOTH[0][0]] * 3
     data = covered([path])
     assert [source.provenance.by_people for source in data.sources] == [True, False]
+
+
+def test_partial_labels_of_some_types_do_not_make_a_later_file_of_those_types_unambiguous(write):
+    data = covered([write("both", BOTH)], partial=[write("people", PEOPLE)])
+    assert _label_sets(data, None) == (("LOC", "PER"),)

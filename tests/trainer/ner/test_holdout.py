@@ -1,14 +1,18 @@
 """The dev set that is held out when none is given."""
 
 import re
+from dataclasses import replace
 
 import pytest
 
+from maskmill import InputError
 from maskmill.annotations.annotated_file import AnnotatedFile
 from maskmill.annotations.passage import Passage
 from maskmill.annotations.tags import Span
-from trainer.ner.data.dev_text import SentenceIndex
+from trainer.ner.data.dev_text import SentenceIndex, sentences_of
 from trainer.ner.data.holdout import hold_out
+from trainer.ner.data.provenance import Provenance
+from trainer.ner.data.rehearsal import Rehearsal
 from trainer.ner.data.sources.annotated import AnnotatedSource
 from trainer.ner.data.training_data import TrainingData
 
@@ -87,3 +91,40 @@ def test_a_source_that_is_all_dev_text_is_left_out_unless_it_is_the_only_one():
     dev, other = source(report(1)), source([Passage("Some other text", [Span("A", 0, 4)])])
     assert TrainingData([other, dev], [dev]).without_dev_text().sources == [other]
     assert TrainingData([dev], [dev]).without_dev_text().sources == [dev]
+
+
+def test_test_text_is_never_trained_on_even_if_there_is_no_other():
+    test = source(report(1))
+    with pytest.raises(InputError, match="is dev or test text"):
+        TrainingData([test], test_text=sentences_of(test.annotations.passages)).without_dev_text()
+
+
+def test_a_run_that_split_each_file_by_itself_gets_the_same_dev_set_again():
+    reports = source(*map(report, range(40)))
+    excerpts = source(*([Passage(f"Case {number} ended later.", [Span("A", 0, 4)])] for number in range(40)))
+    alone = [TrainingData([each]).with_held_out_dev().dev[0] for each in (reports, excerpts)]
+    assert TrainingData([reports, excerpts]).with_held_out_dev(across_sources=False).dev == alone
+
+
+@pytest.mark.parametrize(
+    ("provenance", "is_replaced"),
+    [
+        (Provenance(frozenset("A")), True),
+        (Provenance(frozenset("B")), False),
+        (Provenance(partial=frozenset("A")), False),
+        (Provenance(frozenset("A"), by_people=False), False),
+    ],
+)
+def test_only_gold_labels_of_its_types_take_a_sentence_from_the_rehearsal(provenance, is_replaced):
+    old = source(document(1), document(2))
+    new = replace(source(document(2), document(3)), provenance=provenance)
+    data = TrainingData([new], rehearsal=Rehearsal([old])).without_dev_text()
+    assert ("text 2 0" in texts(data.rehearsal.train)) != is_replaced
+
+
+def test_the_old_dev_text_is_kept_out_of_a_models_labels_and_scored_once():
+    noisy = replace(source(*map(document, range(4))), provenance=Provenance(frozenset("A"), by_people=False))
+    rehearsal = Rehearsal(dev=[source(document(1), document(2))])
+    data = TrainingData([noisy], [source(document(2))], rehearsal=rehearsal).without_dev_text()
+    assert texts(data.sources) == texts([source(document(0), document(3))])
+    assert texts(data.rehearsal.dev) == texts([source(document(1))])

@@ -2,6 +2,7 @@
 
 import json
 import random
+from dataclasses import replace
 
 import pytest
 
@@ -10,6 +11,7 @@ from maskmill.annotations.options import AnnotationOptions
 from maskmill.annotations.reading import read_annotations
 from tests.trainer.ner.tagged_files import write_tagged
 from trainer.models.folder import read_model
+from trainer.ner.data.rehearsal import Rehearsal
 from trainer.ner.data.training_data import read_training_data
 from trainer.ner.noisy.correcting import correct_noisy_sources
 
@@ -69,6 +71,29 @@ def test_random_spans_are_left_out(files, micro, first):
     data, (report,) = correct(micro, files("gold", slice(GOLD_SENTENCES)), noisy)
     assert report.use == "left out"
     assert len(data.sources) == 1
+
+
+@pytest.mark.parametrize("is_old", [False, True])
+def test_a_source_is_judged_by_the_gold_that_has_its_types_even_in_an_old_run(files, micro, is_old):
+    rng = random.Random(0)
+    drugs = files("drugs", slice(GOLD_SENTENCES), lambda word, _: "B-DRUG" if word == "w8" else "O")
+    noisy = files("random", label=lambda *_: rng.choice(["O", "O", "B-DRUG"]))
+    data = read_training_data([drugs, files("more types")], (), None, (), AnnotationOptions(), [noisy])
+    if is_old:
+        data = replace(data, sources=data.sources[1:], rehearsal=Rehearsal(data.sources[:1]))
+    _, (report,) = correct_noisy_sources(data, read_model(str(micro)), None, 0)
+    assert report.use == "left out"
+
+
+@pytest.mark.slow
+def test_entities_that_cross_a_line_end_stay_whole(micro, tmp_path):
+    rows = [{"text": f"w{number} w5 w0\n\nw1 w6 w7 w{number}"} for number in range(10, 70)]
+    rows = [row | {"label": [[7, 13, "ADDRESS"]]} for row in rows]
+    for name, count in (("gold", 30), ("llm", 60)):
+        (tmp_path / name).write_text("\n".join(map(json.dumps, rows[:count])))
+    data, _ = correct(micro, str(tmp_path / "gold"), str(tmp_path / "llm"))
+    passages = data.sources[1].annotations.passages
+    assert {each.text[span.start : span.end] for each in passages for span in each.spans} == {"w0\n\nw1"}
 
 
 @pytest.mark.slow

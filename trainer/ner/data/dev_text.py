@@ -29,19 +29,29 @@ class SentenceIndex:
     """The documents of some files that each sentence occurs in. Copies of a document are one."""
 
     def __init__(self, files: Sequence[AnnotatedFile]) -> None:
-        self._documents: dict[int, set[Sentences]] = defaultdict(set)
-        for document in map(sentences_of, chain.from_iterable(map(documents_of, files))):
-            for sentence in document:
-                self._documents[sentence].add(document)
+        self._files = files
+        # By sentence, and then by the file's number. Once it is boilerplate there, no more are listed.
+        self._documents: dict[int, dict[int, set[Sentences]]] = defaultdict(dict)
+        for number, file in enumerate(files):
+            for document in map(sentences_of, documents_of(file)):
+                for sentence in document:
+                    listed = self._documents[sentence].setdefault(number, set())
+                    if len(listed) < _BOILERPLATE_DOCUMENTS:
+                        listed.add(document)
+
+    def _documents_with(self, sentence: int, outside: AnnotatedFile | None = None) -> set[Sentences]:
+        by_file = self._documents.get(sentence, {}).items()
+        return set().union(*(listed for number, listed in by_file if self._files[number] is not outside))
 
     def without_boilerplate(self, sentences: Sentences) -> Sentences:
-        return frozenset(key for key in sentences if len(self._documents[key]) < _BOILERPLATE_DOCUMENTS)
+        return frozenset(key for key in sentences if len(self._documents_with(key)) < _BOILERPLATE_DOCUMENTS)
 
-    def has_more_of(self, passages: Sequence[Passage]) -> bool:
-        """Returns whether a document has a part of this text, and other text too."""
+    def has_more_of(self, passages: Sequence[Passage], outside: AnnotatedFile) -> bool:
+        """Returns whether a document `outside` a file has a part of this text, and other text too."""
         sentences = sentences_of(passages)
-        shared = self.without_boilerplate(sentences)
-        return any(not document <= sentences for key in shared for document in self._documents[key])
+        sharing = (self._documents_with(key, outside) for key in sentences)
+        telling = (documents for documents in sharing if len(documents) < _BOILERPLATE_DOCUMENTS)
+        return any(not document <= sentences for document in chain.from_iterable(telling))
 
 
 def _part(passage: Passage, start: int, end: int) -> Passage:

@@ -16,13 +16,13 @@ _RUNS = 50  # A file that marks no documents is cut into this many runs of sente
 
 
 def hold_out(
-    data: AnnotatedFile, others: SentenceIndex, learnt: Sentences = frozenset()
+    data: AnnotatedFile, index: SentenceIndex, learnt: Sentences = frozenset()
 ) -> tuple[AnnotatedFile, AnnotatedFile] | None:
     """Returns train and dev, which gets whole documents with a tenth of the entities, or None if none can go.
 
     The split is by a hash of the text, so it is repeatable and copies of a document stay together.
     Train keeps every type, and at least half of the entities. It also keeps a document that is only a part of
-    one in the `others` files, or that an old tagger has `learnt` most of.
+    one in another file of the `index`, or that an old tagger has `learnt` most of.
     """
     documents = data.documents
     noun = "documents"
@@ -36,7 +36,7 @@ def hold_out(
     for key, document in zip(hashes, documents, strict=True):
         types_by_hash[key].update(span.type for passage in document for span in passage.spans)
         sentences = sentences_of(document)
-        if others.has_more_of(document) or 2 * len(sentences & learnt) > len(sentences):
+        if index.has_more_of(document, outside=data) or 2 * len(sentences & learnt) > len(sentences):
             must_stay.add(key)
 
     in_train = Counter(data.types)

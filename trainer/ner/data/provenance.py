@@ -25,6 +25,12 @@ class Provenance:
         """Whether a tagger can be scored against these labels."""
         return self.by_people and not self.partial
 
+    def supersedes(self, old: "Provenance") -> bool:
+        """Returns whether these labels replace older ones of the same text. Only gold ones replace gold."""
+        if old.is_gold:
+            return self.by_people and bool(self.complete & old.types)
+        return bool(self.types & old.types) and (self.by_people or not old.by_people)
+
     def miss_rates(self, types: Sequence[str]) -> np.ndarray:
         """Returns for each type the probability that an entity of it has no label."""
         rates = dict.fromkeys(self.partial, PARTIAL_MISS_RATE) | dict.fromkeys(self.complete, 0.0)

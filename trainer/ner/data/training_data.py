@@ -46,6 +46,17 @@ def _sentences(sources: Sequence[Source]) -> Sentences:
     return sentences_of(passage for file in _files(sources) for passage in file.passages)
 
 
+def _without_relabelled(
+    old: Sequence[AnySource], new: Sequence[Source], among: Sentences, others: Sentences
+) -> list[AnySource]:
+    """Returns the old sources without those sentences `among` some that have new labels, and `others`."""
+    kept = []
+    for source in old:
+        relabelled = _sentences([each for each in new if each.provenance.supersedes(source.provenance)])
+        kept += _edited([source], partial(without_sentences, unwanted=(relabelled & among) | others))
+    return kept
+
+
 @dataclass(frozen=True)
 class TrainingData:
     sources: Sequence[Source]
@@ -154,40 +165,48 @@ class TrainingData:
                         f"{paths}. Fix it, --rename it, or add examples of it to the training data."
                     )
 
-    def with_held_out_dev(self) -> "TrainingData":
+    def with_held_out_dev(self, across_sources: bool = True) -> "TrainingData":
         """Returns the data with a part of each gold file, or else of each noisy one, moved to the dev set."""
         has_gold = any(source.provenance.is_gold for source in self.sources)
         learnt = _sentences(self.rehearsal.train)
+        by_people = _files([source for source in self.sources if source.provenance.by_people])
+        index = SentenceIndex(by_people if across_sources else [])
         sources = []
         dev = []
         for source in self.sources:
-            if (
-                source.annotations
-                and not source.provenance.partial
-                and source.provenance.by_people == has_gold
-            ):
-                others = [each for each in self.sources if each is not source and each.provenance.by_people]
-                index = SentenceIndex(_files(others))
-                if split := hold_out(source.annotations, index, learnt):
-                    source = replace(source, annotations=split[0])
-                    dev.append(AnnotatedSource(source.path, source.provenance, split[1]))
+            can_spare = not source.provenance.partial and source.provenance.by_people == has_gold
+            if source.annotations and can_spare and (split := hold_out(source.annotations, index, learnt)):
+                source = replace(source, annotations=split[0])
+                dev.append(AnnotatedSource(source.path, source.provenance, split[1]))
             sources.append(source)
         return replace(self, sources=sources, dev=dev)
 
     def without_dev_text(self) -> "TrainingData":
-        """Returns the data with no dev sentence in any source, and no new sentence in the rehearsal."""
-        in_dev = SentenceIndex(self.files).without_boilerplate(_sentences(self.dev) | self.test_text)
+        """Returns the data with no dev sentence in any source, and no new sentence in the rehearsal.
+
+        The old tagger's dev text is trained on only where people have labelled it again.
+        """
+        index = SentenceIndex(self.files)
+        in_dev = index.without_boilerplate(_sentences(self.dev) | self.test_text)
+        in_any_dev = in_dev | index.without_boilerplate(_sentences(self.rehearsal.dev))
+        kept = (each.without(in_dev if each.provenance.by_people else in_any_dev) for each in self.sources)
         # If nothing would be left, the user means to score on the training text, and is warned.
-        sources = list(filter(None, (source.without(in_dev) for source in self.sources))) or self.sources
+        sources = list(filter(None, kept)) or self._without_test_text(in_dev & self.test_text)
         if not (self.rehearsal.train or self.rehearsal.dev):
             return replace(self, sources=sources, dev_text=in_dev)
 
         in_train = SentenceIndex(_files(sources)).without_boilerplate(_sentences(sources))
         rehearsal = Rehearsal(
-            _edited(self.rehearsal.train, partial(without_sentences, unwanted=in_dev | in_train)),
-            _edited(self.rehearsal.dev, partial(without_sentences, unwanted=in_train)),
+            _without_relabelled(self.rehearsal.train, sources, among=in_train, others=in_dev),
+            _without_relabelled(self.rehearsal.dev, self.dev, among=in_dev, others=in_train),
         )
         return replace(self, sources=sources, dev_text=in_dev, rehearsal=rehearsal)
+
+    def _without_test_text(self, test_text: Sentences) -> list[Source]:
+        if sources := list(filter(None, (source.without(test_text) for source in self.sources))):
+            return sources
+        paths = " and ".join(source.path for source in self.sources)
+        raise InputError(f"All of {paths} is dev or test text. Give other text to train on, or to test on.")
 
 
 def read_training_data(

@@ -16,15 +16,19 @@ from maskmill.tagging.block_lattice import BlockLattice
 from maskmill.tagging.entity import make_entities
 from maskmill.tagging.viterbi import Crf, CrfScores
 from maskmill.terms.term_list import TermList
+from maskmill.text.sentences import SentenceRules
 from maskmill.words.spans import SpanArray
 from maskmill.words.tag_ids import BEGIN, INSIDE, read_spans, tag_count, to_tag_ids
 from maskmill.words.tokenization import tokenize
 from trainer.models.folder import StoredModel
 from trainer.models.weights import words_name
-from trainer.ner.data.dev_text import sentences_of, without_sentences
+from trainer.ner.data.dev_text import Sentences, sentences_of, without_sentences
+from trainer.ner.data.findability import choose_splitting
+from trainer.ner.data.layout import fit_crossings
 from trainer.ner.data.provenance import Provenance
 from trainer.ner.data.sources.base import Source
 from trainer.ner.data.supervision import from_annotations
+from trainer.ner.data.tokenized_files import TokenizedFiles
 from trainer.ner.data.training_data import TrainingData
 from trainer.ner.noisy.corrector import Corrector
 from trainer.ner.noisy.votes import UNLABELLED, Votes, Words, one_hot
@@ -71,7 +75,11 @@ class _Comparison:
     ) -> None:
         files = [file.flat() for file in [*gold, *noisy]]
         self.types = types
-        self.text = tokenize([each for file in files for each in file.documents], start.tokenizer, "words")
+        # The words and sentences are those in which the gold entities can be found.
+        rules = SentenceRules(inner_breaks=fit_crossings([each for file in gold for each in file.passages]))
+        splitting = choose_splitting(gold, TokenizedFiles(start.tokenizer, rules))
+        documents = [each for file in files for each in file.documents]
+        self.text = tokenize(documents, start.tokenizer, splitting, rules)
         embeddings = start.tensors.get(words_name(start.config), np.zeros((start.config.vocab_size, 1)))
         self.words = Words(self.text, embeddings.astype(np.float32))
 
@@ -145,41 +153,68 @@ def _files(sources: Sequence[Source]) -> list[AnnotatedFile]:
     return [source.annotations for source in sources if source.annotations]
 
 
+def _correct(
+    noisy: Sequence[Source], comparison: _Comparison, terms: TermList | None, taken: Sentences, seed: int
+) -> tuple[list[Source], list[Report]]:
+    """Returns the corrected sources, without the `taken` sentences or one another's, and the reports."""
+    reports = list(map(comparison.judge, [source.path for source in noisy], comparison.votes))
+    used = [number for number, report in enumerate(reports) if report.use != "left out"]
+    if not used:
+        return [], reports
+    votes = [comparison.votes[number] for number in used]
+    shows_tags = [reports[number].use == "corrected" for number in used]
+    if terms:
+        votes, shows_tags = [*votes, comparison.term_votes(terms)], [*shows_tags, True]
+    spans = comparison.corrected_spans(Corrector(comparison.words, votes, shows_tags), seed)
+
+    types = frozenset(comparison.types)
+    corrected = []
+    for number in used:
+        source = noisy[number]
+        file = without_sentences(comparison.relabelled(number, _files([source])[0], spans), taken)
+        if sentences := sentences_of(file.passages):
+            taken |= sentences
+            given = source.provenance
+            provenance = Provenance(given.complete | types, given.partial - types, by_people=False)
+            corrected.append(replace(source, provenance=provenance, annotations=file))
+    return corrected, reports
+
+
+def _types_to_correct(gold: Sequence[Source], noisy: Sequence[Source]) -> frozenset[str]:
+    """Returns the types of the gold source that has most of the noisy ones, if any has some."""
+    wanted = frozenset[str]().union(*(source.provenance.types for source in noisy))
+    schemes = [source.provenance.complete for source in gold if source.provenance.complete & wanted]
+    return max(schemes, key=lambda types: (len(types & wanted), len(types)), default=frozenset())
+
+
+def _gold(sources: Sequence[Source], types: frozenset[str] = frozenset()) -> list[Source]:
+    """Returns the gold sources that have spans, and that cover these types."""
+    with_spans = (source for source in sources if source.provenance.is_gold and source.labelled_types)
+    return [source for source in with_spans if source.provenance.complete >= types]
+
+
 def correct_noisy_sources(
     data: TrainingData, start: StoredModel, terms: TermList | None, seed: int
 ) -> tuple[TrainingData, list[Report]]:
     """Returns the data with each model-labelled file corrected, and what became of each.
 
+    It is judged by the new gold labels of its types, or else by those that the old tagger's run kept.
     A sentence stays only in the first source that has it, and gold comes first.
     """
-    gold = [source for source in data.sources if source.provenance.is_gold and source.labelled_types]
-    types = max((source.provenance.complete for source in gold), key=len, default=frozenset[str]())
-    gold = [source for source in gold if source.provenance.complete >= types]
-    all_noisy = [source for source in data.sources if source.annotations and not source.provenance.by_people]
-    noisy = [source for source in all_noisy if source.provenance.types & types]
-    reports = [Report(source.path, "as it is") for source in all_noisy if not source.provenance.types & types]
-    sources = [source for source in data.sources if not any(source is each for each in noisy)]
-
-    if noisy:
-        comparison = _Comparison(_files(gold), _files(noisy), sorted(types), start)
-        judged = list(map(comparison.judge, [source.path for source in noisy], comparison.votes))
-        reports += judged
-        if used := [number for number, report in enumerate(judged) if report.use != "left out"]:
-            votes = [comparison.votes[number] for number in used]
-            shows_tags = [judged[number].use == "corrected" for number in used]
-            if terms:
-                votes, shows_tags = [*votes, comparison.term_votes(terms)], [*shows_tags, True]
-            spans = comparison.corrected_spans(Corrector(comparison.words, votes, shows_tags), seed)
-        taken = sentences_of(passage for file in _files(gold) for passage in file.passages)
-        for number in used:
-            source = noisy[number]
-            file = without_sentences(comparison.relabelled(number, _files([source])[0], spans), taken)
-            taken |= sentences_of(file.passages)
-            if sentences_of(file.passages):
-                provenance = Provenance(
-                    source.provenance.complete | types, source.provenance.partial - types, False
-                )
-                sources.append(replace(source, provenance=provenance, annotations=file))
+    sources = [source for source in data.sources if source.provenance.by_people or not source.annotations]
+    waiting = [source for source in data.sources if source.annotations and not source.provenance.by_people]
+    reports = []
+    for judges in (data.sources, data.rehearsal.train):
+        while types := _types_to_correct(_gold(judges), waiting):
+            noisy = [source for source in waiting if source.provenance.types & types]
+            waiting = [source for source in waiting if not source.provenance.types & types]
+            comparison = _Comparison(_files(_gold(judges, types)), _files(noisy), sorted(types), start)
+            all_gold = _files(_gold([*data.sources, *data.rehearsal.train], types))
+            taken = sentences_of(passage for file in all_gold for passage in file.passages)
+            corrected, judged = _correct(noisy, comparison, terms, taken, seed)
+            sources += corrected
+            reports += judged
+    reports += [Report(source.path, "as it is") for source in waiting]
     for report in reports:
         log.info(report.describe())
-    return replace(data, sources=sources), reports
+    return replace(data, sources=sources + waiting), reports

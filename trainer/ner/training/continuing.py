@@ -48,7 +48,8 @@ class WithOldTypes(Validation):
         self._validation = validation
         self.best_by = validation.best_by
         self.curves = validation.curves
-        types = {type for source in dev for type in source.labelled_types}.intersection(old.types)
+        scored = (source.labelled_types & source.provenance.complete for source in dev)
+        types = set().union(*scored).intersection(old.types)
         if unscored := sorted(set(old.types) - types):
             log.warning(
                 f"No dev set has {', '.join(unscored)}, so whether the tagger still finds that can't be "

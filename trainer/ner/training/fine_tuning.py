@@ -57,7 +57,7 @@ def _prepared(data: TrainingData, plan: TrainingPlan, old: OldTagger | None) -> 
     if not HEADS[plan.head].finds_nested:
         data = data.edited(AnnotatedFile.flat)
     data = data.with_coverage(old)
-    return data if data.dev else data.with_held_out_dev()
+    return data if data.dev else data.with_held_out_dev(plan.splits_across_sources)
 
 
 def _with_everyday_words(terms: TermList, data: TrainingData, start: StoredModel) -> TermList:

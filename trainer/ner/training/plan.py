@@ -35,6 +35,7 @@ _BEFORE_RECORDED: dict[str, Any] = {
     "no_shapes": True,
     "fresh_head": True,
     "rehearses": False,
+    "splits_across_sources": False,
 }
 
 
@@ -49,6 +50,7 @@ class TrainingPlan:
     head: str = "crf"
     fresh_head: bool = False
     rehearses: bool = True  # Whether a tagger that is continued is also trained on its old text.
+    splits_across_sources: bool = True  # Whether the dev split heeds the text that files share.
     no_shapes: bool = False
     pooling: Pooling
     context: int = 0
