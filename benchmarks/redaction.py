@@ -18,9 +18,12 @@ import pipeline
 from benchmarks.measure import Measure, measure
 from benchmarks.race import ROOT, contender
 from benchmarks.redacted_text import count_leaks, surviving_offsets
+from maskmill.redaction.options import MIN_PROBABILITY
 
 TINY = "google/bert_uncased_L-2_H-128_A-2"
-_PRESIDIO_ARTICLES = 45  # Presidio gets one in so many of Wikipedia's.
+# Where ours masked no more than Presidio, on a quarter of the training templates that a tagger had not seen.
+_SPARING_PROBABILITY = 0.5
+_PRESIDIO_ARTICLES = 90  # Presidio gets one in so many of Wikipedia's.
 
 
 def _export(work: Path, name: str, training_file: str, seed: int) -> Path:
@@ -35,10 +38,12 @@ def _export(work: Path, name: str, training_file: str, seed: int) -> Path:
     return export
 
 
-def _survivors(texts: Sequence[str], export: Path, work: Path) -> list[set[int]]:
-    """Redact the texts as a corpus, with the default settings. Returns what is left of each."""
+def _survivors(texts: Sequence[str], export: Path, work: Path, **flags: float) -> list[set[int]]:
+    """Redact the texts as a corpus. Returns what is left of each."""
     (work / "texts.jsonl").write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
-    pipeline.redact_corpus(work / "texts.jsonl", work / "redacted", model=export, overwrite=True)
+    pipeline.redact_corpus(
+        work / "texts.jsonl", work / "redacted", model=export, overwrite=True, workers=1, **flags
+    )
     with open(work / "redacted/texts.jsonl") as rows:
         return [
             surviving_offsets(text, json.loads(row)["text"]) for text, row in zip(texts, rows, strict=True)
@@ -78,8 +83,9 @@ def presidio(args: argparse.Namespace) -> None:
             [(span["start_position"], span["end_position"], span["entity_type"]) for span in row["spans"]]
             for row in rows
         ]
-        left = _survivors(texts, export, args.work)
-        print(f"maskmill, seed {seed}: {count_leaks(texts, labels, left, 'PERSON')}")
+        for threshold in (_SPARING_PROBABILITY, MIN_PROBABILITY):
+            left = _survivors(texts, export, args.work, min_probability=threshold)
+            print(f"maskmill at {threshold}, seed {seed}: {count_leaks(texts, labels, left, 'PERSON')}")
     left = [
         set(range(len(text))).difference(*(range(start, end) for start, end in spans))
         for text, spans in zip(texts, _presidio(texts, args)["spans"], strict=True)

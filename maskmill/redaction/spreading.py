@@ -1,5 +1,6 @@
 """Finds the other mentions of what has been found once in a document or its row."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from maskmill.annotations.tags import Span
 # Each character of these is a token, as no space shows where a name ends. Korean joins particles to names.
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Line_Break=Complex_Context}]"
 _TOKEN = regex.compile(rf"([[\p{{L}}\p{{M}}]--{_UNSPACED}]+|\d+|\S)", regex.V1)
+_GROUPED_DIGITS = re.compile(r"\d(?<!\d\d)\d*(?:[-/.]\d+){2,}")  # A date, or a code.
 _LONGEST_PHRASE = 16  # Tokens.
 _FEWEST_DIGITS = 5  # A shorter number is as likely a year, a dose or a row's id.
 _HANDLE_MARKS = frozenset("_@/\\=")
@@ -32,6 +34,10 @@ def folded(text: str) -> str:
     return _folded_short(text) if len(text) < 50 else _folded_short.__wrapped__(text)
 
 
+def _layout(digits: str) -> str:
+    return re.sub(r"\d+", "0", digits)
+
+
 def _is_distinctive(text: str) -> bool:
     """Returns whether another mention of this text is likely to mean the same thing."""
     letters = sum(map(str.isalpha, text))
@@ -46,6 +52,7 @@ class Names:
         self._types: dict[tuple[str, ...], str] = {}  # By folded tokens.
         self._lengths: dict[str, set[int]] = defaultdict(set)  # Of the phrases that start with each token.
         self._capitalized: set[str] = set()  # Single words that were found with a capital.
+        self._layouts: dict[str, str] = {}  # The type of each layout of grouped digits, such as 0/0/0.
         self._added: set[str] = set()
 
     def _add(self, type: str, tokens: list[str]) -> None:
@@ -56,19 +63,28 @@ class Names:
             self._capitalized.add(key[0])
 
     def add(self, type: str, text: str, by_word: bool) -> None:
-        """Note an entity, and with `by_word` each of its words too."""
+        """Note an entity, and with `by_word` each of its words and the layout of its digits too."""
         if text in self._added or not _is_distinctive(text):
             return
         self._added.add(text)
         tokens = _TOKEN.findall(text)
         if len(tokens) <= _LONGEST_PHRASE:
             self._add(type, tokens)
+        if by_word and _GROUPED_DIGITS.fullmatch(text):
+            self._layouts.setdefault(_layout(text), type)
         if by_word and len(tokens) > 1:
             for token in tokens:
                 if not token.islower() and _is_distinctive(token):
                     self._add(type, [token])
 
     def find(self, text: str) -> Iterator[Span]:
+        """Yields the mentions in a text, and the dates and codes that are written like one that was found."""
+        for match in _GROUPED_DIGITS.finditer(text) if self._layouts else ():
+            if type := self._layouts.get(_layout(match[0])):
+                yield Span(type, *match.span())
+        yield from self._mentions(text)
+
+    def _mentions(self, text: str) -> Iterator[Span]:
         """Yields the longest mention that starts at each word, if any does."""
         if not self._types:
             return

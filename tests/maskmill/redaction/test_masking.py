@@ -52,6 +52,10 @@ def test_initials_that_the_text_defines_are_masked():
     assert redacted("Dr Rose Muñoz (RM) came.", "Ask RM") == ["Dr [PER_1] ([PER_2]) came.", "Ask [PER_2]"]
 
 
+def test_a_date_spreads_to_those_that_are_written_like_it():
+    assert redacted("born 1/2/1960, seen 30/11/01 at 120/80") == ["born [PER_1], seen [PER_2] at 120/80"]
+
+
 def test_a_doubtful_word_does_not_spread():
     assert redacted("with Kim, and Kim") == ["with [PER_1], and Kim"]
 
