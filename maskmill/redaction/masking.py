@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -151,13 +150,14 @@ class Masker:
         firsts = np.append(0, breaks.nonzero()[0] + 1)
         types = np.add.reduceat(by_type, firsts).argmax(1).tolist()
         highest = np.maximum.reduceat(by_type.sum(1), firsts).tolist()
-        bounds = pairwise([*firsts.tolist(), len(words)])
-        for type, probability, (first, end) in zip(types, highest, bounds, strict=True):
-            yield Span(self.types[type], int(starts[first]), int(ends[end - 1])), probability
+        lasts = np.append(firsts[1:], len(words)) - 1
+        runs = zip(types, starts[firsts].tolist(), ends[lasts].tolist(), highest, strict=True)
+        for type, start, end, probability in runs:
+            yield Span(self.types[type], start, end), probability
 
     def _abbreviations(self, text: str, prediction: Prediction | None) -> list[Span]:
         """Returns the short forms that a text defines for its entities, as in "Ann Lee (AL)"."""
-        if prediction is None or not prediction.entities:
+        if prediction is None or "(" not in text:
             return []
         return [
             Span(self._new_name[entity.type], entity.start, entity.end)

@@ -2,10 +2,9 @@
 
 import re
 import unicodedata
-from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, compress
 
 import regex
 
@@ -50,7 +49,7 @@ class Names:
 
     def __init__(self) -> None:
         self._types: dict[tuple[str, ...], str] = {}  # By folded tokens.
-        self._lengths: dict[str, set[int]] = defaultdict(set)  # Of the phrases that start with each token.
+        self._lengths: dict[str, list[int]] = {}  # Of the phrases that start with each token, longest first.
         self._capitalized: set[str] = set()  # Single words that were found with a capital.
         self._layouts: dict[str, str] = {}  # The type of each layout of grouped digits, such as 0/0/0.
         self._added: set[str] = set()
@@ -58,7 +57,7 @@ class Names:
     def _add(self, type: str, tokens: list[str]) -> None:
         key = tuple(map(folded, tokens))
         self._types.setdefault(key, type)
-        self._lengths[key[0]].add(len(key))
+        self._lengths[key[0]] = sorted({len(key), *self._lengths.get(key[0], ())}, reverse=True)
         if len(tokens) == 1 and tokens[0][0].isupper():
             self._capitalized.add(key[0])
 
@@ -90,16 +89,14 @@ class Names:
             return
         pieces = _TOKEN.split(text)  # Blanks and tokens in turn.
         tokens = pieces[1::2]
-        keys = {token: folded(token) for token in set(tokens)}
-        first_tokens = {token for token, key in keys.items() if key in self._lengths}
-        if not first_tokens:
-            return
+        spellings = {token: folded(token) for token in set(tokens)}
+        keys = tuple(map(spellings.__getitem__, tokens))
         offsets = list(accumulate(map(len, pieces)))
-        for index in [index for index, token in enumerate(tokens) if token in first_tokens]:
-            for length in sorted(self._lengths[keys[tokens[index]]], reverse=True):
-                phrase = tuple(keys[token] for token in tokens[index : index + length])
+        for index in compress(range(len(keys)), map(self._lengths.__contains__, keys)):
+            for length in self._lengths[keys[index]]:
+                phrase = keys[index : index + length]
                 type = self._types.get(phrase)
-                if type and (len(phrase) > 1 or self._is_name_here(tokens, index, keys)):
+                if type and (len(phrase) > 1 or self._is_name_here(tokens, index, spellings)):
                     yield Span(type, offsets[2 * index], offsets[2 * (index + len(phrase)) - 1])
                     break
 
