@@ -105,8 +105,10 @@ def write_dataset(folder: Path) -> None:
     folder.mkdir()
     splits = {}
     for split, count in {"train": 2400, "validation": 64}.items():
-        tokens = rng.integers(len(BERT_SPECIAL_TOKENS), vocabulary.size, (count, settings.window), np.uint16)
-        framed = frame_singles(tokens, np.full(count, settings.window), tokenizer.special)
+        tokens = rng.integers(
+            len(BERT_SPECIAL_TOKENS), vocabulary.size, (count, settings.chunk_length), np.uint16
+        )
+        framed = frame_singles(tokens, np.full(count, settings.chunk_length), tokenizer.special)
         masks = mask(framed[0], vocabulary, settings.mask_rate, False, RandomStream(count))
         examples = ExampleEncoder(LENGTH, vocabulary.size).encode(Rows(*masks, *framed))
         splits[split] = [write_shard(str(folder), shard_name(split, 0, 1), [examples], settings.compression)]

@@ -56,7 +56,7 @@ class Manifest:
     tokenizer_sha256: str | None = None
     dropped: Dropped = field(default_factory=Dropped)
     build_id: str | None = None
-    document_hashes: str | None = None  # Only for a window of a stream.
+    document_hashes: str | None = None  # Only for a time window of a stream.
     origin: Origin | None = None
     builds: list[Build] = field(default_factory=list)
     history: list[Shard] = field(default_factory=list)  # What cleaning keeps for the next append.
@@ -67,7 +67,7 @@ class Manifest:
     @property
     def padding_share(self) -> float:
         rows = sum(map(self.records, SPLITS))
-        room = rows * self.settings.window - self.stats.get("inner_separators", 0)
+        room = rows * self.settings.chunk_length - self.stats.get("inner_separators", 0)
         return (room - self.stats.get("tokens_written", room)) / max(1, rows * self.settings.sequence_length)
 
     @property

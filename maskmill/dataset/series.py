@@ -1,4 +1,4 @@
-"""The datasets that `MakeRecords` writes for the windows of a stream, read as one."""
+"""The datasets that `MakeRecords` writes for the time windows of a stream, read as one."""
 
 import re
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ _WINDOW = re.compile(r"\d{4}-\d\d-\d\dT[\d.-]+")
 _SHARED = ("sequence_length", "compression", "isolate", "no_next_sentence", "masking", "mask_rate")
 
 
-def finished_windows(folder: str) -> list[str]:
+def finished_time_windows(folder: str) -> list[str]:
     """Oldest first. A folder that is a dataset itself has none."""
     names = storage.names_in(folder)
     windows = [] if MANIFEST in names else filter(_WINDOW.fullmatch, names)

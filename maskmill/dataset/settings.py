@@ -29,10 +29,10 @@ class Settings(Options):
             raise InputError("--isolate is for packed rows with no pairs. Add --pack and --no-next-sentence.")
 
     @property
-    def window(self) -> int:
+    def chunk_length(self) -> int:
         """Tokens of text in a full row."""
         return self.sequence_length - (2 if self.no_next_sentence else 3)
 
     @property
-    def shortest_window(self) -> int:
+    def shortest_chunk(self) -> int:
         return 1 if self.no_next_sentence else 2

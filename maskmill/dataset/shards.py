@@ -1,4 +1,4 @@
-"""Turning the windows of one shard into its file."""
+"""Turning the chunks of one shard into its file."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -9,41 +9,41 @@ import numpy as np
 from maskmill.base.arithmetic import ceil_div
 from maskmill.dataset.example import ExampleEncoder
 from maskmill.dataset.settings import Settings
+from maskmill.sampling.chunks import Chunks, Grid, pack
 from maskmill.sampling.isolation import pack_isolated
 from maskmill.sampling.masking import mask
 from maskmill.sampling.pairing import pair
 from maskmill.sampling.random_stream import RandomStream
 from maskmill.sampling.rows import Rows, frame_pairs, frame_singles
 from maskmill.sampling.vocabulary import Vocabulary
-from maskmill.sampling.windows import Grid, Windows, pack
 
 _TOKENS_AT_ONCE = 1 << 16  # Keeps the temporaries in the processor's cache.
 _encoder = lru_cache(maxsize=1)(ExampleEncoder)
 
 
-def _canonical_order(windows: Windows) -> np.ndarray:
-    """An order that doesn't depend on how the windows arrived. Only identical windows tie, and as
+def _canonical_order(chunks: Chunks) -> np.ndarray:
+    """An order that doesn't depend on how the chunks arrived. Only identical chunks tie, and as
     they end up side by side, whatever follows has to shuffle them again."""
-    return np.lexsort((windows.index["document"], windows.index["key"]))
+    return np.lexsort((chunks.index["document"], chunks.index["key"]))
 
 
 def make_examples(
-    windows: Windows, settings: Settings, vocabulary: Vocabulary, stream: RandomStream, counts: Counter[str]
+    chunks: Chunks, settings: Settings, vocabulary: Vocabulary, stream: RandomStream, counts: Counter[str]
 ) -> Iterator[np.ndarray]:
     """Blocks of serialized examples, in shuffled order. Adds what it did to `counts`."""
     seams = None
     separators = 0
     if settings.pack:
-        windows = windows[_canonical_order(windows)[stream.permutation(len(windows))]]
+        chunks = chunks[_canonical_order(chunks)[stream.permutation(len(chunks))]]
     if settings.isolate:
-        packed = pack_isolated(windows, settings.window, vocabulary.special)
-        windows, separators = packed, len(packed.tokens) - len(windows.tokens)
+        packed = pack_isolated(chunks, settings.chunk_length, vocabulary.special)
+        chunks, separators = packed, len(packed.tokens) - len(chunks.tokens)
         counts["inner_separators"] += separators
     elif settings.pack:
-        windows, seams = pack(windows, settings.window, settings.shortest_window)
-    order = _canonical_order(windows)
-    order = order[windows.lengths[order] >= settings.shortest_window]
-    tokens = Grid(windows, settings.window, order)
+        chunks, seams = pack(chunks, settings.chunk_length, settings.shortest_chunk)
+    order = _canonical_order(chunks)
+    order = order[chunks.lengths[order] >= settings.shortest_chunk]
+    tokens = Grid(chunks, settings.chunk_length, order)
     index = tokens.index
     lengths = tokens.lengths
     counts["tokens_written"] += int(lengths.sum()) - separators
@@ -52,7 +52,7 @@ def make_examples(
 
     pairing = None
     if not settings.no_next_sentence:
-        seam_rows = None if seams is None else Grid(seams, settings.window, order)
+        seam_rows = None if seams is None else Grid(seams, settings.chunk_length, order)
         pairing = pair(tokens, vocabulary.starts_part, settings.min_span, stream, seam_rows)
         negative = pairing.b_from != np.arange(len(index))
         own_document = index["document"][pairing.b_from] == index["document"]

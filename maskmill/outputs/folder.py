@@ -46,7 +46,7 @@ class OutputFolder:
     build_id: str = field(default_factory=lambda: uuid.uuid4().hex)
     # Whether other jobs are stopped only when this one publishes. A graph that is built may never be run.
     takes_over_late: bool = False
-    parent: "OutputFolder | None" = None  # For a window: the job, which has the claim and the workers' files.
+    parent: "OutputFolder | None" = None  # A time window's job, with the claim and the workers' files.
 
     @property
     def parts(self) -> FinishedParts:

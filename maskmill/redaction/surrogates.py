@@ -64,7 +64,7 @@ def _digits(random: Random, length: int) -> str:
 
 
 class Surrogates:
-    """Gives a value the same surrogate wherever it occurs, and never itself. Threads may share one."""
+    """Replaces a value with the same surrogate everywhere, and never with itself. Threads may share one."""
 
     def __init__(self, key: bytes) -> None:
         self._key = key

@@ -7,12 +7,12 @@ import numpy as np
 
 from maskmill.base.arithmetic import ceil_div
 from maskmill.base.errors import InputError
+from maskmill.sampling.chunks import Grid, cut
 from maskmill.sampling.masking import mask
 from maskmill.sampling.pairing import pair
 from maskmill.sampling.random_stream import RandomStream
 from maskmill.sampling.rows import Batch, Rows, frame_pairs
 from maskmill.sampling.vocabulary import SpecialTokens, Vocabulary
-from maskmill.sampling.windows import Grid, cut
 
 _MASK_RATE = 0.15
 _LEAST_ROWS = 64  # Negatives are made by swapping among rows, so even a batch of one needs company.

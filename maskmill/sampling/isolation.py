@@ -1,18 +1,18 @@
-"""Packing short windows into rows in which each stays a sequence of its own."""
+"""Packing short chunks into rows in which each stays a sequence of its own."""
 
 from bisect import bisect_right
 from collections import defaultdict
 
 import numpy as np
 
+from maskmill.sampling.chunks import Chunks
 from maskmill.sampling.vocabulary import SpecialTokens
-from maskmill.sampling.windows import Windows
 
 _BETWEEN = 2  # [SEP] [CLS]
 
 
 def _fill_rows(lengths: list[int], width: int) -> tuple[list[int], list[int]]:
-    """An order for the windows, and where in it each row begins. A row takes the longest that still fits."""
+    """An order for the chunks, and where in it each row begins. A row takes the longest that still fits."""
     waiting = defaultdict(list)
     for number, length in enumerate(lengths):
         waiting[length].append(number)
@@ -32,14 +32,12 @@ def _fill_rows(lengths: list[int], width: int) -> tuple[list[int], list[int]]:
     return order, firsts
 
 
-def pack_isolated(windows: Windows, width: int, special: SpecialTokens) -> Windows:
-    """Windows of `a [SEP] [CLS] b ...`, up to `width` long. None is cut to fill a row."""
-    order, firsts = _fill_rows(windows.lengths.tolist(), width)
-    windows = windows[np.array(order)]
-    joins = np.delete(windows.starts, firsts)
-    tokens = np.insert(
-        windows.tokens, joins.repeat(_BETWEEN), np.tile([special.sep, special.cls], len(joins))
-    )
-    index = windows.index[firsts]
-    index["length"] = np.add.reduceat(windows.lengths + _BETWEEN, firsts) - _BETWEEN
-    return Windows(tokens, index)
+def pack_isolated(chunks: Chunks, width: int, special: SpecialTokens) -> Chunks:
+    """Chunks of `a [SEP] [CLS] b ...`, up to `width` long. None is cut to fill a row."""
+    order, firsts = _fill_rows(chunks.lengths.tolist(), width)
+    chunks = chunks[np.array(order)]
+    joins = np.delete(chunks.starts, firsts)
+    tokens = np.insert(chunks.tokens, joins.repeat(_BETWEEN), np.tile([special.sep, special.cls], len(joins)))
+    index = chunks.index[firsts]
+    index["length"] = np.add.reduceat(chunks.lengths + _BETWEEN, firsts) - _BETWEEN
+    return Chunks(tokens, index)

@@ -1,6 +1,6 @@
-"""Splitting windows into A and B, and giving half of them another window's B.
+"""Splitting chunks into A and B, and giving half of them another chunk's B.
 
-Windows are coupled, each couple gets one split point, and only then is it decided which couples swap
+Chunks are coupled, each couple gets one split point, and only then is it decided which couples swap
 their B parts. So no token is lost or repeated, and no length or split point depends on the label.
 """
 
@@ -8,28 +8,28 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from maskmill.sampling.chunks import Grid, within
 from maskmill.sampling.random_stream import RandomStream, scramble
-from maskmill.sampling.windows import Grid, within
 
-_SHORT_GROUP = 64  # Short windows are coupled within groups of this many, of similar length.
+_SHORT_GROUP = 64  # Short chunks are coupled within groups of this many, of similar length.
 _TOKENS_AT_ONCE = 1 << 18  # Keeps the temporaries in the processor's cache.
 
 
 @dataclass(frozen=True)
 class Pairing:
     split: np.ndarray  # (N,) length of A
-    b_from: np.ndarray  # (N,) the window that gives B: the row's own when B follows A
+    b_from: np.ndarray  # (N,) the chunk that gives B: the row's own when B follows A
 
 
 def _couples(index: np.ndarray, width: int, stream: RandomStream) -> tuple[np.ndarray, np.ndarray]:
-    """Two arrays of windows. One that is left over is coupled with itself."""
+    """Two arrays of chunks. One that is left over is coupled with itself."""
     lengths = index["length"]
     shuffled = stream.permutation(len(index))
     rank = np.empty(len(index), np.int64)
     rank[shuffled[np.argsort(lengths[shuffled], kind="stable")]] = np.arange(len(index))
     group = np.where(lengths == width, len(index), rank // _SHORT_GROUP)
 
-    # With a group sorted by document and position, the window half a group away belongs to another
+    # With a group sorted by document and position, the chunk half a group away belongs to another
     # document wherever that is possible, and otherwise lies as far off as can be.
     order = np.lexsort((index["position"], scramble(index["document"] ^ stream.words(1)), group))
     _, firsts, sizes = np.unique(group[order], return_index=True, return_counts=True)
@@ -48,7 +48,7 @@ def _split_points(
     width = merit.shape[1]
     margin = np.maximum(1, (min_span * lengths).astype(np.int64))
     in_range = within(lengths - margin + 1, width) & ~within(margin, width)
-    # A short window may leave the range to find the start of a word; a full one may not.
+    # A short chunk may leave the range to find the start of a word; a full one may not.
     allowed = in_range | (within(lengths, width) & (lengths < width)[:, None])
     allowed[:, 0] = False
     score = (merit.astype(np.uint16) * 2 + in_range + 1) << 11 | stream.shorts(*merit.shape) >> 5
@@ -58,7 +58,7 @@ def _split_points(
 def pair(
     tokens: Grid, starts_word: np.ndarray, min_span: float, stream: RandomStream, seams: Grid | None = None
 ) -> Pairing:
-    """Pair windows of two tokens or more. A split falls on a seam only if it can fall nowhere else."""
+    """Pair chunks of two tokens or more. A split falls on a seam only if it can fall nowhere else."""
     index = tokens.index
     count = len(tokens.index)
     width = tokens.width

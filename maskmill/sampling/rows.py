@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from maskmill.sampling.chunks import Grid, within
 from maskmill.sampling.pairing import Pairing
 from maskmill.sampling.vocabulary import SpecialTokens
-from maskmill.sampling.windows import Grid, within
 
 Batch = tuple[tuple[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 
@@ -34,15 +34,15 @@ Framed = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 def frame_pairs(tokens: Grid, pairing: Pairing, chosen: np.ndarray, special: SpecialTokens) -> Framed:
-    """`[CLS] A [SEP] B [SEP]` and padding, for the chosen windows."""
+    """`[CLS] A [SEP] B [SEP]` and padding, for the chosen chunks."""
     split = pairing.split[chosen]
     b_from = pairing.b_from[chosen]
-    windows = tokens[chosen]
+    chunks = tokens[chosen]
     ends = tokens.lengths[b_from]
     width = tokens.width
-    rows = np.full((len(chosen), width + 3), special.pad, windows.dtype)
+    rows = np.full((len(chosen), width + 3), special.pad, chunks.dtype)
     rows[:, 2:-1] = tokens[b_from]
-    rows[:, 1:-2] ^= (rows[:, 1:-2] ^ windows) * within(split, width)  # `np.where`, at a fifth of its cost.
+    rows[:, 1:-2] ^= (rows[:, 1:-2] ^ chunks) * within(split, width)  # `np.where`, at a fifth of its cost.
     short = np.flatnonzero(ends < width)
     rows[short] = np.where(within(ends[short] + 2, width + 3), rows[short], special.pad)
     each = np.arange(len(chosen))

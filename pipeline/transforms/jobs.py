@@ -64,7 +64,7 @@ def BuildDataset(batches: beam.PCollection, recipe: Recipe, output: OutputFolder
     batches |= Step("Drop stubs and junk", drop_unfit, curation, dropped)
     if curation.dedup != "none":
         batches |= DropDuplicates(duplicates)
-    batches |= Step("Cut windows", sharding.cut_windows)
+    batches |= Step("Cut windows", sharding.cut_chunks)
     reports = batches | Receive(sharding.route, sharding.write)
     if curation.dedup == "near":
         reports |= ResolveRepresentatives(duplicates)

@@ -59,7 +59,7 @@ class DroppedList:
         dropped.sort(key=lambda d: (d.id, d.reason, d.kept or "", d.opening))
         content = "".join([json.dumps(document.as_row()) + "\n" for document in dropped]).encode()
         name = dropped_name(self.first_file + group.part, self.first_file + self.route.parts)
-        storage.write_bytes(window_folder(output, group.window).staged(name), content)
+        storage.write_bytes(window_folder(output, group.time_window).staged(name), content)
         yield report(
             "dropped file", Shard(name, len(dropped), len(content), hashlib.sha256(content).hexdigest())
         )

@@ -17,8 +17,8 @@ from itertools import pairwise
 import numpy as np
 
 from maskmill.corpus.document import Document
+from maskmill.sampling.chunks import document_hashes
 from maskmill.sampling.random_stream import scramble
-from maskmill.sampling.windows import document_hashes
 from pipeline.curation import minhash
 from pipeline.curation.arrays import distinct, distinct_pairs, look_up, slices
 from pipeline.curation.options import CurationOptions

@@ -37,7 +37,7 @@ class Group:
 
     part: int
     packed: Callable[[str], Iterable[bytes]]  # By topic.
-    window: str = ""  # Its name, in a windowed collection.
+    time_window: str = ""  # Its name, in a windowed collection.
 
     def __getitem__(self, topic: str) -> Iterator[Any]:
         return map(pickle.loads, self.packed(topic))

@@ -67,7 +67,7 @@ def publish(
     settings: Settings, sources: dict[str, Any], partitions: int, job: OutputFolder, group: Group
 ) -> Iterator[str]:
     """Publishes the dataset, and yields its path."""
-    output = window_folder(job, group.window)
+    output = window_folder(job, group.time_window)
     if output.is_published():  # The runner is trying again after all went well.
         output.discard()
         yield output.path
@@ -83,7 +83,7 @@ def publish(
         splits,
         hashlib.sha256(tokenizer.definition).hexdigest(),
         _dropped(group),
-        document_hashes=stored_hashes(group[HASHES]) if group.window else None,
+        document_hashes=stored_hashes(group[HASHES]) if group.time_window else None,
         builds=[Build({split: len(shards) for split, shards in splits.items()}, partitions)],
         history=_in_order(group[HISTORY]),
     )
@@ -92,8 +92,10 @@ def publish(
     if manifest.splits["train"]:
         output.publish(manifest)
         yield output.path
-    elif group.window:
-        log.warning(f"Nothing is written for the window {group.window}. {why_empty(manifest.stats, splits)}")
+    elif group.time_window:
+        log.warning(
+            f"Nothing is written for the window {group.time_window}. {why_empty(manifest.stats, splits)}"
+        )
         output.discard()
     else:
         raise InputError(why_empty(manifest.stats, splits))

@@ -1,4 +1,4 @@
-"""From token ids to shards: cutting windows, sending each to its shard, and writing the shards."""
+"""From token ids to shards: cutting chunks, sending each to its shard, and writing the shards."""
 
 import math
 from collections.abc import Iterator
@@ -14,8 +14,8 @@ from maskmill.dataset.settings import Settings
 from maskmill.dataset.shards import make_examples
 from maskmill.dataset.tfrecord import write_shard
 from maskmill.outputs.folder import OutputFolder
+from maskmill.sampling.chunks import Chunks, cut
 from maskmill.sampling.random_stream import RandomStream
-from maskmill.sampling.windows import Windows, cut
 from pipeline.curation.arrays import distinct
 from pipeline.curation.repetition import NgramSample
 from pipeline.curation.tokenized import TokenizedBatch
@@ -54,49 +54,49 @@ class Sharding:
 
     @property
     def route(self) -> Route:
-        return Route("Write shards", self._train_shards + self._validation_shards, Windows.concatenate)
+        return Route("Write shards", self._train_shards + self._validation_shards, Chunks.concatenate)
 
-    def _is_validation(self, windows: Windows) -> np.ndarray:
-        return windows.index["document"] < np.uint64(int(self.settings.validation_fraction * 2**64))
+    def _is_validation(self, chunks: Chunks) -> np.ndarray:
+        return chunks.index["document"] < np.uint64(int(self.settings.validation_fraction * 2**64))
 
-    def cut_windows(self, batch: TokenizedBatch) -> Iterator[Parcel]:
+    def cut_chunks(self, batch: TokenizedBatch) -> Iterator[Parcel]:
         settings = self.settings
         tally = Tally()
-        windows = cut(batch.tokens, batch.lengths, settings.window, settings.shortest_window)
-        held_out = self._is_validation(windows)[windows.index["position"] == 0]
+        chunks = cut(batch.tokens, batch.lengths, settings.chunk_length, settings.shortest_chunk)
+        held_out = self._is_validation(chunks)[chunks.index["position"] == 0]
         share = _SAMPLED_SHARDS * settings.passes / self._train_shards
         yield report("sample", NgramSample.of(batch, held_out, share))
 
-        if not settings.pack and (too_short := windows.lengths < settings.shortest_window).any():
-            windows = windows[~too_short]
+        if not settings.pack and (too_short := chunks.lengths < settings.shortest_chunk).any():
+            chunks = chunks[~too_short]
         tally.counts.update(
             documents=len(batch.documents),
             tokens=len(batch.tokens),
-            tokens_dropped=len(batch.tokens) - len(windows.tokens),
+            tokens_dropped=len(batch.tokens) - len(chunks.tokens),
             unknown_tokens=int(np.count_nonzero(batch.tokens == staged_tokenizer(self.output).special.unk)),
         )
         yield report("tally", tally)
-        yield from self._send(windows.keyed(settings.seed, 0))
+        yield from self._send(chunks.keyed(settings.seed, 0))
         if settings.passes > 1:
-            train = windows[~self._is_validation(windows)]
+            train = chunks[~self._is_validation(chunks)]
             later = range(1, settings.passes)
             together = ceil_div(_TOKENS_PER_SEND, len(batch.tokens))
             for at in range(0, len(later), together):
                 passes = [train.keyed(settings.seed, number) for number in later[at : at + together]]
-                yield from self._send(Windows.concatenate(passes))
+                yield from self._send(Chunks.concatenate(passes))
 
-    def _send(self, windows: Windows) -> Iterator[Parcel]:
-        keys = windows.index["key"]
+    def _send(self, chunks: Chunks) -> Iterator[Parcel]:
+        keys = chunks.index["key"]
         held_out = self._train_shards + keys % max(1, self._validation_shards)
         return self.route.send(
-            windows, np.where(self._is_validation(windows), held_out, keys % self._train_shards)
+            chunks, np.where(self._is_validation(chunks), held_out, keys % self._train_shards)
         )
 
-    def _count_duplicates(self, windows: Windows) -> int:
-        """Equal documents have equal keys, so their first windows of the first pass meet in one shard."""
-        first_windows = Windows(windows.tokens[:0], windows.index[windows.index["position"] == 0])
-        keys = first_windows.index["key"][
-            first_windows.index["key"] == first_windows.keyed(self.settings.seed, 0).index["key"]
+    def _count_duplicates(self, chunks: Chunks) -> int:
+        """Equal documents have equal keys, so their first chunks of the first pass meet in one shard."""
+        first_chunks = Chunks(chunks.tokens[:0], chunks.index[chunks.index["position"] == 0])
+        keys = first_chunks.index["key"][
+            first_chunks.index["key"] == first_chunks.keyed(self.settings.seed, 0).index["key"]
         ]
         return len(keys) - len(distinct(keys))
 
@@ -108,15 +108,15 @@ class Sharding:
         number = self.first_shards[split] + (group.part if is_train else group.part - self._train_shards)
         count = self.first_shards[split] + (self._train_shards if is_train else self._validation_shards)
         passes = settings.passes if is_train else 1
-        windows = Windows.concatenate(list(self.route.received(group)))
+        chunks = Chunks.concatenate(list(self.route.received(group)))
         stream = RandomStream(settings.seed, SPLITS.index(split), number)
         vocabulary = staged_tokenizer(self.output).vocabulary
-        examples = make_examples(windows, settings, vocabulary, stream, tally.counts)
+        examples = make_examples(chunks, settings, vocabulary, stream, tally.counts)
         if (first := next(examples, None)) is not None:  # A shard with no row is not written.
-            folder = window_folder(self.output, group.window).staging
+            folder = window_folder(self.output, group.time_window).staging
             name = shard_name(split, number, count)
             yield report(split, write_shard(folder, name, chain([first], examples), settings.compression))
-        left_over = len(windows.tokens) - tally.counts["tokens_written"]  # A last lone token of --pack.
+        left_over = len(chunks.tokens) - tally.counts["tokens_written"]  # A last lone token of --pack.
         tally.counts["tokens_dropped"] = ceil_div(left_over, passes)
-        tally.counts["duplicate_documents"] = self._count_duplicates(windows)
+        tally.counts["duplicate_documents"] = self._count_duplicates(chunks)
         yield report("tally", tally)

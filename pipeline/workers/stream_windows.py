@@ -1,4 +1,4 @@
-"""Writing each document of a stream once, even if an earlier job has published a share of its window.
+"""Writing each document of a stream once, even if an earlier job has published part of its time window.
 
 A window's manifest has a hash of each document that it was given.
 """

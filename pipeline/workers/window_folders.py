@@ -1,4 +1,4 @@
-"""Where the output of each window of a stream goes."""
+"""Where the output of each time window of a stream goes."""
 
 from dataclasses import replace
 from itertools import count

@@ -115,7 +115,7 @@ class Devices(ABC):
         """Whether every host holds the same number."""
 
     @abstractmethod
-    def naming_failures(self) -> AbstractContextManager[None]:
+    def explain_failures(self) -> AbstractContextManager[None]:
         """Turns lack of memory and lost workers into `RunError`."""
 
     # The rest is for use inside a program.

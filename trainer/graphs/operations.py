@@ -104,18 +104,18 @@ class OnnxOperations:
         scores = graph.Mul(graph.MatMul(query, self.swap_last_axes(key)), scale)
         if position_scores:
             scores = graph.Add(scores, position_scores(graph.Mul(query, scale), key))
-        weights = graph.Softmax(graph.Add(scores, self._mask_bias(attention.window)))
+        weights = graph.Softmax(graph.Add(scores, self._mask_bias(attention.radius)))
         return graph.Reshape(graph.Transpose(graph.MatMul(weights, value), perm=[0, 2, 1, 3]), [0, 0, -1])
 
-    def _mask_bias(self, window: int | None) -> Value:
+    def _mask_bias(self, radius: int | None) -> Value:
         """Returns what to add to the scores to hide padding and distant keys, (B, 1, 1 or L, L)."""
-        if window not in self._mask_biases:
+        if radius not in self._mask_biases:
             graph = self._graph
             visible = graph.Unsqueeze(graph.Greater(self._mask, 0), [1, 2])
-            if window is not None:
-                visible = graph.And(visible, graph.LessOrEqual(graph.Abs(self._distances), window))
-            self._mask_biases[window] = graph.Where(visible, 0.0, FAR_BELOW)
-        return self._mask_biases[window]
+            if radius is not None:
+                visible = graph.And(visible, graph.LessOrEqual(graph.Abs(self._distances), radius))
+            self._mask_biases[radius] = graph.Where(visible, 0.0, FAR_BELOW)
+        return self._mask_biases[radius]
 
     def _rotate(self, values: Value, size: int, theta: float) -> Value:
         graph = self._graph

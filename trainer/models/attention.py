@@ -1,4 +1,4 @@
-"""Attention for every family: padding, packed documents, local windows and rotary positions."""
+"""Attention for every family: padding, packed documents, local attention and rotary positions."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from trainer.models.dropout import Seed, dropout
 from trainer.types import Tensor
 
 FAR_BELOW = -1e9
-_QUERIES_AT_ONCE = 512  # Longer rows are worked through in bands, so a local window costs linear time.
+_QUERIES_AT_ONCE = 512  # Longer rows are worked through in bands, so local attention costs linear time.
 
 Kernel = Callable[[Tensor, Tensor, Tensor, "Layout", int | None, float, Seed], Tensor]
 """Has the arguments of `plain_attention`. A backend may offer a fused one."""
@@ -42,15 +42,15 @@ class Layout:
         is_earlier = columns[None, :] < columns[:, None]
         return ops.sum(ops.cast(is_same_text & is_earlier, "int32"), -1)
 
-    def visible(self, window: int | None, queries: slice = slice(None), keys: slice = slice(None)) -> Tensor:
+    def visible(self, radius: int | None, queries: slice = slice(None), keys: slice = slice(None)) -> Tensor:
         """Returns which keys each query sees, as booleans that broadcast to (B, heads, queries, keys)."""
         query_ids = self.sequence_ids[:, None, queries, None]
         key_ids = self.sequence_ids[:, None, None, keys]
         visible = ops.equal(query_ids, key_ids) if self.is_packed else key_ids > 0
-        if window is None:
+        if radius is None:
             return visible
         columns = ops.arange(self.length, dtype="int32")
-        return visible & (ops.abs(columns[queries, None] - columns[None, keys]) <= window)
+        return visible & (ops.abs(columns[queries, None] - columns[None, keys]) <= radius)
 
 
 def plain_attention(
@@ -58,12 +58,12 @@ def plain_attention(
     key: Tensor,
     value: Tensor,
     layout: Layout,
-    window: int | None,
+    radius: int | None,
     rate: float,
     seed: Seed,
     position_scores: PositionScores | None = None,
 ) -> Tensor:
-    """Attention without a fused kernel, on (B, L, heads, size). `window` is how far a token sees each way."""
+    """Attention without a fused kernel, on (B, L, heads, size). `radius` is how far a token sees each way."""
     length = query.shape[1]
     query *= query.shape[-1] ** -0.5
     query, key, value = (ops.transpose(each, (0, 2, 1, 3)) for each in (query, key, value))
@@ -72,16 +72,16 @@ def plain_attention(
         scores = ops.matmul(query[:, :, queries], ops.transpose(key[:, :, keys], (0, 1, 3, 2)))
         if position_scores:
             scores += position_scores(query, key)
-        scores = ops.cast(scores, "float32") + ops.where(layout.visible(window, queries, keys), 0, FAR_BELOW)
+        scores = ops.cast(scores, "float32") + ops.where(layout.visible(radius, queries, keys), 0, FAR_BELOW)
         weights = dropout(ops.cast(ops.softmax(scores), value.dtype), rate, seed)
         return ops.transpose(ops.matmul(weights, value[:, :, keys]), (0, 2, 1, 3))
 
-    if window is None or length is None:
+    if radius is None or length is None:
         return attend(slice(None), slice(None))
     bands = []
     for start in range(0, length, _QUERIES_AT_ONCE):
         end = start + _QUERIES_AT_ONCE
-        bands.append(attend(slice(start, end), slice(max(0, start - window), end + window)))
+        bands.append(attend(slice(start, end), slice(max(0, start - radius), end + radius)))
     return ops.concatenate(bands, 1)
 
 
@@ -104,7 +104,7 @@ def _rotate(values: Tensor, positions: Tensor, theta: float) -> Tensor:
 class Attention:
     heads: int
     dropout_rate: float
-    window: int | None = None
+    radius: int | None = None
     rotary_theta: float | None = None
     query_scale: float = 1  # Besides the usual one over the square root of a head's size.
 
@@ -129,5 +129,5 @@ class Attention:
         kernel = (
             partial(plain_attention, position_scores=position_scores) if position_scores else layout.kernel
         )
-        context = kernel(query, key, value, layout, self.window, self.dropout_rate, seed)
+        context = kernel(query, key, value, layout, self.radius, self.dropout_rate, seed)
         return ops.reshape(context, (-1, width))

@@ -73,7 +73,7 @@ class EncoderConfig(msgspec.Struct, frozen=True, kw_only=True):
     def position_ids(self, layout: "Layout") -> Tensor:
         return layout.positions
 
-    def window(self, number: int) -> int | None:
+    def radius(self, number: int) -> int | None:
         """How far a block sees each way, or None for no limit."""
         return None
 

@@ -22,14 +22,14 @@ def _modern(layers: int, width: int, ffn_width: int) -> dict[str, Any]:
     return {"model_type": "modernbert", "max_position_embeddings": 8192, **_shape(layers, width, ffn_width)}
 
 
-def _small_modern(layers: int, width: int, window: int) -> dict[str, Any]:
-    """Return a ModernBERT whose local and global layers alternate. Local ones see `window` tokens each way.
+def _small_modern(layers: int, width: int, radius: int) -> dict[str, Any]:
+    """Return a ModernBERT whose local and global layers alternate. Local ones see `radius` tokens each way.
 
     A small model learns much sooner if its first layer sees only a token's neighbours.
     """
     return _modern(layers, width, 2 * width) | {
         "layer_types": ["sliding_attention", "full_attention"] * (layers // 2),
-        "local_attention": 2 * window,
+        "local_attention": 2 * radius,
         "initializer_range": round((2 * width) ** -0.5, 3),  # The usual 0.02 suits a width of 1,024.
     }
 

@@ -189,7 +189,7 @@ class PretrainingJob:
         log.info(f"{task.steps:,} steps of {self.training.batch_size:,} rows are {passes}.")
         with ExitStack() as stack:
             for reader in self._readers:
-                stack.enter_context(reader.naming_damage())
+                stack.enter_context(reader.explain_damage())
             run = Run(self._folders, self._devices, self.training, self._sources, self._windows)
             scores = train(task, run, self._settings)
         for sentence in scores.get("findings", []):
@@ -219,6 +219,6 @@ def score_model(data: str, source: str, options: EvaluateOptions, devices: Devic
     reader = _open_split(data, options.split)
     stored = read_model(source, reader.tokenizer)
     _check_fit(stored, reader)
-    with devices.naming_failures():
+    with devices.explain_failures():
         model = PretrainingModel.load(stored)
         return Scorer(model, reader, options.split, devices, options.batch_size).score()

@@ -96,14 +96,14 @@ class MaskedLmLoss:
     def flops_per_token(self, length: int) -> float:
         """Return the matrix arithmetic of a training step for each token, as it is usually counted.
 
-        That is every block in full, attention as far as its window, and the head at the selected positions.
+        That is every block in full, attention as far as its radius, and the head at the selected positions.
         """
         config = self.model.config
         blocks = self.model.encoder.blocks
         linears = [layer for _, layer in parts_of(blocks) if isinstance(layer, Linear)]
         dense = sum(np.prod(layer.weight.shape) for layer in linears)
-        windows = [config.window(number) or length for number in range(len(blocks))]
-        attended_keys = sum(min(length, 2 * window + 1) for window in windows)
+        radii = [config.radius(number) or length for number in range(len(blocks))]
+        attended_keys = sum(min(length, 2 * radius + 1) for radius in radii)
         logits = self.sampled_softmax.candidate_sets.shape[1] if self.sampled_softmax else config.vocab_size
         head = self.mask_rate * (config.hidden_size + logits)
         # A multiply-add is two operations, and the backward pass costs twice the forward one.

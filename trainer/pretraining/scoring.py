@@ -81,7 +81,7 @@ class Scorer:
         hide_bar = not self._devices.is_chief
         batch_starts = range(0, records, batch_size)
         totals = Counter[str]()
-        with self._reader.naming_damage():
+        with self._reader.explain_damage():
             for _ in progress_bar(hide_bar, iterable=batch_starts, desc=self._split, leave=False, delay=10):
                 totals.update({name: float(value) for name, value in self._program(batches).items()})
         self._program.settle()

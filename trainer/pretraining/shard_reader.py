@@ -14,7 +14,7 @@ from maskmill.base.errors import InputError
 from maskmill.base.terminal import log
 from maskmill.dataset.example import feature_shapes
 from maskmill.dataset.manifest import TOKENIZER, Manifest, Shard, read_manifest
-from maskmill.dataset.series import finished_windows, read_series
+from maskmill.dataset.series import finished_time_windows, read_series
 from maskmill.dataset.tfrecord import DamagedShard
 from maskmill.sampling.vocabulary import SpecialTokens
 from maskmill.tokenizer.tokenizer import Tokenizer
@@ -58,7 +58,7 @@ class ShardReader:
         if folder.startswith("s3://"):
             raise InputError(f"TensorFlow can't read {folder}. Copy the dataset to a local or gs:// path.")
         self.folder = folder
-        self.windows = list(windows or finished_windows(folder))
+        self.windows = list(windows or finished_time_windows(folder))
         self.manifest = read_series(folder, self.windows) if self.windows else read_manifest(folder)
         self.settings = self.manifest.settings
         earlier = map(self.manifest.as_of, range(len(self.manifest.builds), 0, -1))
@@ -97,7 +97,7 @@ class ShardReader:
         return storage.exists(path) and hashlib.sha256(storage.read_bytes(path)).hexdigest() == shard.sha256
 
     @contextmanager
-    def naming_damage(self) -> Iterator[None]:
+    def explain_damage(self) -> Iterator[None]:
         """Turn TensorFlow's error for a corrupt record, which names no file, into a `DamagedShard`."""
         try:
             yield

@@ -33,7 +33,7 @@ def train(task: Task, run: Run, task_settings: dict[str, Any]) -> Scores:
     with ExitStack() as stack:
         if run.devices.is_chief:
             stack.enter_context(locked(run.folders.root))
-        stack.enter_context(run.devices.naming_failures())
+        stack.enter_context(run.devices.explain_failures())
         loop = _Loop(task, run, task_settings)
         if loop.saver:
             stack.callback(loop.saver.close)

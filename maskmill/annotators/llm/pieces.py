@@ -31,7 +31,7 @@ def _cut(text: str, start: int, end: int, sentences: Sequence[int]) -> int:
 
 
 def cut_into_pieces(text: str, largest: int) -> Iterator[Range]:
-    """Yields ranges of at most `largest` bytes that cover all of a text but its blanks."""
+    """Yields ranges of at most `largest` bytes that cover all of a text but its whitespace."""
     sentences = sentence_starts(text) if size_of(text) > largest else []
     waiting = [(0, len(text))]
     while waiting:

@@ -27,7 +27,7 @@ _MOST_CHUNKS = 7
 _GAP = r"[ \u00a0\u2009\u202f()./‐‑‒–-]"
 _NUMBER = re.compile(rf"\d(?<!\d\d)(?=(?:{_GAP}{{0,3}}\d){{6}})\d*(?:{_GAP}{{1,3}}\d+)*")
 _OPENING = re.compile(r"(?:\(?[+＋] ?\(?|\()\Z")
-_CHUNK = re.compile(r"\(?[+＋]? ?\(?\d[^\s]*(?<=\d)")  # What lies between blanks.
+_CHUNK = re.compile(r"\(?[+＋]? ?\(?\d[^\s]*(?<=\d)")  # What lies between spaces.
 _EXTENSION = re.compile(r"(?i) ?(?:x|ext\.? ?)\d{1,6}\b")
 _NORTH_AMERICAN = re.compile(r"(?:(?:00)?1\W)?(?:\([2-9]\d\d\)\W?|[2-9]\d\d\W)\d{3}\W\d{4}")
 _WITH_TRUNK_PREFIX = re.compile(r"\(?0[1-9]\d{0,3}\W{1,3}\d{2,8}(?:\W\d{2,4}){0,3}")

@@ -50,7 +50,7 @@ class JsonItem(NamedTuple):
 
 
 def json_pieces(file: InputFile) -> Iterator[JsonItem | str | BadRow]:
-    """Yield each row, and as strings the brackets, commas and blanks between them."""
+    """Yield each row, and as strings the brackets, commas and whitespace between them."""
     cursor = _Cursor(file)
     in_array = False
     while cursor.remaining() or cursor.read_more():

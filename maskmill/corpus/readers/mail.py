@@ -30,7 +30,7 @@ _FROM_A_MAILER = re.compile(r"(?im)^(message-id|mime-version|received|content-tr
 
 def _decoded(part: Any, encoding: str) -> str:
     """Return a part's text. `encoding` is for one that declares no charset, or a wrong one."""
-    # The standard allows blanks after the encoding's name and after a soft break, but Python doesn't.
+    # The standard allows spaces after the encoding's name and after a soft break, but Python doesn't.
     if transfer_encoding := part.get("Content-Transfer-Encoding"):
         part.replace_header("Content-Transfer-Encoding", transfer_encoding.cte)
         if transfer_encoding.cte == "quoted-printable" and part.get_payload().isascii():

@@ -42,7 +42,7 @@ Redact = Callable[[Iterable[Record | BadRow]], Iterator[Any]]
 
 
 def literal(text: str) -> Record:
-    """Returns a record of punctuation or blanks, which is written as it is."""
+    """Returns a record of punctuation or whitespace, which is written as it is."""
     return Record([], lambda _: text, ())
 
 

@@ -14,7 +14,7 @@ ISOLATE = {"pack": True, "no_next_sentence": True, "isolate": True, "validation_
 
 
 @pytest.mark.parametrize("length", [5, 6, 64])
-def test_every_window_stands_whole_once_a_pass(build, data_command, length):
+def test_every_chunk_stands_whole_once_a_pass(build, data_command, length):
     texts = toy.documents(300, lengths=(1, 15)) + toy.documents(10, 1, (100, 200))
     folder = build(texts, sequence_length=length, passes=2, masking="word", **ISOLATE)
     rows, found = toy.rows(folder), Counter()
@@ -22,12 +22,12 @@ def test_every_window_stands_whole_once_a_pass(build, data_command, length):
         spelt = "".join({CLS: "<", SEP: ">", PAD: "_"}.get(id, chr(0x100 + id)) for id in row)
         assert re.fullmatch(r"(<[^<>_]+>)+_*", spelt)
         found.update(tuple(ord(c) - 0x100 for c in part) for part in re.findall(r"<([^>]+)>", spelt))
-    windows = [
+    chunks = [
         tuple(ids[at : at + length - 2])
         for ids in map(toy.ids_of, texts)
         for at in range(0, len(ids), length - 2)
     ]
-    assert found == Counter(windows * 2)
+    assert found == Counter(chunks * 2)
     assert (rows.original[rows.selected] > MASK).all() and not rows.segments.any() and rows.has_next.all()
 
     shown = json.loads(data_command("inspect", folder, "--json").out)

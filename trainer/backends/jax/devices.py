@@ -72,7 +72,7 @@ class JaxDevices(Devices):
         return bool((multihost_utils.process_allgather(np.int32(number)) == number).all())
 
     @contextmanager
-    def naming_failures(self) -> Iterator[None]:
+    def explain_failures(self) -> Iterator[None]:
         try:
             yield
         except (jax.errors.JaxRuntimeError, ValueError, MemoryError) as error:

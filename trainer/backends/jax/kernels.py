@@ -19,14 +19,14 @@ Fused = Callable[[Tensor, Tensor, Tensor, Layout, int | None], Tensor]
 
 
 def splash(
-    query: Tensor, key: Tensor, value: Tensor, layout: Layout, window: int | None, interpret: bool = False
+    query: Tensor, key: Tensor, value: Tensor, layout: Layout, radius: int | None, interpret: bool = False
 ) -> Tensor:
     from jax.experimental.pallas.ops.tpu import splash_attention as tpu
 
     _, length, heads, size = query.shape
     shape = (length, length)
     block = next(block for block in (512, 256, _TILE) if length % block == 0)
-    mask = tpu.FullMask(shape) if window is None else tpu.LocalMask(shape, (window, window), 0)
+    mask = tpu.FullMask(shape) if radius is None else tpu.LocalMask(shape, (radius, radius), 0)
     sizes = ("block_q", "block_kv", "block_kv_compute", "block_q_dkv", "block_kv_dkv", "block_kv_dkv_compute")
     with jax.ensure_compile_time_eval():  # The kernel caches tables made from the mask.
         kernel = tpu.make_splash_mha_single_device(
@@ -43,21 +43,21 @@ def cudnn(
     key: Tensor,
     value: Tensor,
     layout: Layout,
-    window: int | None,
+    radius: int | None,
     implementation: str = "cudnn",
 ) -> Tensor:
     attend = partial(jax.nn.dot_product_attention, query, key, value, implementation=implementation)
-    if window is None and not layout.is_packed:
+    if radius is None and not layout.is_packed:
         lengths = (layout.sequence_ids > 0).sum(1)
         return attend(query_seq_lengths=lengths, key_value_seq_lengths=lengths)
     # cuDNN's own window looks only backwards, so it gets a mask, one for all the heads.
     rows, length = layout.sequence_ids.shape
-    return attend(mask=jnp.broadcast_to(layout.visible(window), (rows, 1, length, length)))
+    return attend(mask=jnp.broadcast_to(layout.visible(radius), (rows, 1, length, length)))
 
 
 def as_kernel(fused: Fused) -> Kernel:
     def kernel(
-        query: Tensor, key: Tensor, value: Tensor, layout: Layout, window: int | None, *_: object
+        query: Tensor, key: Tensor, value: Tensor, layout: Layout, radius: int | None, *_: object
     ) -> Tensor:
         length = query.shape[1]
 
@@ -65,12 +65,12 @@ def as_kernel(fused: Fused) -> Kernel:
             return jnp.pad(rows, [(0, 0), (0, -length % _TILE), *[(0, 0)] * (rows.ndim - 2)])
 
         layout = Layout(padded(layout.sequence_ids), layout.is_packed, kernel)
-        return fused(padded(query), padded(key), padded(value), layout, window)[:, :length]
+        return fused(padded(query), padded(key), padded(value), layout, radius)[:, :length]
 
     return kernel
 
 
-def disagreement(kernel: Kernel, head_size: int, dtype: str, window: int | None, is_packed: bool) -> float:
+def disagreement(kernel: Kernel, head_size: int, dtype: str, radius: int | None, is_packed: bool) -> float:
     """How far a kernel's output and gradients are from the plain ones on a small batch, in relative norm."""
     inputs = jnp.asarray(np.random.default_rng(0).normal(size=(4, 2, 200, 2, head_size)), dtype)
     documents = np.array([[1] * 90 + [1 + is_packed] * 110, [1] * 70 + [0] * 130], np.int32)
@@ -79,7 +79,7 @@ def disagreement(kernel: Kernel, head_size: int, dtype: str, window: int | None,
     def results(attend: Kernel) -> np.ndarray:
         def output(*parts: Tensor) -> Tensor:
             layout = Layout(jnp.asarray(documents), is_packed, attend)
-            return jnp.where(is_token, attend(parts[0], parts[1], parts[2], layout, window, 0.0, None), 0)
+            return jnp.where(is_token, attend(parts[0], parts[1], parts[2], layout, radius, 0.0, None), 0)
 
         def with_gradients(inputs: Tensor) -> Tensor:
             values, backward = jax.vjp(output, *inputs[:3])

@@ -78,7 +78,7 @@ class TensorFlowDevices(Devices):
         return bool(tf.reduce_all(self._strategy.gather(values, axis=0) == number))
 
     @contextmanager
-    def naming_failures(self) -> Iterator[None]:
+    def explain_failures(self) -> Iterator[None]:
         try:
             yield
         except (tf.errors.UnavailableError, tf.errors.AbortedError) as error:

@@ -23,7 +23,7 @@ class PreNormBlock(Block):
         self.attention = Attention(
             config.num_attention_heads,
             config.attention_probs_dropout_prob,
-            config.window(number),
+            config.radius(number),
             config.theta(number),
         )
         self.attention_norm = config.norm() if number else None  # The embeddings end in one.
@@ -122,7 +122,7 @@ class ModernBertConfig(EncoderConfig, frozen=True, kw_only=True):
             return self.layer_types[number]
         return "sliding_attention" if number % self.global_attn_every_n_layers else "full_attention"
 
-    def window(self, number: int) -> int | None:
+    def radius(self, number: int) -> int | None:
         return self.local_attention // 2 if self._layer_type(number) == "sliding_attention" else None
 
     def theta(self, number: int) -> float:

@@ -16,7 +16,7 @@ from maskmill.words.tokenization import TokenizedText
 from trainer.backends.contract import Devices
 from trainer.models.folder import StoredModel
 from trainer.models.weights import snapshot
-from trainer.ner.curation.suspects import Opinion
+from trainer.ner.curation.suspects import ReviewPredictions
 from trainer.ner.data.examples import Examples
 from trainer.ner.data.seen_text import text_hash
 from trainer.ner.data.sources.annotated import AnnotatedSource, ShuffledExamples
@@ -81,7 +81,7 @@ def cross_validate(
     options: NerOptions,
     training: TrainingOptions,
     devices: Devices,
-) -> Opinion:
+) -> ReviewPredictions:
     plan, _ = plan_training(encoder, replace(options, fresh_head=True), training, None)
     training = plan.training_options(training)
     source = AnnotatedSource.of(data if HEADS[plan.head].finds_nested else data.flat())
@@ -103,7 +103,7 @@ def cross_validate(
     spans: list[Span] = []
     marginals = np.zeros((text.word_count, len(model.settings.labels)))
     with (
-        devices.naming_failures(),
+        devices.explain_failures(),
         progress_bar(total=folds * steps, unit="step", desc=f"{folds} folds") as bar,
         feeding(task, 0, devices, training.batch_size) as batches,
     ):
@@ -117,4 +117,4 @@ def cross_validate(
             decoded = model.predictor().decode(text)
             spans += decoded.spans[word_folds[decoded.spans.start] == fold].to_spans(model.settings.types)
             marginals[word_folds == fold] = decoded.marginals[word_folds == fold]
-    return Opinion(text, model.settings, sorted(spans, key=lambda span: span.start), marginals)
+    return ReviewPredictions(text, model.settings, sorted(spans, key=lambda span: span.start), marginals)

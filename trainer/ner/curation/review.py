@@ -27,7 +27,7 @@ from trainer.training.options import TrainingOptions
 
 if TYPE_CHECKING:
     from trainer.models.folder import StoredModel
-    from trainer.ner.curation.suspects import Opinion, Suspect
+    from trainer.ner.curation.suspects import ReviewPredictions, Suspect
 
 _SEEN_SHARE = 0.1  # A tagger that was trained on more of a file's sentences would only repeat its labels.
 
@@ -50,9 +50,9 @@ def _check_flags(options: NerOptions, hardware: HardwareOptions) -> None:
             raise InputError(f"A review writes no checkpoints. Leave out {flag(name)}.")
 
 
-def _opinion_of(model: str, data: AnnotatedFile, renaming: Renaming) -> "Opinion":
+def _predictions_of(model: str, data: AnnotatedFile, renaming: Renaming) -> "ReviewPredictions":
     """Returns what a tagger that never saw the file makes of it."""
-    from trainer.ner.curation.suspects import Opinion
+    from trainer.ner.curation.suspects import ReviewPredictions
 
     predictor = load_recognizer(model).predictor
     types = renaming.types(predictor.types)
@@ -65,7 +65,7 @@ def _opinion_of(model: str, data: AnnotatedFile, renaming: Renaming) -> "Opinion
     text = predictor.tokenize(data.documents)
     decoded = predictor.decode(text)
     spans = decoded.spans.to_spans(predictor.types)
-    return Opinion(text, predictor.settings, spans, decoded.marginals, renaming)
+    return ReviewPredictions(text, predictor.settings, spans, decoded.marginals, renaming)
 
 
 def _original_encoder(tagger: "StoredModel") -> "StoredModel":
@@ -86,7 +86,7 @@ def _original_encoder(tagger: "StoredModel") -> "StoredModel":
     return tagger
 
 
-def _find_opinion(
+def _find_predictions(
     model: str,
     data: AnnotatedFile,
     renaming: Renaming,
@@ -94,7 +94,7 @@ def _find_opinion(
     options: NerOptions,
     training: TrainingOptions,
     hardware: HardwareOptions,
-) -> "Opinion":
+) -> "ReviewPredictions":
     seen = SeenText.load(model)
     has_seen_file = seen is not None and seen.share_seen(data) > _SEEN_SHARE
     if is_export(model) and (has_seen_file or options.fresh_head):
@@ -114,7 +114,7 @@ def _find_opinion(
                 f"Whether {model} was trained on {data.path} can't be checked, as only a run's folder "
                 "records that. If it was, it will repeat the file's mistakes: give its run as --model."
             )
-        return _opinion_of(model, data, renaming)
+        return _predictions_of(model, data, renaming)
     encoder = _original_encoder(stored) if has_seen_file else stored
     return cross_validate(encoder, data, folds, options, training, devices)
 
@@ -158,12 +158,14 @@ def review_labels(data: Paths, model: Path, output: Path, **flags: Any) -> dict[
     check_task_file(output, [*as_paths(data), model])
     annotations, corrected = _read_corrected(as_paths(data), reading)
 
-    opinion = _find_opinion(model, annotations, reading.renaming, review.folds, options, training, hardware)
+    predicted = _find_predictions(
+        model, annotations, reading.renaming, review.folds, options, training, hardware
+    )
     from trainer.ner.curation.suspects import find_suspects
 
-    judged = annotations if opinion.settings.finds_nested else annotations.flat()
+    judged = annotations if predicted.settings.finds_nested else annotations.flat()
     warn_of_dropped(judged)
-    suspects = [each for each in find_suspects(judged.passages, opinion) if each.text not in corrected]
+    suspects = [each for each in find_suspects(judged.passages, predicted) if each.text not in corrected]
     suspects = suspects[: review.count]
     types = sorted(annotations.covers or annotations.types)
     write_tasks(output, [_task(each, annotations.path, types) for each in suspects], short_name(model))

@@ -16,7 +16,7 @@ from trainer.ner.data.supervision import from_annotations
 from trainer.ner.model.heads.tag_targets import tag_targets
 
 
-class Opinion(NamedTuple):
+class ReviewPredictions(NamedTuple):
     """What a tagger makes of a file, whose passages are those of `text`."""
 
     text: TokenizedText
@@ -52,27 +52,27 @@ class Suspect(NamedTuple):
 
 
 def _doubts(
-    passages: Sequence[Passage], opinion: Opinion, types: Sequence[str]
+    passages: Sequence[Passage], predicted: ReviewPredictions, types: Sequence[str]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Returns the doubt of each word's given tag, and the sentence bounds that cut no given span."""
-    text = opinion.text
+    text = predicted.text
     labelled_types = {span.type for passage in passages for span in passage.spans}
     is_unlabelled = np.array([type not in labelled_types for type in types], np.float32)
     supervision = from_annotations([passage.flat() for passage in passages], text, types, is_unlabelled)
     (allowed_tags,) = tag_targets(supervision).values()
-    marginals = as_iob2_marginals(opinion.marginals, opinion.renamed_labels(), types)
+    marginals = as_iob2_marginals(predicted.marginals, predicted.renamed_labels(), types)
     marginals = open_entities_with_begin(marginals, text.sentence_bounds)
     doubts = 1 - (marginals * allowed_tags).sum(1)
     return doubts, text.sentence_bounds[~supervision.continues_span()[text.sentence_bounds]]
 
 
-def find_suspects(passages: Sequence[Passage], opinion: Opinion) -> list[Suspect]:
+def find_suspects(passages: Sequence[Passage], predicted: ReviewPredictions) -> list[Suspect]:
     """Returns the sentences on which the tagger disagrees with the labels, the most doubtful first."""
-    text = opinion.text
+    text = predicted.text
     labelled_types = {span.type for passage in passages for span in passage.spans}
-    taggers_types = opinion.renaming.types(opinion.settings.types)
-    doubts, bounds = _doubts(passages, opinion, sorted(labelled_types.union(taggers_types)))
-    found = [span for span in opinion.renaming.spans(opinion.spans) if span.type in labelled_types]
+    taggers_types = predicted.renaming.types(predicted.settings.types)
+    doubts, bounds = _doubts(passages, predicted, sorted(labelled_types.union(taggers_types)))
+    found = [span for span in predicted.renaming.spans(predicted.spans) if span.type in labelled_types]
     found_bounds = np.searchsorted([span.start for span in found], bounds).tolist()
 
     suspects = []

@@ -12,23 +12,23 @@ import regex
 from maskmill.annotations.passage import Documents
 from maskmill.tagging.entity import Entity
 
-_BLANKS = regex.compile(r"[\s\p{Cf}\p{Cc}]+")
+_GAP = regex.compile(r"[\s\p{Cf}\p{Cc}]+")
 
 
 class _Squeezed:
-    """Some texts joined into one, without their blanks and invisible characters."""
+    """Some texts joined into one, without their whitespace and invisible characters."""
 
     def __init__(self, originals: Sequence[str]) -> None:
         self._originals = originals
-        self.parts = [_BLANKS.sub("", text) for text in originals]
+        self.parts = [_GAP.sub("", text) for text in originals]
         self.edges = list(accumulate(map(len, self.parts), initial=0))
         self.text = "".join(self.parts)
 
     def offsets(self, number: int) -> np.ndarray:
         """Returns the offset in one of the original texts of each character that is left of it."""
         is_left = np.ones(len(self._originals[number]), bool)
-        for blanks in _BLANKS.finditer(self._originals[number]):
-            is_left[blanks.start() : blanks.end()] = False
+        for gap in _GAP.finditer(self._originals[number]):
+            is_left[gap.start() : gap.end()] = False
         return np.flatnonzero(is_left)
 
 
@@ -65,7 +65,7 @@ class _Match(NamedTuple):
 
 class _Sized(NamedTuple):
     entity: Entity
-    length: int  # Without blanks.
+    length: int  # Without whitespace.
 
 
 def _find_in_source(source: _Squeezed, target: _Squeezed, documents: Documents) -> Iterator[_Match]:
@@ -122,7 +122,7 @@ def _moved(sized: _Sized, text: str, offsets: Sequence[int], first: int) -> Enti
 class Aligned(NamedTuple):
     entities: list[list[Entity]]  # For each passage.
     incomplete: list[int]  # The numbers of the passages of which the source lacks some text.
-    missing_share: float  # Of all their characters but blanks.
+    missing_share: float  # Of all their characters but whitespace.
 
 
 def align(texts: Sequence[str], entities: Sequence[Sequence[Entity]], documents: Documents) -> Aligned:

@@ -1,4 +1,4 @@
-"""Cutting documents into windows: the runs of tokens that each become one row."""
+"""Cutting documents into chunks: the runs of tokens that each become one row."""
 
 import hashlib
 from collections.abc import Sequence
@@ -15,8 +15,8 @@ _INDEX = np.dtype([("key", "<u8"), ("document", "<u8"), ("position", "<u4"), ("l
 
 
 @dataclass(frozen=True)
-class Windows:
-    """N windows, stored end to end with no padding."""
+class Chunks:
+    """N chunks, stored end to end with no padding."""
 
     tokens: np.ndarray  # (sum of lengths,)
     index: np.ndarray  # (N,) of: shuffle key, hash of the document, number within it, length
@@ -37,13 +37,13 @@ class Windows:
         return self._offsets[:-1]
 
     @staticmethod
-    def concatenate(parts: Sequence["Windows"]) -> "Windows":
-        return Windows(np.concatenate([p.tokens for p in parts]), np.concatenate([p.index for p in parts]))
+    def concatenate(parts: Sequence["Chunks"]) -> "Chunks":
+        return Chunks(np.concatenate([p.tokens for p in parts]), np.concatenate([p.index for p in parts]))
 
-    def __getitem__(self, chosen: np.ndarray | slice) -> "Windows":
-        """The windows that an array of indices, a mask or `start:stop` picks."""
+    def __getitem__(self, chosen: np.ndarray | slice) -> "Chunks":
+        """The chunks that an array of indices, a mask or `start:stop` picks."""
         if isinstance(chosen, slice):
-            return Windows(
+            return Chunks(
                 self.tokens[self._offsets[chosen.start] : self._offsets[chosen.stop]], self.index[chosen]
             )
         starts = self.starts[chosen]
@@ -54,14 +54,14 @@ class Windows:
         else:
             shifts = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
             tokens = self.tokens[np.arange(len(shifts)) + shifts]
-        return Windows(tokens, self.index[chosen])
+        return Chunks(tokens, self.index[chosen])
 
-    def keyed(self, seed: int, pass_number: int) -> "Windows":
+    def keyed(self, seed: int, pass_number: int) -> "Chunks":
         """With shuffle keys that follow from the content alone, not from where it was read."""
         salt = scramble(scramble(np.array([seed], np.uint64)) + np.uint64(pass_number + 1))
         index = self.index.copy()
         index["key"] = scramble(scramble(index["document"] ^ salt) + index["position"])
-        return Windows(self.tokens, index)
+        return Chunks(self.tokens, index)
 
 
 def within(lengths: np.ndarray, width: int) -> np.ndarray:
@@ -85,15 +85,15 @@ class _Runs:
 
 
 class Grid:
-    """Some windows as the rows of a zero-padded matrix. Short ones would make the whole of it far larger
+    """Some chunks as the rows of a zero-padded matrix. Short ones would make the whole of it far larger
     than their tokens, so only the rows that are asked for are made."""
 
-    def __init__(self, windows: Windows, width: int, order: np.ndarray | slice = slice(None)) -> None:
+    def __init__(self, chunks: Chunks, width: int, order: np.ndarray | slice = slice(None)) -> None:
         self.width = width
-        self.index = windows.index[order]
-        self.lengths = windows.lengths[order]
-        self._runs = _Runs(windows.tokens, width)
-        self._starts = windows.starts[order]
+        self.index = chunks.index[order]
+        self.lengths = chunks.lengths[order]
+        self._runs = _Runs(chunks.tokens, width)
+        self._starts = chunks.starts[order]
 
     def __getitem__(self, chosen: np.ndarray) -> np.ndarray:
         rows = self._runs[self._starts[chosen]]
@@ -103,13 +103,13 @@ class Grid:
         return rows
 
 
-def _window_lengths(lengths: np.ndarray, width: int, shortest: int) -> tuple[np.ndarray, np.ndarray]:
-    """The length of every window, and the number of windows in each text."""
+def _chunk_lengths(lengths: np.ndarray, width: int, shortest: int) -> tuple[np.ndarray, np.ndarray]:
+    """The length of every chunk, and the number of chunks in each text."""
     counts = ceil_div(lengths, width)
     sizes = np.full(counts.sum(), width)
     tails = np.cumsum(counts) - 1
     sizes[tails] = lengths - (counts - 1) * width
-    if width > shortest:  # A tail too short for a row borrows a token from the window before it.
+    if width > shortest:  # A tail too short for a row borrows a token from the chunk before it.
         needy = tails[(sizes[tails] < shortest) & (counts > 1)]
         sizes[needy - 1] -= 1
         sizes[needy] += 1
@@ -123,31 +123,31 @@ def document_hashes(tokens: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     return np.frombuffer(hashes, "<u8")
 
 
-def cut(tokens: np.ndarray, lengths: np.ndarray, width: int, shortest: int) -> Windows:
-    """Cut documents, stored end to end, into windows of up to `width` tokens. No token is left out."""
+def cut(tokens: np.ndarray, lengths: np.ndarray, width: int, shortest: int) -> Chunks:
+    """Cut documents, stored end to end, into chunks of up to `width` tokens. No token is left out."""
     lengths = lengths[lengths > 0]
-    sizes, counts = _window_lengths(lengths, width, shortest)
+    sizes, counts = _chunk_lengths(lengths, width, shortest)
     index = np.zeros(len(sizes), _INDEX)
     index["document"] = np.repeat(document_hashes(tokens, lengths), counts)
     index["position"] = np.arange(len(sizes)) - np.repeat(np.cumsum(counts) - counts, counts)
     index["length"] = sizes
-    return Windows(tokens, index)
+    return Chunks(tokens, index)
 
 
-def pack(windows: Windows, width: int, shortest: int) -> tuple[Windows, Windows]:
-    """Join the short windows into full ones.
+def pack(chunks: Chunks, width: int, shortest: int) -> tuple[Chunks, Chunks]:
+    """Join the short chunks into full ones.
 
-    Also returns the seams: windows of the same shape that are True where one text was joined to another.
+    Also returns the seams: chunks of the same shape that are True where one text was joined to another.
     """
-    is_short = windows.lengths < width
-    full = windows[~is_short]
-    short = windows[is_short]
-    seams = np.zeros(len(windows.tokens), bool)
+    is_short = chunks.lengths < width
+    full = chunks[~is_short]
+    short = chunks[is_short]
+    seams = np.zeros(len(chunks.tokens), bool)
     if len(short):
         seams[len(full.tokens) + short.starts] = True
-        sizes, _ = _window_lengths(np.array([len(short.tokens)]), width, shortest)
+        sizes, _ = _chunk_lengths(np.array([len(short.tokens)]), width, shortest)
         middles = np.cumsum(sizes) - 1 - sizes // 2
         index = short.index[np.searchsorted(short.starts, middles, "right") - 1]
         index["length"] = sizes
-        windows = Windows.concatenate([full, Windows(short.tokens, index)])
-    return windows, Windows(seams, windows.index)
+        chunks = Chunks.concatenate([full, Chunks(short.tokens, index)])
+    return chunks, Chunks(seams, chunks.index)
