@@ -1,13 +1,15 @@
 """Checking every input of `make` before any work, and measuring what the plan needs to know of each."""
 
+import glob
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from maskmill.annotations.annotated_file import AnnotatedFile
-from maskmill.annotations.gold import read_gold
+from maskmill.annotations.gold import read_gold, rows_by
 from maskmill.annotations.passage import Passage
 from maskmill.annotations.reading import read_annotations
 from maskmill.annotations.renaming import refuse_lookalikes
@@ -23,7 +25,7 @@ from maskmill.corpus.tally import Tally
 from maskmill.outputs.origin import key_of
 from maskmill.recipe.options import Settings
 from maskmill.terms.files import read_terms, split_type
-from maskmill.text.splitting import WORD
+from maskmill.text.splitting import UNSPACED, WORD
 
 _SAMPLE_CHARACTERS = 500_000  # Of each path of --text.
 
@@ -41,6 +43,16 @@ class Inputs:
     held_out: list[Passage]  # Those of --dev and --test.
     texts: list[RawText]  # The most like the labelled text first.
     checksums: dict[str, str]  # For each path as it was given, a string that changes with its content.
+    sample: list[str]  # Some text, to time the taggers on.
+    scored_types: list[str]  # Those that people labelled, if other sources have more.
+    own_files: list[str]  # Globs for the output, where --text would reach it.
+
+    def examples(self, dev: Sequence[Passage]) -> list[Passage]:
+        """Returns the gold rows for an LLM to see: all but the held-out ones and their corrections."""
+        held_out = {passage.text for passage in [*self.held_out, *dev]}
+        joined = "\n".join(held_out)
+        rows = (row for row in self.gold if row.text not in held_out)
+        return [row for row in rows if not (row.is_correction and row.text in joined)]
 
     @property
     def gold_words(self) -> int:
@@ -52,7 +64,9 @@ class Inputs:
 
 
 def _count_words(texts: Iterable[str]) -> Counter[str]:
-    return Counter(word for text in texts for word in WORD.findall(text.lower()))
+    """In a script with no spaces, each character is a word, as it takes as long to tag."""
+    spaced = (text if text.isascii() else UNSPACED.sub(r" \g<0> ", text) for text in texts)
+    return Counter(word for text in spaced for word in WORD.findall(text.lower()))
 
 
 def _likeness(one: Counter[str], other: Counter[str]) -> float:
@@ -85,8 +99,27 @@ def _checksum(path: str, output: str, exclude: Sequence[str] = ()) -> str:
     return key_of(sorted(storage.checksums(list(list_files([path], output, exclude).sizes)).values()))
 
 
-def _check_types(files: Sequence[AnnotatedFile], settings: Settings) -> None:
-    """Reads the term lists and the LLM's types too, and refuses two names for one type."""
+def _own_files(paths: Sequence[str], output: str) -> list[str]:
+    """Returns a glob for the output, as each path that reaches it spells it. A step skips only its own."""
+    inside = storage.real_path(output)
+    globs = []
+    for path in paths:
+        folder = storage.absolute(re.sub(r"[^/]*[*?].*", "", path) or ".").rstrip("/")
+        is_shallow_glob = re.fullmatch(r"[^*?]*[*?][^*/]*\.\w+", path)  # Such as *.txt.
+        if not is_shallow_glob and inside.startswith(f"{(real := storage.real_path(folder))}/"):
+            globs.append(glob.escape(folder + inside.removeprefix(real)))
+    return list(dict.fromkeys(globs))
+
+
+def _scored_types(files: Sequence[AnnotatedFile], all_types: set[str]) -> list[str]:
+    """Nobody looked for a type that only a list or a model has, so its entities are not false alarms."""
+    by_people = {type for file in files for type in file.covers or rows_by(file, people=True).types}
+    occurring = {type for file in files for type in file.types}
+    return sorted(by_people & occurring) if all_types - by_people else []
+
+
+def _check_types(files: Sequence[AnnotatedFile], settings: Settings) -> set[str]:
+    """Returns the types of all the sources, the lists and the LLM too. Refuses two names for one type."""
     options, reading, _, term_options = settings
     renaming = reading.renaming
     if any(renaming(new) != new for new in renaming.new_names.values() if new):
@@ -98,6 +131,7 @@ def _check_types(files: Sequence[AnnotatedFile], settings: Settings) -> None:
         checked_endpoint(options.endpoint)
         types[options.types] = read_instructions(options.types).renamed(renaming).types
     refuse_lookalikes(types, renaming)
+    return set().union(*types.values())
 
 
 def check_inputs(settings: Settings, output: str) -> Inputs:
@@ -105,7 +139,7 @@ def check_inputs(settings: Settings, output: str) -> Inputs:
     options = settings.make
     labels = [read_annotations(path, settings.annotations) for path in options.labels]
     held_out = [read_gold(path, settings.annotations) for path in (options.dev, options.test) if path]
-    _check_types([*labels, *held_out], settings)
+    types = _check_types([*labels, *held_out], settings)
     gold = [passage for file in labels for passage in file.passages if not passage.labelled_by]
     labelled = _count_words(passage.text for passage in gold)
     texts = [_survey(path, settings.corpus, output, labelled) for path in options.text]
@@ -121,4 +155,12 @@ def check_inputs(settings: Settings, output: str) -> Inputs:
         if path and (storage.exists(path) or storage.names_in(path)):
             checksums[path] = _checksum(path, output)
     texts.sort(key=lambda text: -text.likeness)
-    return Inputs(gold, [passage for file in held_out for passage in file.passages], texts, checksums)
+    return Inputs(
+        gold=gold,
+        held_out=[passage for file in held_out for passage in file.passages],
+        texts=texts,
+        checksums=checksums,
+        sample=texts[0].sample if texts else [passage.text for file in labels for passage in file.passages],
+        scored_types=[] if held_out and held_out[-1].covers else _scored_types([*labels, *held_out], types),
+        own_files=_own_files(options.text, output),
+    )

@@ -9,6 +9,7 @@ from maskmill.annotations.options import AnnotationOptions
 from maskmill.annotations.reading import read_annotations
 from maskmill.annotations.writing import as_json_lines
 from maskmill.base import storage
+from maskmill.base.errors import InputError
 from maskmill.base.imports import explain_missing_extra, require
 from maskmill.base.options import Path, from_keywords
 from maskmill.base.terminal import log
@@ -95,22 +96,17 @@ class _Making:
                 self._write_examples(examples)
             result = step.run()
             if any(step is tagger.export for tagger in self._plan.taggers.values()):
-                texts = (
-                    self._inputs.texts[0].sample
-                    if self._inputs.texts
-                    else [each.text for each in self._inputs.gold]
-                )
-                result["words_per_second"] = _words_per_second(step.output, texts)
+                result["words_per_second"] = _words_per_second(step.output, self._inputs.sample)
             self._record.note(step, result, self._output)
+        if step.name == "baseline" and "f1" not in result:
+            raise InputError("No file of --labels can spare a dev set. Give --dev, or add documents.")
         self.results[step.name] = result
 
     def _write_examples(self, path: str) -> None:
         """Writes the gold labels for the LLM to see, without the dev and test text."""
-        held_out = list(self._inputs.held_out)
-        if dev := self._plan.held_out_file:
-            held_out += read_annotations(dev, AnnotationOptions()).passages
-        texts = {passage.text for passage in held_out}
-        storage.write_bytes(path, as_json_lines(each for each in self._inputs.gold if each.text not in texts))
+        held_out = self._plan.held_out_file
+        dev = read_annotations(held_out, AnnotationOptions()).passages if held_out else []
+        storage.write_bytes(path, as_json_lines(self._inputs.examples(dev)))
 
     def scores_of(self, name: str) -> dict[str, Any]:
         score = self._plan.taggers[name].score

@@ -1,7 +1,7 @@
 """The plan of `make`: which commands pay, for these inputs and this budget. docs/make.md has the evidence."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
 from maskmill.annotations.writing import HELD_OUT
@@ -54,7 +54,8 @@ class Plan:
         self._output = output
         self._keys = dict(inputs.checksums)  # By path: those of the inputs, and of the steps' outputs.
         self._reading = _changed(settings.annotations)
-        self._corpus = _changed(settings.corpus)
+        exclude = (*settings.corpus.exclude, *inputs.own_files)
+        self._corpus = _changed(replace(settings.corpus, exclude=exclude))
         self._terms = {"terms": options.terms, **_changed(settings.terms)}
         self.steps: list[Step] = []
         self.taggers: dict[str, Tagger] = {}
@@ -135,7 +136,13 @@ class Plan:
         if data := options.test or self.dev:
             reading = self._reading if options.test or options.dev else {}
             page = f"{name}-{export.key[:8]}.html"
-            scoring = {"model": export.output, "train": run.output, "data": data, "output": page}
+            scoring: dict[str, Any] = {
+                "model": export.output,
+                "train": run.output,
+                "data": data,
+                "output": page,
+            }
+            scoring["types"] = self._inputs.scored_types
             score = self._step(f"{name}-score", "to score it", 3, "train ner-eval", **scoring | reading)
         self.taggers[name] = Tagger(run, export, score)
         self.steps += filter(None, self.taggers[name])
@@ -240,7 +247,7 @@ class Plan:
             **self._terms | self._corpus,
             input=[text.path for text in texts],
             model=teacher,
-            tokenizer=storage.join(encoder, "model") if encoder != options.model else encoder,
+            tokenizer=encoder,
             max_words=most_words if words > most_words else None,
             decontaminate=options.test,
             rename=self._reading.get("rename"),

@@ -116,7 +116,7 @@ def find_tokenizer(read: ReadFile, name: str) -> Tokenizer | None:
 
 
 def load_tokenizer(source: str) -> Tokenizer:
-    """Load a tokenizer from a hub name, a folder, a tokenizer.json or a vocab.txt."""
+    """Load a tokenizer from a hub name, a folder, a run's folder, a tokenizer.json or a vocab.txt."""
     names_file = source.endswith((".json", ".txt"))
     if os.path.isfile(source) or (names_file and storage.exists(source)):
         content = storage.read_bytes(source)
@@ -128,6 +128,8 @@ def load_tokenizer(source: str) -> Tokenizer:
     else:
         folder = Folder(source) if names_file else open_folder(source, "tokenizer")
         tokenizer = find_tokenizer(folder.read, source)
+        if tokenizer is None and storage.exists(in_run := storage.join(source, "model", "tokenizer.json")):
+            return load_tokenizer(in_run)
     if tokenizer is None:
         raise InputError(
             f"Found no tokenizer at {source}. Give a tokenizer.json, a vocab.txt, a folder with one of them, "

@@ -1,13 +1,19 @@
 """What `make` plans for each kind of input, and what it refuses before any work."""
 
+import json
 import shlex
 
 import pytest
 
 import maskmill
+from maskmill.base.options import from_keywords
 from maskmill.cli import main
+from maskmill.corpus.listing import list_files
+from maskmill.recipe.inputs import check_inputs
 from maskmill.recipe.making import choose
+from maskmill.recipe.options import SETTINGS, Settings
 from maskmill.recipe.page import result_page
+from maskmill.recipe.steps import Step
 from pipeline.cli import main as data_main
 from tests import toy
 from tests.trainer.ner.tagged_files import write_tagged
@@ -105,6 +111,63 @@ def test_what_is_missing_is_said_before_any_work(tmp_path, flags, message):
     with pytest.raises(maskmill.InputError, match=message):
         maskmill.make("out", **flags)
     assert not (tmp_path / "out").exists()
+
+
+def checked(output="out", **flags):
+    return check_inputs(Settings(*from_keywords(flags, *SETTINGS)), output)
+
+
+def write_rows(path, texts, **fields):
+    path.write_text(
+        "\n".join(json.dumps({"text": text, "label": [[0, 2, "PER"]], **fields}) for text in texts)
+    )
+    return path.name
+
+
+@pytest.mark.parametrize("text", ["my [notes]", "link", "link/**/*.txt", "link/*"])
+def test_no_step_reads_the_output_as_raw_text(tmp_path, text):
+    notes = tmp_path / "my [notes]"
+    notes.mkdir()
+    (tmp_path / "link").symlink_to(notes)
+    (tmp_path / "near.txt").rename(notes / "near.txt")
+    steps = maskmill.make(notes / "out", dry_run=True, terms="terms.tsv", text=text)["steps"]
+    (notes / "out").mkdir()
+    (notes / "out/vocab.txt").write_text("w0")
+    label = shlex.split(steps[0]["command"])
+    (found,) = list_files([text], exclude=[label[label.index("--exclude") + 1]]).sizes
+    assert found.endswith("near.txt")
+
+
+@pytest.mark.parametrize("text", ["near.txt", "*.txt"])
+def test_text_that_cannot_reach_the_output_excludes_nothing(text):
+    assert checked(labels="labels", text=text).own_files == []
+
+
+def test_a_type_that_only_a_list_has_is_not_scored(tmp_path):
+    (tmp_path / "drugs.txt").write_text("w3\nw4\n")
+    steps = maskmill.make("out", dry_run=True, labels="labels", terms="Drug=drugs.txt")["steps"]
+    assert all("--types LOC PER " in step["command"] for step in steps if step["name"].endswith("-score"))
+    assert checked(labels="labels", terms="terms.tsv").scored_types == []
+
+
+def test_each_chinese_character_counts_as_a_word(tmp_path):
+    assert checked(labels=write_rows(tmp_path / "zh", ["王明今天去了北京"] * 3)).gold_words == 24
+
+
+def test_model_labelled_rows_alone_give_text_to_time_the_tagger_on(tmp_path):
+    assert checked(labels=write_rows(tmp_path / "llm", ["w0 w3"], labelled_by="llm")).sample == ["w0 w3"]
+
+
+def test_the_llm_sees_no_correction_of_a_dev_sentence(tmp_path):
+    dev = write_rows(tmp_path / "dev", ["Al left early. Bo came late."])
+    review = write_rows(tmp_path / "review", ["Bo came late.", "Cy sang well."], corrects="dev")
+    assert [row.text for row in checked(labels=review, dev=dev).examples([])] == ["Cy sang well."]
+
+
+def test_labels_that_spare_no_dev_set_are_refused_with_the_cure(monkeypatch):
+    monkeypatch.setattr(Step, "run", lambda step: {"dropped": {}})
+    with pytest.raises(maskmill.InputError, match="Give --dev"):
+        maskmill.make("out", labels="labels")
 
 
 def test_a_folder_with_other_files_is_refused(capfd):

@@ -151,3 +151,10 @@ def test_mmberts_special_tokens_are_those_that_frame_its_texts(tmp_path):
     for source in (tmp_path, tmp_path / "tokenizer.json"):
         special = load_tokenizer(str(source)).special
         assert (special.cls, special.sep, special.pad, special.mask) == (2, 1, 0, 4)
+
+
+def test_a_runs_folder_has_the_tokenizer_of_its_model(vocab, tmp_path):
+    tokenizer = load_tokenizer(str(vocab))
+    (tmp_path / "model").mkdir()
+    (tmp_path / "model/tokenizer.json").write_bytes(tokenizer_files(tokenizer, 16, False)["tokenizer.json"])
+    assert load_tokenizer(str(tmp_path)).pieces == tokenizer.pieces
