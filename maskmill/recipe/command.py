@@ -19,8 +19,9 @@ def _lines(result: dict[str, Any]) -> list[str]:
     if "taggers" not in result:
         return [step["command"] for step in result["steps"]]
     rows = [COLUMNS, *(table_row(name, tagger) for name, tagger in result["taggers"].items())]
+    table = [name.ljust(12) + "".join(cell.rjust(16) for cell in cells) for name, *cells in rows]
     return [
-        *(f"{name:<12}" + "".join(f"{cell:>16}" for cell in cells) for name, *cells in rows),
+        *table,
         f"Saved {result['export']}, from {result['chosen']}. {result['page']} has its mistakes.",
         *(f"- {advice}" for advice in result["next"]),
         "Next:",

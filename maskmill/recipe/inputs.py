@@ -96,7 +96,8 @@ def _survey(path: str, options: CorpusOptions, output: str, labelled: Counter[st
 
 
 def _checksum(path: str, output: str, exclude: Sequence[str] = ()) -> str:
-    return key_of(sorted(storage.checksums(list(list_files([path], output, exclude).sizes)).values()))
+    files = list(list_files([path], output, exclude).sizes)
+    return key_of(sorted(storage.checksums(files).values()))
 
 
 def _own_files(paths: Sequence[str], output: str) -> list[str]:
@@ -145,14 +146,13 @@ def check_inputs(settings: Settings, output: str) -> Inputs:
     texts = [_survey(path, settings.corpus, output, labelled) for path in options.text]
 
     checksums = {path: _checksum(path, output, settings.corpus.exclude) for path in options.text}
-    checksums |= {
-        file.path: key_of(ascii(file.documents), sorted(file.covers or ())) for file in [*labels, *held_out]
-    }
-    checksums |= {
-        each: key_of(split_type(each), _checksum(split_type(each)[1], output)) for each in options.terms
-    }
-    for path in (options.types, options.model, options.teacher):
-        if path and (storage.exists(path) or storage.names_in(path)):
+    for file in [*labels, *held_out]:
+        checksums[file.path] = key_of(ascii(file.documents), sorted(file.covers or ()))
+    for term_list in options.terms:
+        type, path = split_type(term_list)
+        checksums[term_list] = key_of((type, path), _checksum(path, output))
+    for path in filter(None, (options.types, options.model, options.teacher)):
+        if storage.exists(path) or storage.names_in(path):
             checksums[path] = _checksum(path, output)
     texts.sort(key=lambda text: -text.likeness)
     return Inputs(

@@ -28,7 +28,8 @@ def measure_speed() -> float:
         began = time.perf_counter()
         np.matmul(matrix, matrix)
         seconds.append(time.perf_counter() - began)
-    return min(_MOST_SPEED, round(2 * _SIZE**3 / min(seconds) / 1e9 / _REFERENCE_GFLOPS, 2) or 0.01)
+    gflops = 2 * _SIZE**3 / min(seconds) / 1e9
+    return min(_MOST_SPEED, round(gflops / _REFERENCE_GFLOPS, 2) or 0.01)
 
 
 @dataclass(frozen=True)

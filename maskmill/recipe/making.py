@@ -37,9 +37,8 @@ Results = dict[str, dict[str, Any]]
 
 def _describe(steps: Sequence[Step], record: Record, minutes: float) -> str:
     to_run = [step for step in steps if record.result_of(step) is None]
-    lines = [
-        f"The plan takes about {sum(step.seconds for step in to_run) / 60:.0f} of the {minutes:g} minutes:"
-    ]
+    needed = sum(step.seconds for step in to_run) / 60
+    lines = [f"The plan takes about {needed:.0f} of the {minutes:g} minutes:"]
     for step in steps:
         cost = f"{step.seconds / 60:4.1f} min" if step in to_run else "    done"
         lines.append(f"  {step.name:<19}{cost}  {step.why}")

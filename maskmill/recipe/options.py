@@ -41,9 +41,8 @@ class MakeOptions(Options):
                 "Nothing says what to find. Give --labels, or --terms, or an LLM by --endpoint and --llm."
             )
         if not self.text and (self.llm or not self.labels):
-            raise InputError(
-                f"{'The LLM' if self.llm else 'A term list'} needs raw text to label. Give --text."
-            )
+            labeller = "The LLM" if self.llm else "A term list"
+            raise InputError(f"{labeller} needs raw text to label. Give --text.")
 
 
 class Settings(NamedTuple):

@@ -29,28 +29,29 @@ def _row(cells: Sequence[str], tag: str = "td", kind: str = "") -> str:
     return f'<tr class="{kind}">' + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
 
 
+def _list_item(step: Mapping[str, Any]) -> str:
+    return f"<li>{escape(step['why'])}<pre>{escape(step['command'])}</pre></li>"
+
+
 def result_page(result: Mapping[str, Any], mistakes: str | None) -> str:
     """Returns the page for what `make` returns. `mistakes` is the chosen tagger's page from `ner-eval`."""
     rows = [
-        _row(table_row(name, tagger), kind="chosen" * (name == result["chosen"]))
+        _row(table_row(name, tagger), kind="chosen" if name == result["chosen"] else "")
         for name, tagger in result["taggers"].items()
     ]
     scored = f"F1 is on {result['scored_on']}." if result["scored_on"] else "There is no gold to score it on."
-    steps = (
-        f"<li>{escape(step['why'])}<pre>{escape(step['command'])}</pre></li>" for step in result["steps"]
-    )
+    advice = [f"<li>{escape(sentence)}</li>" for sentence in result["next"]]
+    steps = [_list_item(step) for step in result["steps"]]
     parts = [
         '<!doctype html><html lang="en"><meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         f"<title>Your tagger</title><style>{_STYLE}</style><h1>Your tagger</h1>",
         f"<p>{escape(result['export'])} holds <b>{escape(result['chosen'])}</b>. {escape(scored)}</p>",
         f"<table>{_row(COLUMNS, 'th')}{''.join(rows)}</table>",
-        "<h2>What would help most</h2><ol>"
-        + "".join(f"<li>{escape(each)}</li>" for each in result["next"])
-        + "</ol>",
-        f'<h2>Its mistakes</h2><iframe title="Mistakes" sandbox srcdoc="{escape(mistakes)}"></iframe>'
-        if mistakes
-        else "",
-        f"<h2>How it was made</h2><ol>{''.join(steps)}</ol></html>",
+        f"<h2>What would help most</h2><ol>{''.join(advice)}</ol>",
     ]
+    if mistakes:
+        frame = f'<iframe title="Mistakes" sandbox srcdoc="{escape(mistakes)}"></iframe>'
+        parts.append(f"<h2>Its mistakes</h2>{frame}")
+    parts.append(f"<h2>How it was made</h2><ol>{''.join(steps)}</ol></html>")
     return "\n".join(parts)

@@ -54,15 +54,15 @@ class Step:
             try:
                 for line in process.stderr:
                     sys.stderr.write(line)
-                    error = line.removeprefix("error: ").strip() if line.startswith("error: ") else error
+                    if line.startswith("error: "):
+                        error = line.removeprefix("error: ").strip()
             except KeyboardInterrupt:
                 process.terminate()
                 process.communicate()  # It saves its work first.
                 raise
             if status := process.wait():
-                raise (InputError if status == 2 else RunError)(
-                    f"The step {self.name} failed. {error}".strip()
-                )
+                kind = InputError if status == 2 else RunError
+                raise kind(f"The step {self.name} failed. {error}".strip())
             printed.seek(0)
             return json.load(printed)
 
@@ -105,6 +105,5 @@ class Record:
         self.finished.pop(name, None)
         if result is not None:
             self.finished[name] = _Finished(step.key, result)
-        storage.write_bytes(
-            storage.join(folder, RECORD), dump_json({"format_version": FORMAT_VERSION} | asdict(self))
-        )
+        content = dump_json({"format_version": FORMAT_VERSION} | asdict(self))
+        storage.write_bytes(storage.join(folder, RECORD), content)
