@@ -60,7 +60,8 @@ class Mixture:
         self.block_size = sum(self.counts)
         self.longest_window = max(stream.longest_window for stream in streams)
         self.most_words = max(stream.most_words for stream in streams)
-        self.document_counts = np.sum([stream.document_counts for stream in streams], axis=0)
+        # Not the sum, as several sources may have the same document.
+        self.document_counts = np.max([stream.document_counts for stream in streams], axis=0)
         self.seen = reduce(or_, (stream.seen for stream in streams))
 
     def blocks(self, first_block: int) -> Iterator[Examples]:
