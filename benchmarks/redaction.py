@@ -118,7 +118,7 @@ def speed(args: argparse.Namespace) -> None:
 
 def memory(args: argparse.Namespace) -> None:
     """A compressed file can't be split, so one task reads all of it."""
-    rows = "".join(json.dumps({"text": text}) + "\n" for text in _articles(args)[::20]).encode()
+    rows = "".join(json.dumps({"text": text}) + "\n" for text in _articles(args)[::40]).encode()
     for copies in (1, 10):
         corpus = args.work / "articles.jsonl.gz"
         corpus.write_bytes(gzip.compress(rows * copies, 1))

@@ -78,6 +78,15 @@ def test_leaks_are_shown_and_a_pattern_stops_them(labelled, tmp_path):
     assert scores["types"]["<ID>"]["f1"] == 1
 
 
+def test_the_scores_are_for_the_threshold_that_recall_finds(labelled):
+    path, _ = labelled
+    found = trainer.evaluate_tagger(path, EXPORT, recall=0.3)["redaction"]
+    assert found.pop("reaches_recall")
+    assert (
+        found == trainer.evaluate_tagger(path, EXPORT, min_probability=found["min_probability"])["redaction"]
+    )
+
+
 def test_another_systems_spans_are_its_masks(labelled):
     path, _ = labelled
     scores = trainer.evaluate_tagger(path, predicted=path, redaction=True)["redaction"]
