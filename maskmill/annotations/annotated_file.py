@@ -2,7 +2,7 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
@@ -41,6 +41,11 @@ class AnnotatedFile:
     def model_labelled(self) -> list[Passage]:
         """The passages whose spans a model wrote, and no person has accepted."""
         return [passage for passage in self.passages if passage.labelled_by]
+
+    def with_passages(self, edit: Callable[[Passage], Iterable[Passage]]) -> "AnnotatedFile":
+        """Returns the file with what `edit` yields in each passage's place, and with no empty document."""
+        documents = [list(chain.from_iterable(map(edit, document))) for document in self.documents]
+        return replace(self, documents=[document for document in documents if document])
 
     def renamed(self, renaming: Renaming) -> "AnnotatedFile":
         """Returns the file with its types renamed. The text of a dropped type's span is no entity."""

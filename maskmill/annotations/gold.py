@@ -1,6 +1,5 @@
 """Reading a dev or test set, in which no row that a model wrote may pass for gold."""
 
-from dataclasses import replace
 from shlex import quote
 
 from maskmill.annotations.annotated_file import AnnotatedFile
@@ -12,8 +11,7 @@ from maskmill.base.terminal import log
 
 def rows_by(data: AnnotatedFile, people: bool) -> AnnotatedFile:
     """Returns the file with only the rows that people labelled or accepted, or with only the others."""
-    documents = [[row for row in document if bool(row.labelled_by) != people] for document in data.documents]
-    return replace(data, documents=list(filter(None, documents)))
+    return data.with_passages(lambda row: [row] if bool(row.labelled_by) != people else [])
 
 
 def read_gold(path: str, options: AnnotationOptions) -> AnnotatedFile:

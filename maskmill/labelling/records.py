@@ -106,11 +106,19 @@ def decode_records(records: Sequence[bytes], manifest: LabelledManifest) -> Labe
     return LabelledText(text, probabilities, term_matches)
 
 
-def decode_sentences(records: Sequence[bytes]) -> tuple[list[str], list[bytes], np.ndarray, np.ndarray]:
-    """Return each record's text and document id, all their token ids, and each one's number of tokens."""
+class StoredSentences(NamedTuple):
+    texts: list[str]
+    document_ids: list[bytes]
+    token_ids: np.ndarray  # Of all the sentences, end to end.
+    lengths: np.ndarray  # In tokens.
+
+
+def decode_sentences(records: Sequence[bytes]) -> StoredSentences:
+    """Return each record's text, document and tokens, without its labels."""
     packed = protobuf.parse_examples(records)
     token_ids, bounds = protobuf.decode_varints(packed[b"token_ids"])
-    return [text.decode() for text in packed[b"text"]], packed[b"document"], token_ids, np.diff(bounds)
+    texts = [text.decode() for text in packed[b"text"]]
+    return StoredSentences(texts, packed[b"document"], token_ids, np.diff(bounds))
 
 
 def decode_passages(records: Sequence[bytes], manifest: LabelledManifest) -> list[Passage]:

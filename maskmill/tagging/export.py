@@ -35,7 +35,8 @@ WORD_GRAPH = "words.onnx"  # Only for a CNN: its first half.
 WEIGHTS = "model.onnx.data"  # Only for a graph over 2 GB.
 TOKENIZER = "tokenizer.json"
 TERMS = "terms.json"  # Only for a tagger with a term list. A model's folder has it too.
-_DIGEST = "training_digest.json"  # Hashes of training text in format 2, which its owner may have deleted.
+# Hashes of training text, in models of formats 2 and 3 and in their exports. The owner may have deleted it.
+RELEASED_DIGEST = "training_digest.json"
 _SETTINGS_OF_FORMAT_2 = """labels max_length units context pooling head longest_span features
     non_final_words abbreviations calibration"""
 _OWN_CHECKSUM = "checksum"  # The key under which export.json has the CRC-32 of its other keys.
@@ -64,7 +65,7 @@ class ExportIndex(msgspec.Struct):
     @property
     def files(self) -> list[str]:
         """The names of the files that running it needs, beside export.json."""
-        return [name for name in self.checksums if name != _DIGEST]
+        return [name for name in self.checksums if name != RELEASED_DIGEST]
 
     def __post_init__(self) -> None:
         needed = [GRAPH, TOKENIZER]

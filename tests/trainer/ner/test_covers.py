@@ -11,7 +11,7 @@ from maskmill.annotations.gold import read_gold
 from maskmill.annotations.options import AnnotationOptions
 from maskmill.annotations.provenance import model_mark
 from maskmill.annotations.tags import Span
-from trainer.ner.data.training_data import read_training_data
+from trainer.ner.data.reading import read_training_data
 from trainer.ner.training.student import _label_sets
 
 BOTH = [("Ines flew to Oslo", [[0, 4, "PER"], [13, 17, "LOC"]])] * 3

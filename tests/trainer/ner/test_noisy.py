@@ -11,8 +11,8 @@ from maskmill.annotations.options import AnnotationOptions
 from maskmill.annotations.reading import read_annotations
 from tests.trainer.ner.tagged_files import write_tagged
 from trainer.models.folder import read_model
+from trainer.ner.data.reading import read_training_data
 from trainer.ner.data.rehearsal import Rehearsal
-from trainer.ner.data.training_data import read_training_data
 from trainer.ner.noisy.correcting import correct_noisy_sources
 
 QUICK = {"learning_rate": 0.01, "batch_size": 16, "dropout": 0, "token_dropout": 0, "epochs": 4}

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import regex
@@ -25,11 +24,12 @@ def _patched(passage: Passage, start: int, correction: _Correction) -> Passage:
     """Returns the passage with the correction's spans for the sentence at this offset."""
     sentence, types = correction
     end = start + len(sentence.text)
-    kept = [
-        span
-        for span in passage.spans
-        if span.end <= start or span.start >= end or (types is not None and span.type not in types)
-    ]
+
+    def stays(span: Span) -> bool:
+        was_not_shown = types is not None and span.type not in types
+        return span.end <= start or span.start >= end or was_not_shown
+
+    kept = list(filter(stays, passage.spans))
     added = [Span(type, start + first, start + last) for type, first, last in sentence.spans]
     spans = sorted(dict.fromkeys(kept + added), key=lambda span: (span.start, -span.end))
     unknown = [*outside_spans(passage.unknown, [Span("", start, end)])]
@@ -53,7 +53,8 @@ class Corrections:
 
     def _find(self, text: str) -> Iterator[tuple[int, str]]:
         """Yields each corrected sentence that stands in a text as a sentence, after its offset."""
-        bounds = {0, len(text), *sentence_starts(text), *(line.end() for line in regex.finditer("\n", text))}
+        line_starts = (line_end.end() for line_end in regex.finditer("\n", text))
+        bounds = {0, len(text), *sentence_starts(text), *line_starts}
         starts = {space.end() for bound in bounds if (space := _SPACE.match(text, bound))}
         for start in sorted(starts):
             for length in range(1, min(_KEY_LENGTH, len(text) - start) + 1):
@@ -64,7 +65,9 @@ class Corrections:
 
     def originals_in(self, data: AnnotatedFile) -> set[str]:
         """Returns the corrected sentences whose originals are in a file."""
-        originals = (passage for passage in data.passages if self._by_text and not passage.is_correction)
+        if not self._by_text:
+            return set()
+        originals = (passage for passage in data.passages if not passage.is_correction)
         return {sentence for passage in originals for _, sentence in self._find(passage.text)}
 
     def apply(self, data: AnnotatedFile, placed: Collection[str] = ()) -> AnnotatedFile:
@@ -83,5 +86,4 @@ class Corrections:
             elif passage.text not in placed and self._by_text[passage.text].sentence is passage:
                 yield passage
 
-        documents = [[new for old in document for new in corrected(old)] for document in data.documents]
-        return replace(data, documents=list(filter(None, documents)))
+        return data.with_passages(corrected)

@@ -2,13 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
-from dataclasses import replace
 from itertools import chain
 
 from maskmill.annotations.annotated_file import AnnotatedFile
 from maskmill.annotations.passage import Documents, Passage
 from maskmill.annotations.tags import Span
-from trainer.ner.data.seen_text import hashed_sentences, sentence_hashes
+from trainer.ner.data.seen_text import hashed_sentences, sentence_hashes, text_hash
 
 _BOILERPLATE_DOCUMENTS = 3  # A sentence that so many documents have, such as a line of a form, is no leak.
 
@@ -18,6 +17,10 @@ Sentences = frozenset[int]
 
 def sentences_of(passages: Iterable[Passage]) -> Sentences:
     return frozenset(chain.from_iterable(sentence_hashes(passage.text) for passage in passages))
+
+
+def document_hash(document: Iterable[Passage]) -> int:
+    return text_hash("".join(passage.text for passage in document))
 
 
 def documents_of(data: AnnotatedFile) -> Documents:
@@ -57,12 +60,12 @@ class SentenceIndex:
 def _part(passage: Passage, start: int, end: int) -> Passage:
     """Returns a stretch of a passage. What it has of a span that reaches beyond it is unknown."""
     inside = [span for span in passage.spans if start <= span.start and span.end <= end]
-    cut = [*passage.unknown, *((span.start, span.end) for span in set(passage.spans) - set(inside))]
-    unknown = sorted((max(first, start) - start, min(last, end) - start) for first, last in cut)
+    crossing = [(span.start, span.end) for span in set(passage.spans) - set(inside)]
+    clipped = [(max(first, start), min(last, end)) for first, last in [*passage.unknown, *crossing]]
     return passage._replace(
         text=passage.text[start:end],
         spans=[Span(type, first - start, last - start) for type, first, last in inside],
-        unknown=[(first, last) for first, last in unknown if first < last],
+        unknown=sorted((first - start, last - start) for first, last in clipped if first < last),
         concepts={},
     )
 
@@ -74,14 +77,12 @@ def _other_parts(passage: Passage, unwanted: Container[int]) -> Iterator[Passage
     if not cuts:
         yield passage
     elif len(cuts) < len(sentences) and not passage.words:
-        edges = [0, *chain.from_iterable(cuts), len(passage.text)]
-        for start, end in zip(edges[::2], edges[1::2], strict=True):
+        starts = [0, *(end for _, end in cuts)]
+        ends = [*(start for start, _ in cuts), len(passage.text)]
+        for start, end in zip(starts, ends, strict=True):
             if passage.text[start:end].strip():
                 yield _part(passage, start, end)
 
 
 def without_sentences(data: AnnotatedFile, unwanted: Container[int]) -> AnnotatedFile:
-    documents = [
-        [part for each in document for part in _other_parts(each, unwanted)] for document in data.documents
-    ]
-    return replace(data, documents=list(filter(None, documents)))
+    return data.with_passages(lambda passage: _other_parts(passage, unwanted))

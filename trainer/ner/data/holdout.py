@@ -8,8 +8,7 @@ from maskmill.annotations.annotated_file import AnnotatedFile
 from maskmill.annotations.passage import Passage
 from maskmill.base.arithmetic import ceil_div
 from maskmill.base.terminal import log
-from trainer.ner.data.dev_text import SentenceIndex, Sentences, sentences_of
-from trainer.ner.data.seen_text import text_hash
+from trainer.ner.data.dev_text import SentenceIndex, Sentences, document_hash, sentences_of
 
 _DEV_SHARE = 0.1  # Of the entities.
 _RUNS = 50  # A file that marks no documents is cut into this many runs of sentences.
@@ -30,7 +29,7 @@ def hold_out(
         size = ceil_div(len(data.passages), _RUNS)
         documents = [data.passages[start : start + size] for start in range(0, len(data.passages), size)]
         noun = "runs of sentences"
-    hashes = [text_hash("".join(passage.text for passage in document)) for document in documents]
+    hashes = [document_hash(document) for document in documents]
     types_by_hash: dict[int, Counter[str]] = {key: Counter() for key in sorted(hashes)}
     must_stay = set()
     for key, document in zip(hashes, documents, strict=True):

@@ -21,18 +21,13 @@ _FEWER_TYPES_FACTOR = 0.25
 
 def _weights(sources: Sequence[Source], streams: Sequence[ExampleStream]) -> list[float]:
     """Returns the square root of each source's size, or less for a large file that lacks some types."""
-    sizes = [stream.size for stream in streams]
-    gold = [
-        (each.provenance.types, size)
-        for each, size in zip(sources, sizes, strict=True)
-        if each.provenance.is_gold
-    ]
+    sized = [(source, stream.size) for source, stream in zip(sources, streams, strict=True)]
+    gold = [(source.provenance.types, size) for source, size in sized if source.provenance.is_gold]
     weights = []
-    for source, size in zip(sources, sizes, strict=True):
-        crowds_out_types = source.provenance.by_people and any(
-            source.provenance.types < types and size > gold_size for types, gold_size in gold
-        )
-        weights.append(source.weight or size**0.5 * (_FEWER_TYPES_FACTOR if crowds_out_types else 1))
+    for source, size in sized:
+        crowds_out_types = any(source.provenance.types < types and size > other for types, other in gold)
+        factor = _FEWER_TYPES_FACTOR if source.provenance.by_people and crowds_out_types else 1
+        weights.append(source.weight or size**0.5 * factor)
     return weights
 
 

@@ -37,7 +37,9 @@ class Provenance:
         return np.array([rates.get(type, 1.0) for type in types], np.float32)
 
     def describe(self) -> str:
-        kinds = {"labels": self.complete, "partial labels": self.partial}
-        labels = " and ".join(f"{kind} for {', '.join(sorted(of))}" for kind, of in kinds.items() if of)
-        labels = labels or "no labels"
+        parts = []
+        for kind, types in (("labels", self.complete), ("partial labels", self.partial)):
+            if types:
+                parts.append(f"{kind} for {', '.join(sorted(types))}")
+        labels = " and ".join(parts) or "no labels"
         return labels if self.by_people else f"model-labelled, with {labels}"

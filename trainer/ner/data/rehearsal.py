@@ -7,16 +7,15 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
 
 from maskmill.annotations.annotated_file import AnnotatedFile
 from maskmill.annotations.passage import Documents, Passage, Range
 from maskmill.annotations.renaming import Renaming
 from maskmill.annotations.tags import Span
-from maskmill.base.stored_json import as_schema, parse_json
-from maskmill.base.versions import check_format_version
+from maskmill.base.stored_json import parse_versioned
+from trainer.ner.data.dev_text import document_hash
 from trainer.ner.data.provenance import Provenance
-from trainer.ner.data.seen_text import read_from_run, text_hash
+from trainer.ner.data.seen_text import read_from_run
 from trainer.ner.data.sources.annotated import AnnotatedSource
 from trainer.ner.data.sources.base import Source
 
@@ -45,13 +44,17 @@ class _Stored:
 
 def _sample(documents: Documents, characters: int) -> Documents:
     """Returns distinct documents, chosen by their hashes, until they have so many characters."""
-    by_hash = {text_hash("".join(passage.text for passage in document)): document for document in documents}
-    ordered = [by_hash[key] for key in sorted(by_hash)]
-    before = accumulate((sum(len(passage.text) for passage in document) for document in ordered), initial=0)
-    return [document for document, size in zip(ordered, before, strict=False) if size < characters]
+    by_hash = {document_hash(document): document for document in documents}
+    chosen = []
+    for key in sorted(by_hash):
+        if characters <= 0:
+            break
+        chosen.append(by_hash[key])
+        characters -= sum(len(passage.text) for passage in by_hash[key])
+    return chosen
 
 
-def _samples(sources: Iterable[Source], characters: int) -> list[dict[str, object]]:
+def _samples(sources: Iterable[Source], characters: int) -> list[_Sample]:
     by_provenance: dict[Provenance, list[Sequence[Passage]]] = defaultdict(list)
     for source in sources:
         by_provenance[replace(source.provenance, doubtful=frozenset())] += source.sample()
@@ -62,8 +65,8 @@ def _samples(sources: Iterable[Source], characters: int) -> list[dict[str, objec
             for document in _sample(documents, characters)
         ]
         if rows:
-            types = sorted(provenance.complete), sorted(provenance.partial)
-            samples.append(vars(_Sample(*types, provenance.by_people, rows)))
+            complete = sorted(provenance.complete)
+            samples.append(_Sample(complete, sorted(provenance.partial), provenance.by_people, rows))
     return samples
 
 
@@ -72,11 +75,10 @@ def _as_source(sample: _Sample, path: str, renaming: Renaming) -> AnnotatedSourc
         [Passage(text, spans, words, unknown=unknown) for text, spans, unknown, words in document]
         for document in sample.documents
     ]
-    complete, partial = (frozenset(renaming.types(types)) for types in (sample.complete, sample.partial))
-    provenance = Provenance(complete - partial, partial, sample.by_people)
-    return AnnotatedSource(
-        path, provenance, AnnotatedFile(path, "rehearsal", documents, {}).renamed(renaming)
-    )
+    file = AnnotatedFile(path, "rehearsal", documents, {}).renamed(renaming)
+    partial = frozenset(renaming.types(sample.partial))
+    complete = frozenset(renaming.types(sample.complete)) - partial
+    return AnnotatedSource(path, Provenance(complete, partial, sample.by_people), file)
 
 
 @dataclass(frozen=True)
@@ -85,11 +87,9 @@ class Rehearsal:
     dev: Sequence[AnnotatedSource] = ()
 
     def to_bytes(self) -> bytes:
-        samples = {
-            "train": _samples(self.train, _TRAIN_CHARACTERS),
-            "dev": _samples(self.dev, _DEV_CHARACTERS),
-        }
-        return json.dumps({"format_version": FORMAT_VERSION, **samples}).encode()
+        train = _samples(self.train, _TRAIN_CHARACTERS)
+        dev = _samples(self.dev, _DEV_CHARACTERS)
+        return json.dumps(_Stored(FORMAT_VERSION, train, dev), default=vars).encode()
 
     @staticmethod
     def load(model: str, renaming: Renaming) -> "Rehearsal":
@@ -98,9 +98,7 @@ class Rehearsal:
         if found is None:
             return Rehearsal()
         content, path = found
-        parsed = parse_json(content, path)
-        check_format_version(parsed.get("format_version"), FORMAT_VERSION, path)
-        stored = as_schema(parsed, _Stored, path)
+        stored = parse_versioned(content, _Stored, FORMAT_VERSION, path)
         return Rehearsal(
             [_as_source(sample, path, renaming) for sample in stored.train],
             [_as_source(sample, path, renaming) for sample in stored.dev],

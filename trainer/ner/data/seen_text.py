@@ -8,7 +8,6 @@ from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field, fields
 from hashlib import blake2b
 from itertools import pairwise
-from operator import or_
 from zipfile import BadZipFile
 
 import numpy as np
@@ -19,10 +18,10 @@ from maskmill.base.errors import InputError
 from maskmill.base.stored_json import as_schema, parse_json
 from maskmill.base.terminal import log
 from maskmill.base.versions import check_format_version
+from maskmill.tagging.export import RELEASED_DIGEST
 from maskmill.text.sentences import sentence_starts
 
 SEEN_TEXT = "seen_text.npz"
-RELEASED_DIGEST = "training_digest.json"  # Where models of formats 2 and 3, and their exports, have hashes.
 FORMAT_VERSION = 1
 _SHORTEST_SENTENCE = 8  # Characters. Shorter ones repeat by chance.
 
@@ -76,6 +75,10 @@ class _ReleasedDigest:
         if any(len(bytes.fromhex(key)) != 6 for key in self.mentions + self.sentences):
             raise ValueError("a hash must have 12 hexadecimal digits")
 
+    def migrated(self) -> "SeenText":
+        mentions = Hashes(int(key, 16) for key in self.mentions)
+        return SeenText(mentions, Hashes(int(key, 16) for key in self.sentences))
+
 
 @dataclass(frozen=True)
 class SeenText:
@@ -91,7 +94,11 @@ class SeenText:
         return SeenText(Hashes(map(text_hash, mentions)), Hashes(sentences))
 
     def __or__(self, other: "SeenText") -> "SeenText":
-        return SeenText(*map(or_, vars(self).values(), vars(other).values()))
+        return SeenText(
+            self.mentions | other.mentions,
+            self.sentences | other.sentences,
+            self.corpus_sentences | other.corpus_sentences,
+        )
 
     def to_bytes(self) -> bytes:
         file = io.BytesIO()
@@ -117,8 +124,7 @@ class SeenText:
         for folder in (model, storage.join(model, "model")):
             if (content := storage.read_in(folder, RELEASED_DIGEST)) is not None:
                 path = storage.join(folder, RELEASED_DIGEST)
-                digest = as_schema(parse_json(content, path), _ReleasedDigest, path)
-                return SeenText(*(Hashes(int(key, 16) for key in keys) for keys in vars(digest).values()))
+                return as_schema(parse_json(content, path), _ReleasedDigest, path).migrated()
         return None
 
     def has_mention(self, mention: str) -> bool:
@@ -133,9 +139,8 @@ class SeenText:
         """Warns of a file's sentences that were trained on, or of those of them that are `among` some."""
         sentences = [(key, each.place) for each in data.passages for key in sentence_hashes(each.text)]
         trained_on = self.sentences | self.corpus_sentences
-        if places := [
-            place for key, place in sentences if key in trained_on and (among is None or key in among)
-        ]:
+        places = [place for key, place in sentences if key in trained_on and (among is None or key in among)]
+        if places:
             log.warning(
                 f"{len(places):,} of the {len(sentences):,} sentences scored from {data.path} are also in "
                 f"the training text of {model}, the first at {places[0]}. They flatter its score."

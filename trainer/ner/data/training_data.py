@@ -7,21 +7,17 @@ from functools import partial
 from typing import TypeVar
 
 from maskmill.annotations.annotated_file import AnnotatedFile, warn_of_dropped
-from maskmill.annotations.gold import read_gold
-from maskmill.annotations.options import AnnotationOptions
 from maskmill.annotations.renaming import Renaming
 from maskmill.base.errors import InputError
-from maskmill.base.storage import real_path
 from maskmill.base.terminal import log
 from trainer.ner.data.corrections import Corrections
-from trainer.ner.data.covers import find_coverage, has_mostly_negatives, parse_covers, unknown_coverage
-from trainer.ner.data.dev_text import SentenceIndex, Sentences, sentences_of, without_sentences
+from trainer.ner.data.covers import find_coverage, has_mostly_negatives, unknown_coverage
+from trainer.ner.data.dev_text import SentenceIndex, Sentences, without_sentences
 from trainer.ner.data.holdout import hold_out
 from trainer.ner.data.old_tagger import OldTagger
 from trainer.ner.data.rehearsal import Rehearsal
-from trainer.ner.data.sources import read_source
 from trainer.ner.data.sources.annotated import AnnotatedSource
-from trainer.ner.data.sources.base import Source
+from trainer.ner.data.sources.base import Source, files_of, sentences_in
 
 # Entities. With fewer, the standard error of F1 is over two points, which is more than late epochs differ by.
 LARGE_DEV = 400
@@ -32,18 +28,13 @@ Edit = Callable[[AnnotatedFile], AnnotatedFile]
 
 def _edited(sources: Sequence[AnySource], edit: Edit) -> list[AnySource]:
     """Returns the sources with their annotations edited, but for those that are left with no text."""
-    edited = [
-        replace(each, annotations=edit(each.annotations)) if each.annotations else each for each in sources
-    ]
-    return [each for each in edited if not each.annotations or each.annotations.passages]
-
-
-def _files(sources: Sequence[Source]) -> list[AnnotatedFile]:
-    return [source.annotations for source in sources if source.annotations]
-
-
-def _sentences(sources: Sequence[Source]) -> Sentences:
-    return sentences_of(passage for file in _files(sources) for passage in file.passages)
+    kept = []
+    for source in sources:
+        if not source.annotations:
+            kept.append(source)
+        elif (edited := edit(source.annotations)).passages:
+            kept.append(replace(source, annotations=edited))
+    return kept
 
 
 def _without_relabelled(
@@ -52,7 +43,7 @@ def _without_relabelled(
     """Returns the old sources without those sentences `among` some that have new labels, and `others`."""
     kept = []
     for source in old:
-        relabelled = _sentences([each for each in new if each.provenance.supersedes(source.provenance)])
+        relabelled = sentences_in([each for each in new if each.provenance.supersedes(source.provenance)])
         kept += _edited([source], partial(without_sentences, unwanted=(relabelled & among) | others))
     return kept
 
@@ -70,11 +61,16 @@ class TrainingData:
     @property
     def files(self) -> list[AnnotatedFile]:
         """The new training annotations that are in memory."""
-        return _files(self.sources)
+        return files_of(self.sources)
 
     @property
     def types(self) -> frozenset[str]:
         return frozenset(type for source in self.sources for type in source.provenance.types)
+
+    @property
+    def paths(self) -> str:
+        """The sources, for a message."""
+        return " and ".join(source.path for source in self.sources)
 
     @property
     def gold_dev(self) -> list[AnnotatedSource]:
@@ -82,7 +78,7 @@ class TrainingData:
 
     @property
     def dev_entities(self) -> int:
-        return sum(sum(file.types.values()) for file in _files(self.gold_dev))
+        return sum(sum(file.types.values()) for file in files_of(self.gold_dev))
 
     @property
     def has_large_dev(self) -> bool:
@@ -103,9 +99,8 @@ class TrainingData:
                 f"There are {len(weights)} --weights for {len(self.sources)} sources. Give one for each path "
                 "of --train, and then one for each other file of --partial and of --noisy."
             )
-        return replace(
-            self, sources=[replace(each, weight=x) for each, x in zip(self.sources, weights, strict=True)]
-        )
+        pairs = zip(self.sources, weights, strict=True)
+        return replace(self, sources=[replace(source, weight=weight) for source, weight in pairs])
 
     def split_by_labeller(self) -> "TrainingData":
         """Returns the data with the model-labelled rows of each file as a source of their own."""
@@ -113,9 +108,9 @@ class TrainingData:
 
     def corrected(self) -> "TrainingData":
         """Returns the data with each corrected sentence in its original's place."""
-        corrections = Corrections(_files([*self.sources, *self.dev]))
+        corrections = Corrections(files_of([*self.sources, *self.dev]))
         # An original with partial or a model's labels is corrected too, but its correction stays as gold.
-        gold = _files([source for source in self.sources if source.provenance.is_gold])
+        gold = files_of([source for source in self.sources if source.provenance.is_gold])
         placed = set().union(*map(corrections.originals_in, gold))
         if placed:
             log.info(f"{len(placed):,} corrected sentences replace their originals.")
@@ -123,17 +118,19 @@ class TrainingData:
 
     def report_dropped(self) -> dict[str, int]:
         """Warns of each file's dropped spans. Returns their number in the training files, by reason."""
-        for data in _files([*self.sources, *self.dev]):
+        for data in files_of([*self.sources, *self.dev]):
             warn_of_dropped(data)
-        return dict(sum((Counter(data.dropped) for data in self.files), Counter[str]()))
+        dropped = Counter[str]()
+        for data in self.files:
+            dropped += Counter(data.dropped)
+        return dict(dropped)
 
     def with_coverage(self, old: OldTagger | None) -> "TrainingData":
         """Returns the data with the types that each file covers. Refuses a file that leaves that open."""
         old_types = frozenset(old.types if old else ())
         types = old_types.union(*(source.labelled_types for source in self.sources))
         if not types:
-            paths = " and ".join(source.path for source in self.sources)
-            raise InputError(f"{paths} has no entities. Check it with `maskmill-train ner-check`.")
+            raise InputError(f"{self.paths} has no entities. Check it with `maskmill-train ner-check`.")
         old_sets = old.label_sets if old else set()
         label_sets = old_sets | {each.labelled_types for each in self.sources if each.provenance.by_people}
 
@@ -156,20 +153,19 @@ class TrainingData:
         return replace(self, sources=[covered(source, label_sets) for source in self.sources], dev=dev)
 
     def _check_dev_types(self, known_types: Collection[str]) -> None:
-        for data in _files(self.dev):
+        for data in files_of(self.dev):
             for type in data.types:
                 if type not in known_types:
-                    paths = " and ".join(source.path for source in self.sources)
                     raise InputError(
                         f"{data.path}, {data.first_uses.get(type, type)} is of a type that is not in "
-                        f"{paths}. Fix it, --rename it, or add examples of it to the training data."
+                        f"{self.paths}. Fix it, --rename it, or add examples of it to the training data."
                     )
 
     def with_held_out_dev(self, across_sources: bool = True) -> "TrainingData":
         """Returns the data with a part of each gold file, or else of each noisy one, moved to the dev set."""
         has_gold = any(source.provenance.is_gold for source in self.sources)
-        learnt = _sentences(self.rehearsal.train)
-        by_people = _files([source for source in self.sources if source.provenance.by_people])
+        learnt = sentences_in(self.rehearsal.train)
+        by_people = files_of([source for source in self.sources if source.provenance.by_people])
         index = SentenceIndex(by_people if across_sources else [])
         sources = []
         dev = []
@@ -187,15 +183,15 @@ class TrainingData:
         The old tagger's dev text is trained on only where people have labelled it again.
         """
         index = SentenceIndex(self.files)
-        in_dev = index.without_boilerplate(_sentences(self.dev) | self.test_text)
-        in_any_dev = in_dev | index.without_boilerplate(_sentences(self.rehearsal.dev))
+        in_dev = index.without_boilerplate(sentences_in(self.dev) | self.test_text)
+        in_any_dev = in_dev | index.without_boilerplate(sentences_in(self.rehearsal.dev))
         kept = (each.without(in_dev if each.provenance.by_people else in_any_dev) for each in self.sources)
         # If nothing would be left, the user means to score on the training text, and is warned.
         sources = list(filter(None, kept)) or self._without_test_text(in_dev & self.test_text)
         if not (self.rehearsal.train or self.rehearsal.dev):
             return replace(self, sources=sources, dev_text=in_dev)
 
-        in_train = SentenceIndex(_files(sources)).without_boilerplate(_sentences(sources))
+        in_train = SentenceIndex(files_of(sources)).without_boilerplate(sentences_in(sources))
         rehearsal = Rehearsal(
             _without_relabelled(self.rehearsal.train, sources, among=in_train, others=in_dev),
             _without_relabelled(self.rehearsal.dev, self.dev, among=in_dev, others=in_train),
@@ -205,33 +201,6 @@ class TrainingData:
     def _without_test_text(self, test_text: Sentences) -> list[Source]:
         if sources := list(filter(None, (source.without(test_text) for source in self.sources))):
             return sources
-        paths = " and ".join(source.path for source in self.sources)
-        raise InputError(f"All of {paths} is dev or test text. Give other text to train on, or to test on.")
-
-
-def read_training_data(
-    train: Sequence[str],
-    partial: Sequence[str],
-    dev: str | None,
-    covers: Sequence[str],
-    options: AnnotationOptions,
-    noisy: Sequence[str] = (),
-) -> TrainingData:
-    """Reads the sources in the order given. A file that several flags name is one source."""
-    paths = list(train)
-    for path in [*partial, *noisy]:
-        if real_path(path) not in map(real_path, paths):
-            paths.append(path)
-    if not paths:
-        raise InputError("Give --train: an annotated file, or a folder that `maskmill-data label` wrote.")
-    sources = []
-    for path in paths:
-        source = read_source(path, real_path(path) in map(real_path, partial), options)
-        if real_path(path) in map(real_path, noisy):
-            source = replace(source, provenance=replace(source.provenance, by_people=False))
-        sources.append(source)
-    dev_sources = [AnnotatedSource.of(read_gold(dev, options))] if dev else []
-    if dev and not dev_sources[0].labelled_types:
-        raise InputError(f"{dev} has no entities. Check it with `maskmill-train ner-check`.")
-    annotated = [file.path for file in _files([*sources, *dev_sources])]
-    return TrainingData(sources, dev_sources, parse_covers(covers, annotated), options.renaming)
+        raise InputError(
+            f"All of {self.paths} is dev or test text. Give other text to train on, or to test on."
+        )

@@ -33,10 +33,10 @@ _NEEDS_SPACES = (
 )
 
 
-def _why_not_in_transformers(settings: TaggerSettings) -> str | None:
+def _why_not_in_transformers(settings: TaggerSettings, is_transformer: bool) -> str | None:
     head = HEADS[settings.head]
     parts = {
-        f"the {settings.architecture} encoder": settings.architecture != "transformer",
+        f"the {settings.architecture} encoder": not is_transformer,
         head.description: not head.runs_in_transformers,
         "the word features": bool(settings.features),
         "the pooling of subwords": settings.pooling == "mean",
@@ -47,17 +47,17 @@ def _why_not_in_transformers(settings: TaggerSettings) -> str | None:
     return _NOT_IN_TRANSFORMERS.format(ignored=" and ".join(ignored)) if ignored else None
 
 
-def refusal_in_transformers(settings: TaggerSettings) -> dict[str, str]:
+def refusal_in_transformers(settings: TaggerSettings, is_transformer: bool) -> dict[str, str]:
     """Returns entries for config.json on which transformers fails, if it would run this tagger wrongly.
 
     It has no key for a message, but quotes a bad name of a weights file, or else a bad kind of attention.
     """
-    reason = _why_not_in_transformers(settings)
+    reason = _why_not_in_transformers(settings, is_transformer)
     return {"transformers_weights": reason, "attn_implementation": reason} if reason else {}
 
 
-def usage_notes(settings: TaggerSettings, is_wordpiece: bool) -> str:
+def usage_notes(settings: TaggerSettings, is_transformer: bool, is_wordpiece: bool) -> str:
     """Returns Markdown that shows how to run a tagger, and says whether transformers can."""
-    if reason := _why_not_in_transformers(settings):
+    if reason := _why_not_in_transformers(settings, is_transformer):
         return f"{_IN_MASKMILL}\n{reason}\n"
     return f"{_IN_MASKMILL}\n{_IN_TRANSFORMERS}" + ("" if is_wordpiece else f"\n{_NEEDS_SPACES}")

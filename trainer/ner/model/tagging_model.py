@@ -2,13 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from keras import ops
 
 from maskmill.base import storage
-from maskmill.tagging.export import TERMS
+from maskmill.tagging.export import RELEASED_DIGEST, TERMS
 from maskmill.tagging.features import id_count, term_id_names
 from maskmill.tagging.predictor import Predictor, WordScorer
 from maskmill.tagging.settings import TaggerSettings
@@ -21,7 +21,6 @@ from trainer.models.encoder import PLAIN, Execution
 from trainer.models.folder import StoredModel, write_model
 from trainer.models.layers import EmbeddingTable, Layer
 from trainer.models.weights import Tensors, Weights, named_weights
-from trainer.ner.data.seen_text import RELEASED_DIGEST
 from trainer.ner.model.heads import HEADS
 from trainer.ner.model.heads.base import Head
 from trainer.ner.model.model_card import refusal_in_transformers
@@ -55,6 +54,8 @@ class FeatureEmbeddings(Layer):
 
 class TaggingModel(ABC):
     """What all architectures share. A subclass adds the encoder, and is listed in `architectures`."""
+
+    is_transformer: ClassVar[bool] = False  # If so, it needs all of --model, and transformers can load it.
 
     encoder: Any  # A layer with the `config`, and with the table of subwords as `embeddings.words`.
     features: FeatureEmbeddings
@@ -161,6 +162,6 @@ class TaggingModel(ABC):
             "architectures": [f"{self.config.class_prefix}ForTokenClassification"],
             "classifier_dropout": self._head_dropout,
             **settings_json(settings),
-            **refusal_in_transformers(settings),
+            **refusal_in_transformers(settings, self.is_transformer),
         }
         write_model(folder, self.config, self.tokenizer, tensors, head_config)

@@ -25,6 +25,8 @@ _WIDE_LEARNING_RATE = 3e-5
 
 
 class TransformerTagger(TaggingModel):
+    is_transformer = True
+
     @staticmethod
     def default_settings(start: StoredModel, head: type[Head]) -> dict[str, Any]:
         width = start.config.hidden_size

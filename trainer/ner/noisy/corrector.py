@@ -26,17 +26,16 @@ def _network(vector_width: int, evidence_width: int, label_count: int, seed: int
 
     def convolution(values: keras.KerasTensor, width: int, size: int = 1) -> keras.KerasTensor:
         draws = keras.initializers.VarianceScaling(1 / 3, distribution="uniform", seed=next(seeds))
-        return keras.layers.Conv1D(width, size, padding="same", kernel_initializer=draws, dtype="float32")(
-            values
-        )
+        layer = keras.layers.Conv1D(width, size, padding="same", kernel_initializer=draws, dtype="float32")
+        return layer(values)
 
     def dropout(values: keras.KerasTensor, rate: float) -> keras.KerasTensor:
         return keras.layers.Dropout(rate, seed=next(seeds), dtype="float32")(values)
 
-    vectors, evidence = keras.Input((None, vector_width)), keras.Input((None, evidence_width))
-    hidden = keras.ops.relu(
-        convolution(dropout(vectors, _VECTOR_DROPOUT), _WIDTH) + convolution(evidence, _WIDTH)
-    )
+    vectors = keras.Input((None, vector_width))
+    evidence = keras.Input((None, evidence_width))
+    hidden = convolution(dropout(vectors, _VECTOR_DROPOUT), _WIDTH)
+    hidden = keras.ops.relu(hidden + convolution(evidence, _WIDTH))
     hidden += keras.ops.relu(convolution(dropout(hidden, _DROPOUT), _WIDTH, size=3))
     return keras.Model([vectors, evidence], convolution(dropout(hidden, _DROPOUT), label_count))
 
@@ -61,11 +60,10 @@ class Corrector:
         row[concat_ranges(row_starts(lengths + 1), lengths)] = concat_ranges(self._bounds[sentences], lengths)
         row = row[: length or None]
         evidence = [votes.evidence(row, shows) for votes, shows in zip(self._votes, shows_tags, strict=True)]
-        inputs = (
-            self._words.vectors[self._words.text.word_ids[row]],
-            np.hstack(evidence + self._words.shapes(row)),
-        )
-        return [(values * (row != UNLABELLED)[:, None])[None] for values in inputs], row
+        vectors = self._words.vectors[self._words.text.word_ids[row]]
+        features = np.hstack(evidence + self._words.shapes(row))
+        is_word = (row != UNLABELLED)[None, :, None]  # It adds the batch's axis too.
+        return [vectors * is_word, features * is_word], row
 
     def fit(self, gold_tags: np.ndarray, label_count: int, seed: int) -> None:
         """Learn from the first words of the text, whose true tags these are."""

@@ -46,8 +46,9 @@ class Words:
         bounds = self.text.sentence_bounds
         lengths = np.diff(bounds)
         first_start: dict[tuple[int, int], int] = {}
-        keys = zip(map(text_hash, sentence_texts(self.text)), lengths.tolist(), strict=True)
-        starts = list(map(first_start.setdefault, keys, bounds.tolist()))
+        starts = []
+        for number, sentence in enumerate(sentence_texts(self.text)):
+            starts.append(first_start.setdefault((text_hash(sentence), lengths[number]), bounds[number]))
         return np.arange(self.text.word_count) + np.repeat(starts - bounds[:-1], lengths)
 
     def shapes(self, words: np.ndarray) -> list[np.ndarray]:

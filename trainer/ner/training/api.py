@@ -13,7 +13,7 @@ from maskmill.tokenizer.files import load_tokenizer
 from trainer.backends import find_devices
 from trainer.backends.options import HardwareOptions
 from trainer.ner.data.dev_text import sentences_of
-from trainer.ner.data.training_data import read_training_data
+from trainer.ner.data.reading import read_training_data
 from trainer.ner.training.options import ExtraInputs, NerOptions
 from trainer.training.options import TrainingOptions
 

@@ -25,9 +25,8 @@ def rehearsal_for(old: OldTagger) -> Rehearsal:
             "rehearses on random words. That keeps less of what it knows. If you have its training files, "
             "add them to --train."
         )
-        return replace(
-            rehearsal, train=[*rehearsal.train, MadeUpSource.for_tokenizer(old.predictor.tokenizer)]
-        )
+        made_up = MadeUpSource.for_tokenizer(old.predictor.tokenizer)
+        return replace(rehearsal, train=[*rehearsal.train, made_up])
     return rehearsal
 
 

@@ -1,7 +1,7 @@
 """`ner-train`: from flags and data to a finished run."""
 
+from collections import defaultdict
 from dataclasses import asdict, replace
-from itertools import groupby
 
 from maskmill.annotations.annotated_file import AnnotatedFile
 from maskmill.annotations.renaming import refuse_lookalikes
@@ -40,13 +40,18 @@ _VALIDATIONS_ON_A_CORPUS = 10
 def _check_type_names(data: TrainingData, old: OldTagger | None, terms: TermList | None) -> None:
     """Refuses two sources with different names for one type, and warns of one source that has both."""
     types_by_source = {source.path: source.labelled_types for source in [*data.sources, *data.dev]}
-    types_by_source |= {old.source: frozenset(old.types)} if old else {}
-    types_by_source |= {"--terms": frozenset(terms.types)} if terms else {}
+    if old:
+        types_by_source[old.source] = frozenset(old.types)
+    if terms:
+        types_by_source["--terms"] = frozenset(terms.types)
     refuse_lookalikes(types_by_source, data.renaming)
     for path, types in types_by_source.items():
-        for _, spellings in groupby(sorted(sorted(types), key=str.casefold), str.casefold):
-            if len(alike := list(spellings)) > 1:
-                log.warning(f"{path} has the types {' and '.join(alike)}. If they are one, --rename one.")
+        by_name = defaultdict(list)
+        for type in sorted(types):
+            by_name[type.casefold()].append(type)
+        for _, spellings in sorted(by_name.items()):
+            if len(spellings) > 1:
+                log.warning(f"{path} has the types {' and '.join(spellings)}. If they are one, --rename one.")
 
 
 def _prepared(data: TrainingData, plan: TrainingPlan, old: OldTagger | None) -> TrainingData:
@@ -117,7 +122,7 @@ def fine_tune(
     steps = epochs * mixture.steps_in_epoch
     interval = mixture.steps_in_epoch if mixture.is_in_memory else ceil_div(steps, _VALIDATIONS_ON_A_CORPUS)
 
-    seen = mixture.seen | seen_by(old) if old else mixture.seen
+    seen = (mixture.seen | seen_by(old)) if old else mixture.seen
     kept = Rehearsal([*data.sources, *data.rehearsal.train], [*data.gold_dev, *data.rehearsal.dev])
     validation = _validation(data, student, seen)
     if old:
@@ -130,4 +135,6 @@ def fine_tune(
     task.run_files = {storage.join(run.folders.root, name): content for name, content in files.items()}
     task.command = card_command(start, plan, given, terms)
     scores = train(task, run, recorded | asdict(plan)) | {"dropped": dropped}
-    return scores | {"noisy": [report._asdict() for report in noisy]} if noisy else scores
+    if noisy:
+        scores["noisy"] = [report._asdict() for report in noisy]
+    return scores

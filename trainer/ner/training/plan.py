@@ -99,7 +99,7 @@ def _architecture(start: StoredModel, asked: str | None) -> str:
     if name not in ARCHITECTURES:
         known = ", ".join(ARCHITECTURES)
         raise InputError(f"There is no architecture {name!r}. Give as --architecture one of: {known}.")
-    if name == "transformer":
+    if ARCHITECTURES[name].is_transformer:
         start.require_transformer()
     return name
 
@@ -136,7 +136,6 @@ def plan_training(
     if head is None:
         raise InputError(f"There is no head {values['head']!r}. Give as --head one of: {', '.join(HEADS)}.")
     values = ARCHITECTURES[values["architecture"]].default_settings(start, head) | values
-    plan = TrainingPlan(
-        **{each.name: values[each.name] for each in fields(TrainingPlan) if each.name in values}
-    )
+    names = {each.name for each in fields(TrainingPlan)}
+    plan = TrainingPlan(**{name: value for name, value in values.items() if name in names})
     return plan, load_tagger(start) if old else None

@@ -44,6 +44,5 @@ def card_command(
             covers.append(f"{flag.upper()}_{len(inputs[flag])}={given.covers[source.path]}")
     inputs["terms"] = [f"{len(terms):,} terms"] if terms else []
     rename = [f"{old}={new}" for old, new in given.renaming.new_names.items()]
-    return Command(
-        "ner-train", public_name(start), inputs, plan.flags() | {"covers": covers, "rename": rename}
-    )
+    flags = plan.flags() | {"covers": covers, "rename": rename}
+    return Command("ner-train", public_name(start), inputs, flags)

@@ -109,10 +109,12 @@ def _calibration(data: TrainingData, old: OldTagger | None) -> tuple[float, floa
 def _label_sets(data: TrainingData, old: OldTagger | None) -> tuple[tuple[str, ...], ...]:
     """Returns the types of each source. A term list or a model with only some of them makes no scheme."""
     provenances = [source.provenance for source in data.sources if not source.provenance.doubtful]
-    known = {each.types for each in provenances}.union(old.label_sets if old else ())
-    label_sets = {
-        each.types for each in provenances if each.is_gold or not any(each.types < types for types in known)
-    }.union(old.label_sets if old else ())
+    old_sets = old.label_sets if old else set()
+    known = old_sets | {each.types for each in provenances}
+    label_sets = set(old_sets)
+    for each in provenances:
+        if each.is_gold or not any(each.types < types for types in known):
+            label_sets.add(each.types)
     return tuple(sorted(tuple(sorted(types)) for types in label_sets if types))
 
 

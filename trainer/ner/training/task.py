@@ -45,7 +45,8 @@ class FineTuning(Task):
         self.validate_every = validate_every
         self.best_by = validation.best_by
         self.curves = validation.curves
-        self.usage = usage_notes(model.settings, bool(model.tokenizer.continuation_prefix))
+        is_wordpiece = bool(model.tokenizer.continuation_prefix)
+        self.usage = usage_notes(model.settings, model.is_transformer, is_wordpiece)
         self.weights = model.weights()
 
         embeddings = words_name(model.config)
@@ -53,7 +54,9 @@ class FineTuning(Task):
             name: plan.head_rate_factor for name in self.weights if name.startswith(TAGGER_WEIGHTS)
         }
         self.rate_factors[embeddings] = plan.embedding_rate_factor
-        special_ids = [special.pad, special.cls, special.sep, *([special.mask] if plan.token_dropout else [])]
+        special_ids = [special.pad, special.cls, special.sep]
+        if plan.token_dropout:
+            special_ids.append(special.mask)
         common_ids = np.flatnonzero(data.document_counts >= plan.fewest_documents)
         self.active_rows = {embeddings: np.union1d(common_ids, special_ids)}
         self.run_files: dict[str, bytes] = {}  # By path. The run keeps them beside the model, which ships.
@@ -90,7 +93,8 @@ class FineTuning(Task):
         return self._validation.score(self._model.predictor(), is_last)
 
     def export(self, folder: str, tensors: Tensors, scores: Scores) -> None:
-        while self.run_files:
-            storage.write_bytes(*self.run_files.popitem())
+        for path, content in self.run_files.items():
+            storage.write_bytes(path, content)
+        self.run_files = {}
         chosen = {name: scores[name] for name in ("calibration", "abbreviations") if name in scores}
         self._model.save(folder, tensors, replace(self._model.settings, **chosen))

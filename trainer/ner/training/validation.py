@@ -33,9 +33,8 @@ class DevSet:
         return judge(find_outcomes(self.passages, predictions, self._types), self._clusters)
 
     def score(self, predictions: Sequence[Prediction]) -> Scores:
-        return score_outcomes(
-            find_outcomes(self.passages, predictions, self._types), self._clusters, self._seen
-        )
+        outcomes = find_outcomes(self.passages, predictions, self._types)
+        return score_outcomes(outcomes, self._clusters, self._seen)
 
 
 class Validation:
@@ -100,11 +99,10 @@ class Agreement(Validation):
     curves = ("agreement",)
 
     def __init__(self, data: TrainingData) -> None:
-        parts = [(source.validation_passages(), source) for source in data.sources]
-        parts += [(source.annotations.passages, source) for source in data.dev]
-        held_out = [(passage, source.provenance.types) for passages, source in parts for passage in passages]
-        self._passages = [passage for passage, _ in held_out]
-        self._types = [types for _, types in held_out]
+        parts = [(source.validation_passages(), source.provenance.types) for source in data.sources]
+        parts += [(source.annotations.passages, source.provenance.types) for source in data.dev]
+        self._passages = [passage for passages, _ in parts for passage in passages]
+        self._types = [types for passages, types in parts for _ in passages]
 
     def score(self, predictor: Predictor, is_last: bool) -> Scores:
         if not self._passages:

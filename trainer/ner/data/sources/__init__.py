@@ -9,4 +9,5 @@ SOURCE_KINDS: list[type[Source]] = [LabelledSource, AnnotatedSource]  # The last
 
 
 def read_source(path: str, is_partial: bool, options: AnnotationOptions) -> Source:
-    return next(filter(None, (kind.read(path, is_partial, options) for kind in SOURCE_KINDS)))
+    attempts = (kind.read(path, is_partial, options) for kind in SOURCE_KINDS)
+    return next(source for source in attempts if source)

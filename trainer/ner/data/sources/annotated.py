@@ -87,11 +87,8 @@ class AnnotatedSource(Source):
             rows = rows_by(self.annotations, by_people)
             share = len(rows.passages) / len(self.annotations.passages)
             provenance = replace(self.provenance, by_people=by_people)
-            parts.append(
-                replace(
-                    self, provenance=provenance, annotations=rows, weight=self.weight and self.weight * share
-                )
-            )
+            weight = self.weight * share if self.weight else None
+            parts.append(replace(self, provenance=provenance, annotations=rows, weight=weight))
         return [part for part in parts if part.annotations.passages]
 
     def without(self, dev: Sentences) -> Self | None:
@@ -112,9 +109,9 @@ class AnnotatedSource(Source):
         text = student.tokenize(self.annotations)
         known = from_annotations(self.annotations.passages, text, types, self.provenance.miss_rates(types))
         known = student.with_old_types(known)
-        if doubtful := np.isin(types, list(self.provenance.doubtful))[known.spans.type].sum():
-            raise unknown_coverage(
-                self.path, self.provenance, f"the old tagger finds {doubtful:,} of those there"
-            )
+        is_doubtful = np.isin(types, list(self.provenance.doubtful))
+        if found := is_doubtful[known.spans.type].sum():
+            evidence = f"the old tagger finds {found:,} of those there"
+            raise unknown_coverage(self.path, self.provenance, evidence)
         counts = count_in_file(self.annotations, text, len(student.model.tokenizer.pieces))
         return ShuffledExamples(student.examples(known), counts, SeenText.of(self.annotations), seed)

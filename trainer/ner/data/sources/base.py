@@ -1,7 +1,7 @@
 """The interface of a source of labels, and of the stream of examples that it gives."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import ClassVar, Self
 
@@ -11,7 +11,7 @@ from maskmill.annotations.annotated_file import AnnotatedFile
 from maskmill.annotations.options import AnnotationOptions
 from maskmill.annotations.passage import Documents, Passage
 from maskmill.tagging.settings import Crossings
-from trainer.ner.data.dev_text import Sentences
+from trainer.ner.data.dev_text import Sentences, sentences_of
 from trainer.ner.data.examples import Examples, Student
 from trainer.ner.data.provenance import Provenance
 from trainer.ner.data.seen_text import SeenText
@@ -34,7 +34,7 @@ class ExampleStream(ABC):
 
 @dataclass(frozen=True)
 class Source(ABC):
-    """One path of --train or --partial."""
+    """One path of --train, --partial or --noisy."""
 
     path: str
     provenance: Provenance
@@ -84,3 +84,13 @@ class Source(ABC):
     def validation_passages(self) -> list[Passage]:
         """Returns model-labelled text that is not trained on, for measuring agreement."""
         return []
+
+
+def files_of(sources: Iterable[Source]) -> list[AnnotatedFile]:
+    """Returns the annotations of those sources that are in memory."""
+    return [source.annotations for source in sources if source.annotations]
+
+
+def sentences_in(sources: Iterable[Source]) -> Sentences:
+    """Returns the sentences of those sources that are in memory."""
+    return sentences_of(passage for file in files_of(sources) for passage in file.passages)

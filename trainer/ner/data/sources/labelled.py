@@ -1,9 +1,9 @@
 """A corpus from `maskmill-data label` as a source. It is streamed with tf.data."""
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, filterfalse, groupby, islice, pairwise
+from itertools import chain, groupby, islice, pairwise
 from operator import itemgetter
 from typing import Self
 
@@ -65,17 +65,16 @@ class LabelledSource(Source):
 
     def batches(self, split: str) -> Iterator[list[bytes]]:
         """Yields the records of a split in stored order, but for those that are left out."""
-        records = filterfalse(self.left_out.__contains__, self.corpus.records(split))
+        records = (record for record in self.corpus.records(split) if record not in self.left_out)
         while batch := list(islice(records, _RECORDS_AT_ONCE)):
             yield batch
 
     def without(self, dev: Sentences) -> Self | None:
-        in_dev = [
-            record
-            for batch in (self.batches("train") if dev else ())
-            for record, text in zip(batch, decode_sentences(batch)[0], strict=True)
-            if not dev.isdisjoint(sentence_hashes(text))
-        ]
+        in_dev = []
+        for batch in self.batches("train") if dev else ():
+            for record, text in zip(batch, decode_sentences(batch).texts, strict=True):
+                if not dev.isdisjoint(sentence_hashes(text)):
+                    in_dev.append(record)
         if len(in_dev) == self.corpus.manifest.records("train"):
             return None
         if in_dev:
@@ -87,7 +86,7 @@ class LabelledSource(Source):
     def sample(self) -> Documents:
         records = next(self.batches("train"))
         by_document = defaultdict(list)
-        for id, passage in zip(decode_sentences(records)[1], self._passages(records), strict=True):
+        for id, passage in zip(decode_sentences(records).document_ids, self._passages(records), strict=True):
             by_document[id].append(passage)
         if self.corpus.manifest.stats.documents > 1:
             return list(by_document.values())
@@ -132,30 +131,34 @@ class _StreamedRecords(ExampleStream):
         self._seed = seed
 
         stats = self._manifest.stats
-        self.size = 0
         self.longest_window = min(stats.longest_tokens + SPECIAL_TOKENS, student.model.settings.max_length)
         self.most_words = stats.longest_words
         self.document_counts = np.zeros(len(student.model.tokenizer.pieces), np.int64)
-        self.seen = SeenText(corpus_sentences=Hashes(self._survey("train")))
-        deque(self._survey("validation"), 0)
+        self.size, hashes = self._survey("train")
+        self.seen = SeenText(corpus_sentences=hashes)
+        self._survey("validation")
 
-    def _survey(self, split: str) -> Iterator[int]:
-        """Counts a split's records and documents. Yields the hash of each of its sentences."""
+    def _survey(self, split: str) -> tuple[int, Hashes]:
+        """Adds a split to `document_counts`. Returns its number of records, and its sentences' hashes."""
         marks_documents = self._manifest.stats.documents > 1
+        records = 0
+        hashes = [np.zeros(0, np.int64)]
         counted = np.zeros(0, np.int64)  # The tokens of the last document, which the next batch may continue.
         last_id = None
         for batch in self._source.batches(split):
-            self.size += len(batch) if split == "train" else 0
             texts, ids, token_ids, lengths = decode_sentences(batch)
+            records += len(batch)
+            hashes.append(np.fromiter(chain.from_iterable(map(sentence_hashes, texts)), np.int64))
+
             keys = [last_id, *(ids if marks_documents else texts)]
-            documents = np.cumsum([0, *(key != before for before, key in pairwise(keys))])
-            documents = documents.repeat([len(counted), *lengths])
+            starts_document = [key != before for before, key in pairwise(keys)]
+            documents = np.cumsum([0, *starts_document]).repeat([len(counted), *lengths])  # (tokens,)
             token_ids = np.concatenate([counted, token_ids])
             self.document_counts += count_documents(token_ids, documents, len(self.document_counts))
             self.document_counts[counted] -= 1
             counted = np.unique(token_ids[documents == documents[-1]])
             last_id = keys[-1]
-            yield from chain.from_iterable(map(sentence_hashes, texts))
+        return records, Hashes(np.concatenate(hashes))
 
     def draws(self, count: int, first_draw: int) -> Iterator[list[Examples]]:
         import tensorflow as tf
@@ -173,7 +176,8 @@ class _StreamedRecords(ExampleStream):
         try:
             while True:
                 labelled = decode_records(list(islice(series, count)), self._manifest)
-                yield [self._student.examples(self._student.with_old_types(self._supervision(labelled)))]
+                known = self._student.with_old_types(self._supervision(labelled))
+                yield [self._student.examples(known)]
         except tf.errors.DataLossError:
             raise InputError(f"A shard of {folder} is damaged. `maskmill-data verify` tells which.") from None
 

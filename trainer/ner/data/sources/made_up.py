@@ -1,6 +1,7 @@
 """Random words as a source, on which an old tagger rehearses when its own training text is not at hand."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -18,6 +19,7 @@ _LENGTHS = (6, 30)  # In words.
 _CONTINUES_NAME = 0.5  # The probability that a word is capitalized like the one before it, if that one is.
 _STARTS_NAME = 0.25  # That a word outside the commonest is capitalized.
 _COMMON_WORDS = 100
+_NO_COMMA = 0.94  # The probability that no comma follows a word outside a name.
 
 
 def _sentences(tokenizer: Tokenizer) -> list[Passage]:
@@ -37,9 +39,12 @@ def _sentences(tokenizer: Tokenizer) -> list[Passage]:
     is_name = False
     for rank, draw in zip(ranks.tolist(), draws.tolist(), strict=True):
         is_name = rank >= _COMMON_WORDS and draw < (_CONTINUES_NAME if is_name else _STARTS_NAME)
-        chosen.append(words[rank].capitalize() if is_name else words[rank] + " ," * (draw > 0.94))
-    ends = lengths.cumsum().tolist()
-    return [Passage(" ".join(chosen[start:end]) + " .") for start, end in zip([0, *ends], ends, strict=False)]
+        if is_name:
+            chosen.append(words[rank].capitalize())
+        else:
+            chosen.append(f"{words[rank]} ," if draw > _NO_COMMA else words[rank])
+    bounds = pairwise([0, *lengths.cumsum().tolist()])
+    return [Passage(" ".join(chosen[start:end]) + " .") for start, end in bounds]
 
 
 @dataclass(frozen=True)
@@ -57,4 +62,4 @@ class MadeUpSource(AnnotatedSource):
     def stream(self, student: Student, seed: int) -> ShuffledExamples:
         stream = super().stream(student, seed)
         # Anyone can make this text again, so it must not help a rare token to count as a common one.
-        return ShuffledExamples(stream.examples, 0 * stream.document_counts, SeenText(), seed)
+        return ShuffledExamples(stream.examples, np.zeros_like(stream.document_counts), SeenText(), seed)
