@@ -11,11 +11,16 @@ from safetensors.numpy import load_file, save_file
 import maskmill
 import pipeline
 import trainer
+from maskmill.annotations.renaming import Renaming
 from maskmill.labelling.corpus import LabelledCorpus
 from maskmill.labelling.records import decode_passages
+from maskmill.recipe.steps import Record
 from pipeline.workers.tagged_corpus import TaggedSummary
 from tests import toy
 from tests.damage import each_damage
+from trainer.ner.data.provenance import Provenance
+from trainer.ner.data.rehearsal import Rehearsal
+from trainer.ner.data.seen_text import SeenText
 
 FORMAT_1 = Path(__file__).with_name("format_1")
 FORMAT_2 = Path(__file__).with_name("format_2")
@@ -102,6 +107,24 @@ def test_the_first_appended_dataset_opens_whole_and_takes_more(inline, vocab, tm
     flags = {"sequence_length": 16, "dedup": "near", "id_field": "id"}
     grown = pipeline.build(f"{tmp_path}/*.jsonl", data, vocab, append=True, **flags)
     assert grown["stats"]["dropped_documents"] == {"exact_duplicate": 1, "near_duplicate": 1}
+
+
+def test_the_first_records_of_a_taggers_run_and_of_make_open_whole():
+    folder = str(FORMAT_1.with_name("format_4") / "records")
+    seen = SeenText.load(folder)
+    assert seen.has_mention("Velm")
+    assert not seen.has_mention("Tarn")
+    assert len(seen.sentences.array) == len(seen.corpus_sentences.array) == 1
+
+    rehearsal = Rehearsal.load(folder, Renaming())
+    for (source,), text in ((rehearsal.train, "Velm lies on a river."), (rehearsal.dev, "Tarn has a mill.")):
+        (passage,) = source.annotations.passages
+        assert (passage.text, passage.spans) == (text, [("LOC", 0, 4)])
+        assert source.provenance == Provenance(frozenset({"LOC"}))
+
+    record = Record.load(folder)
+    assert record.speed == 1.5
+    assert record.finished["baseline-0123abcd"].result == {"f1": 0.5}
 
 
 def test_the_same_text_still_gives_the_same_shards(build):
