@@ -76,6 +76,16 @@ def test_a_correction_of_partial_labels_also_stays_as_gold():
     assert [passages[0].spans for passages in sides] == [fixed.spans] * 2
 
 
+def test_a_models_labels_are_corrected_only_where_gold_does_not_judge_them():
+    wrong = [Passage(text, [Span("A", 5, 9)]) for text in ("Rome fell.", "Oslo grew.")]
+    right = [Passage(each.text, [Span("A", 0, 4)]) for each in wrong]
+    noisy = source(wrong)
+    noisy = replace(noisy, provenance=replace(noisy.provenance, by_people=False))
+    gold, by_model, _ = corrected(source(wrong[:1]), noisy, review(*right))
+    assert gold == right[:1]
+    assert by_model == [wrong[0], right[1]]
+
+
 def test_the_dev_set_is_corrected_too():
     fixed = Passage("Rome fell.", [Span("A", 0, 4)])
     data = replace(TrainingData([review(fixed)]), dev=[source([Passage("Rome fell.", [Span("A", 5, 9)])])])

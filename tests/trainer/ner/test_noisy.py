@@ -85,6 +85,30 @@ def test_a_source_is_judged_by_the_gold_that_has_its_types_even_in_an_old_run(fi
     assert report.use == "left out"
 
 
+def write_rows(path, numbers, spans, **fields):
+    rows = ({"text": f"w{number} w5 w0 w1 w6 w{number}", "label": spans, **fields} for number in numbers)
+    path.write_text("\n".join(map(json.dumps, rows)))
+    return str(path)
+
+
+def test_corrections_alone_do_not_judge_a_source(micro, tmp_path):
+    review = write_rows(tmp_path / "review", range(10, 20), [[7, 9, "PER"]], corrects="llm")
+    _, (report,) = correct(micro, review, write_rows(tmp_path / "llm", range(10, 70), [[7, 12, "PER"]]))
+    assert report.use == "as it is"
+
+
+@pytest.mark.slow
+def test_corrected_labels_do_not_deny_inner_entities_or_contradict_negative_rows(micro, tmp_path):
+    spans = [[7, 12, "ORG"], [7, 9, "PER"]]
+    gold = [write_rows(tmp_path / "gold", range(10, 40), spans), write_rows(tmp_path / "none", [69], [])]
+    llm = write_rows(tmp_path / "llm", range(10, 70), spans)
+    data = read_training_data(gold, (), None, (), AnnotationOptions(), [llm]).with_coverage(None)
+    corrected = correct_noisy_sources(data, read_model(str(micro)), None, 0)[0].sources[-1]
+    assert corrected.provenance.complete == {"ORG"}
+    assert corrected.provenance.partial == {"PER"}
+    assert len(corrected.annotations.passages) == 29
+
+
 @pytest.mark.slow
 def test_entities_that_cross_a_line_end_stay_whole(micro, tmp_path):
     rows = [{"text": f"w{number} w5 w0\n\nw1 w6 w7 w{number}"} for number in range(10, 70)]

@@ -70,10 +70,13 @@ class Corrections:
         originals = (passage for passage in data.passages if not passage.is_correction)
         return {sentence for passage in originals for _, sentence in self._find(passage.text)}
 
-    def apply(self, data: AnnotatedFile, placed: Collection[str] = ()) -> AnnotatedFile:
+    def apply(
+        self, data: AnnotatedFile, placed: Collection[str] = (), skipped: Collection[str] = ()
+    ) -> AnnotatedFile:
         """Returns a file with its originals corrected, and without the corrections that are spare.
 
         Those are the outdated ones, and those in `placed`, which stand in their originals' places.
+        The originals of the `skipped` sentences stay as they are.
         """
         if not self._by_text:
             return data
@@ -81,7 +84,8 @@ class Corrections:
         def corrected(passage: Passage) -> Iterator[Passage]:
             if not passage.is_correction:
                 for start, sentence in self._find(passage.text):
-                    passage = _patched(passage, start, self._by_text[sentence])
+                    if sentence not in skipped:
+                        passage = _patched(passage, start, self._by_text[sentence])
                 yield passage
             elif passage.text not in placed and self._by_text[passage.text].sentence is passage:
                 yield passage

@@ -114,7 +114,14 @@ class TrainingData:
         placed = set().union(*map(corrections.originals_in, gold))
         if placed:
             log.info(f"{len(placed):,} corrected sentences replace their originals.")
-        return self.edited(partial(corrections.apply, placed=placed))
+        by_models = files_of([source for source in self.sources if not source.provenance.by_people])
+
+        def apply(file: AnnotatedFile) -> AnnotatedFile:
+            """A model's labels of gold text stay as it wrote them, as it is judged by those."""
+            is_models = any(file is each for each in by_models)
+            return corrections.apply(file, placed, skipped=placed if is_models else ())
+
+        return self.edited(apply)
 
     def report_dropped(self) -> dict[str, int]:
         """Warns of each file's dropped spans. Returns their number in the training files, by reason."""

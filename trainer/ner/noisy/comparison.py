@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from maskmill.annotations.annotated_file import AnnotatedFile
-from maskmill.annotations.passage import Passage
+from maskmill.annotations.passage import Passage, find_conflicts
 from maskmill.annotations.tags import iob2_labels
 from maskmill.annotators.base import merge
 from maskmill.tagging.block_lattice import BlockLattice
@@ -39,7 +39,7 @@ _EXPLANATIONS: dict[Use, str] = {
         "the gold text too, as `annotate --examples` does."
     ),
     "left out": "Its labels say no more than chance of the gold ones, so it is left out.",
-    "as it is": "No gold labels have its types, so it is trained on as it is.",
+    "as it is": "No gold labels of its types can judge it, so it is trained on as it is.",
 }
 
 
@@ -71,6 +71,9 @@ class Comparison:
         files = [file.flat() for file in [*gold, *noisy]]
         self.types = types
         self._noisy = noisy
+        # The corrector finds only outer entities, so its labels of these types are partial.
+        inner = (span for file in gold for each in file.passages for span, _ in find_conflicts(each.spans))
+        self.inner_types = frozenset(span.type for span in inner)
         # The words and sentences are those in which the gold entities can be found.
         rules = SentenceRules(inner_breaks=fit_crossings([each for file in gold for each in file.passages]))
         splitting = choose_splitting(gold, TokenizedFiles(start.tokenizer, rules))

@@ -38,8 +38,8 @@ def _correct(
         file = without_sentences(comparison.relabelled(number, spans), taken)
         if sentences := sentences_of(file.passages):
             taken |= sentences
-            given = source.provenance
-            provenance = Provenance(given.complete | types, given.partial - types, by_people=False)
+            complete = (source.provenance.complete | types) - comparison.inner_types
+            provenance = Provenance(complete, (source.provenance.types | types) - complete, by_people=False)
             corrected.append(replace(source, provenance=provenance, annotations=file))
     return corrected, reports
 
@@ -51,10 +51,19 @@ def _types_to_correct(gold: Sequence[Source], noisy: Sequence[Source]) -> frozen
     return max(schemes, key=lambda types: (len(types & wanted), len(types)), default=frozenset())
 
 
-def _gold(sources: Sequence[Source], types: frozenset[str] = frozenset()) -> list[Source]:
-    """Returns the gold sources that have spans, and that cover these types."""
-    with_spans = (source for source in sources if source.provenance.is_gold and source.labelled_types)
-    return [source for source in with_spans if source.provenance.complete >= types]
+def _covering(sources: Sequence[Source], types: frozenset[str]) -> list[Source]:
+    return [source for source in sources if source.provenance.is_gold and source.provenance.complete >= types]
+
+
+def _judges(sources: Sequence[Source]) -> list[Source]:
+    """Returns the gold sources that have spans, without their corrections, which are no fair sample."""
+    judges = []
+    for source in sources:
+        if source.provenance.is_gold and source.annotations:
+            fair = source.annotations.with_passages(lambda row: [] if row.is_correction else [row])
+            if fair.types:
+                judges.append(replace(source, annotations=fair))
+    return judges
 
 
 def correct_noisy_sources(
@@ -68,12 +77,13 @@ def correct_noisy_sources(
     sources = [source for source in data.sources if source.provenance.by_people or not source.annotations]
     waiting = [source for source in data.sources if source.annotations and not source.provenance.by_people]
     reports = []
-    for judges in (data.sources, data.rehearsal.train):
-        while types := _types_to_correct(_gold(judges), waiting):
+    for judges in map(_judges, (data.sources, data.rehearsal.train)):
+        while types := _types_to_correct(judges, waiting):
             noisy = [source for source in waiting if source.provenance.types & types]
             waiting = [source for source in waiting if not source.provenance.types & types]
-            comparison = Comparison(files_of(_gold(judges, types)), files_of(noisy), sorted(types), start)
-            taken = sentences_in(_gold([*data.sources, *data.rehearsal.train], types))
+            gold = files_of(_covering(judges, types))
+            comparison = Comparison(gold, files_of(noisy), sorted(types), start)
+            taken = sentences_in(_covering([*data.sources, *data.rehearsal.train], types))
             corrected, judged = _correct(noisy, comparison, terms, taken, seed)
             sources += corrected
             reports += judged
