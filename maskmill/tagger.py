@@ -15,7 +15,8 @@ from maskmill.base import storage
 from maskmill.base.cores import usable_cores
 from maskmill.base.errors import InputError
 from maskmill.tagging.entity import Entity
-from maskmill.tagging.export import Export, is_export
+from maskmill.tagging.export import Export
+from maskmill.tagging.export_index import is_export
 from maskmill.tagging.pieces import read_ahead
 
 

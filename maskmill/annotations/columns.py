@@ -11,6 +11,7 @@ from maskmill.base.errors import InputError
 
 SAMPLE_ROWS = 100_000
 _OR_ELSE = f"If it marks entities in another way: {AS_SPANS}"
+_NUMBER = re.compile(r"\d[\d.:_-]*")
 _PHRASE_TYPES = {"NP", "VP", "PP", "ADVP", "ADJP", "SBAR", "PRT"}  # CoNLL-2003 has a chunk column too.
 
 
@@ -24,13 +25,22 @@ def _describe(columns: Sequence[Counter[str]], which: Sequence[int]) -> str:
     )
 
 
+def _commonest(column: Counter[str]) -> str:
+    return column.most_common(1)[0][0]
+
+
+def _has_tags(column: Counter[str]) -> bool:
+    return _commonest(column) == "O" or _share(column, lambda cell: cell == "O" or is_affixed(cell)) >= 0.5
+
+
+def _could_be_tags(column: Counter[str]) -> bool:
+    return _commonest(column) == "0" or ("O" in column and len(column) < column.total())
+
+
 def _tag_candidates(columns: Sequence[Counter[str]], free: Sequence[int]) -> list[int]:
-    found = [
-        i
-        for i in free
-        if columns[i].most_common(1)[0][0] == "O"
-        or _share(columns[i], lambda v: v == "O" or is_affixed(v)) >= 0.5
-    ] or [i for i in free if any(map(is_typed, columns[i])) and columns[i].most_common(1)[0][0] in OUTSIDE]
+    found = [i for i in free if _has_tags(columns[i])]
+    if not found:
+        found = [i for i in free if _commonest(columns[i]) in OUTSIDE and any(map(is_typed, columns[i]))]
     typed = [i for i in found if any(map(is_typed, columns[i]))] or found
     filled = [i for i in typed if set(columns[i]) != {"O"}] or typed[-1:]
     chunks = [i for i in typed if _share(columns[i], lambda value: value[2:] in _PHRASE_TYPES) > 0.4]
@@ -41,11 +51,7 @@ def _unclear_tags(path: str, columns: Sequence[Counter[str]], candidates: Sequen
     """Advises --tag-column only for a column that could be read as tags."""
     trouble = "several columns hold" if candidates else "no column holds"
     found = _describe(columns, candidates or range(len(columns)))
-    usable = candidates or [
-        i
-        for i, column in enumerate(columns)
-        if column.most_common(1)[0][0] == "0" or ("O" in column and len(column) < column.total())
-    ]
+    usable = candidates or [i for i, column in enumerate(columns) if _could_be_tags(column)]
     flags = " or ".join(f"`--tag-column {i + 1}`" for i in usable)
     cure = f"Add {flags}." if usable else _OR_ELSE
     return InputError(f"{path}: {trouble} tags such as O and B-PER: {found}. {cure}")
@@ -72,9 +78,8 @@ def find_columns(path: str, rows: Sequence[Sequence[str]], options: AnnotationOp
         tag = candidates[0]
     if word is None:
         others = [i for i in everything if i != tag]
-        texts = [
-            i for i in others if _share(columns[i], re.compile(r"\d[\d.:_-]*").fullmatch) < 0.9
-        ] or others
+        texts = [i for i in others if _share(columns[i], _NUMBER.fullmatch) < 0.9] or others
         # Words come before lemmas, and vary more than document names or parts of speech.
-        word = next(i for i in texts if len(columns[i]) >= max(len(columns[j]) for j in texts) / 2)
+        most_values = max(len(columns[i]) for i in texts)
+        word = next(i for i in texts if len(columns[i]) >= most_values / 2)
     return word, tag

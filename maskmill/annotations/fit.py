@@ -52,12 +52,11 @@ def check_fit(path: str, documents: Sequence[MarkedText]) -> None:
             f"{path}, {describe(document, mark)}. {len(misfits):,} of {span_count:,} spans {trouble}. {_CURE}"
         )
 
-    odd = [
-        own[0]
-        for document, own in zip(used, by_document, strict=True)
-        if any(is_outside(document.text, misfit.mark) for misfit in own)
-        or (len(own) >= _FEWEST_TO_SUSPECT and 2 * len(own) > len(document.marks))
-    ]
+    odd = []
+    for document, own in zip(used, by_document, strict=True):
+        mostly_misfits = len(own) >= _FEWEST_TO_SUSPECT and 2 * len(own) > len(document.marks)
+        if mostly_misfits or any(is_outside(document.text, misfit.mark) for misfit in own):
+            odd.append(own[0])
     if odd:
         listed = "".join(f"\n  {describe(document, mark)}" for document, mark, _ in odd[:EXAMPLES])
         log.warning(

@@ -120,9 +120,8 @@ class Linker:
                 sure[id(target)].add(mention)
         for index, (target, score) in enumerate(matches):
             if score < self.links.threshold and id(target) in sure:
-                own, *others = (
-                    set(key.split()) - {"s"} for key in name_keys([mentions[index], *sure[id(target)]])
-                )
+                keys = name_keys([mentions[index], *sure[id(target)]])
+                own, *others = [set(key.split()) - {"s"} for key in keys]
                 if any(own <= other or (own > other and "non" not in own) for other in others):
                     matches[index] = Match(target, self.links.threshold)
         return matches

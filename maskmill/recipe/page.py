@@ -18,11 +18,14 @@ iframe { width: 100%; height: 80vh; border: 1px solid #8884; }
 COLUMNS = ("tagger", "F1", "95% interval", "F1 on dev", "words a second")
 
 
+def _f1(value: float | None) -> str:
+    return "" if value is None else f"{value:.3f}"
+
+
 def table_row(name: str, tagger: Mapping[str, Any]) -> list[str]:
     """Returns the cells under `COLUMNS`. One is empty where there were no gold labels to score on."""
-    f1, dev_f1 = ("" if tagger[key] is None else f"{tagger[key]:.3f}" for key in ("f1", "dev_f1"))
     interval = " to ".join(f"{end:.2f}" for end in tagger["f1_interval"] or ())
-    return [name, f1, interval, dev_f1, f"{tagger['words_per_second']:,}"]
+    return [name, _f1(tagger["f1"]), interval, _f1(tagger["dev_f1"]), f"{tagger['words_per_second']:,}"]
 
 
 def _row(cells: Sequence[str], tag: str = "td", kind: str = "") -> str:

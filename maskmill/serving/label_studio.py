@@ -53,10 +53,10 @@ def _labels(control: ElementTree.Element, types: Sequence[str]) -> dict[str, str
         for name in [stored, label.get("value", ""), *label.get("predicted_values", "").split(",")]:
             by_name.setdefault(clean_type(name), stored)
     spare = [name for name in by_name if name and name not in types]
-    names = {
-        type: type if type in by_name else next((name for name in spare if look_alike(type, name)), None)
-        for type in types
-    }
+    names = {}
+    for type in types:
+        lookalikes = (name for name in spare if look_alike(type, name))
+        names[type] = type if type in by_name else next(lookalikes, None)
     return {type: by_name[name] for type, name in names.items() if name}
 
 

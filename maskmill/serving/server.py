@@ -26,7 +26,7 @@ def load_service(model: str, min_score: float, redaction: RedactOptions) -> Serv
     export = Export.load(model, usable_cores())
     recognizer = replace(assemble_export(export), min_score=min_score, renaming=redaction.renaming)
     redactor = Redactor(model, **asdict(redaction))
-    version = f"maskmill-{key_of(export.checksum, min_score, redaction.rename)[:8]}"
+    version = f"maskmill-{key_of(export.index.checksum, min_score, redaction.rename)[:8]}"
     return Service(recognizer.annotate, redactor.redact_all, recognizer.types, version)
 
 

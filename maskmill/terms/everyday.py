@@ -118,12 +118,12 @@ def _function_words(terms: TermList, text: TokenizedText, tokenizer: Tokenizer) 
     """
     is_large = len(text.vocabulary) >= _ENOUGH_DISTINCT_WORDS
     frequent_elsewhere = _frequent_pieces(tokenizer)
-    return {
-        key
-        for key in _evenly_spread(terms, text)
-        if key in frequent_elsewhere
-        or (is_large and len(key) <= (_LONGEST_FUNCTION_WORD if SPACED_CHARACTER.match(key) else 1))
-    }
+
+    def is_short(key: str) -> bool:
+        return len(key) <= (_LONGEST_FUNCTION_WORD if SPACED_CHARACTER.match(key) else 1)
+
+    spread = _evenly_spread(terms, text)
+    return {key for key in spread if key in frequent_elsewhere or (is_large and is_short(key))}
 
 
 def first_characters(texts: Iterable[str], room: int) -> Iterator[str]:

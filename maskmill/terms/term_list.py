@@ -62,12 +62,10 @@ class TermList:
 
     def fingerprint(self) -> str:
         """Return a summary that tells lists apart, and is the same in every format version."""
-        literal = LiteralTermList(
-            {
-                type: {key if is_acronym(key) else key.casefold() for key in keys}
-                for type, keys in self.keys_by_type.items()
-            }
-        )
+        folded = {}
+        for type, keys in self.keys_by_type.items():
+            folded[type] = {key if is_acronym(key) else key.casefold() for key in keys}
+        literal = LiteralTermList(folded)
         return f"{len(literal)} terms with checksum {zlib.crc32(literal.to_bytes()):08x}"
 
     def merged(self, other: "TermList") -> "TermList":

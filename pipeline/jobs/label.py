@@ -14,7 +14,8 @@ from maskmill.corpus.tally import reading_warnings
 from maskmill.dataset.manifest import MANIFEST, TOKENIZER
 from maskmill.labelling.corpus import LABELLED_CORPUS, LabelledCorpus
 from maskmill.outputs.origin import by_checksum
-from maskmill.tagging.export import TERMS, Export, read_index, runs_on_gpu
+from maskmill.tagging.export import Export, runs_on_gpu
+from maskmill.tagging.export_index import TERMS, read_index
 from maskmill.tagging.session import offers_gpu
 from maskmill.terms.everyday import with_everyday_words
 from maskmill.terms.files import read_terms
@@ -51,7 +52,7 @@ LABEL_OPTIONS = (LabelOptions, TermOptions, RenameOptions, CorpusOptions, RunOpt
 def _checksums(worker_files: dict[str, bytes], teacher: Export | None) -> dict[str, str | None]:
     """Return a checksum for each flag that names files."""
     contents = {
-        "model": teacher.checksum.encode() if teacher else None,
+        "model": teacher.index.checksum.encode() if teacher else None,
         "tokenizer": worker_files[TOKENIZER],
         "terms": worker_files.get(TERMS),
         "decontaminate": worker_files.get(FORBIDDEN_RUNS),

@@ -93,7 +93,7 @@ def redact_corpus(input: Paths, output: Path, model: Path | None = None, **flags
         recognizer = assemble_export(export) if export else None
         masker = Masker(recognizer, patterns, options.types, options.renaming)
         deciding = asdict(options) | {
-            "model": export and by_checksum(export.checksum.encode()),
+            "model": export and by_checksum(export.index.checksum.encode()),
             "patterns": by_checksum(Patterns((), patterns.expressions).to_bytes()),
             "key_file": options.key_file and by_checksum(read_key(options.key_file)),
             "keep_field": kept_fields,

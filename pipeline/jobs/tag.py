@@ -37,10 +37,10 @@ def tag_corpus(input: Paths, output: Path, model: Path, **flags: Any) -> dict[st
         assert job.model
         export = Export.load(job.model, threads=1)
         export.predictor()  # Refuses an export that can't tag, before the workers would.
-        deciding = {"model": by_checksum(export.checksum.encode()), "min_score": options.min_score}
+        deciding = {"model": by_checksum(export.index.checksum.encode()), "min_score": options.min_score}
         run = job.start(TAGGED_CORPUS, deciding | {"rename": sorted(rename) or None}, options.append)
         if run.earlier:
-            run.earlier.check_unrecorded(job.output, export.checksum)
+            run.earlier.check_unrecorded(job.output, export.index.checksum)
         if not run.is_finished:
             tasks = run.plan().tasks
             settings = {

@@ -19,7 +19,7 @@ from maskmill.dataset.tfrecord import write_records
 from maskmill.labelling.corpus import LabelCounts, LabelledManifest
 from maskmill.labelling.labeller import Labeller
 from maskmill.outputs.folder import OutputFolder
-from maskmill.tagging.export import TERMS
+from maskmill.tagging.export_index import TERMS
 from maskmill.tagging.pieces import CHARACTERS_AT_ONCE
 from maskmill.terms.term_list import TermList
 from pipeline.workers.decontaminating import cut_test_text

@@ -12,7 +12,8 @@ from maskmill.annotators.recognizer import Recognizer
 from maskmill.assembly import assemble_export
 from maskmill.base import storage
 from maskmill.outputs.folder import OWN_PREFIX, OutputFolder
-from maskmill.tagging.export import INDEX, Export, read_index
+from maskmill.tagging.export import Export
+from maskmill.tagging.export_index import INDEX, read_index
 from maskmill.tagging.window_scorer import TokenScorer, WindowScorer
 from pipeline.workers.progress import meter
 

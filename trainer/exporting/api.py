@@ -7,7 +7,7 @@ from maskmill.base.errors import InputError
 from maskmill.base.imports import explain_missing_extra, require
 from maskmill.base.options import Path, from_keywords
 from maskmill.linking.sources import LinkSources
-from maskmill.tagging.export import is_export
+from maskmill.tagging.export_index import is_export
 from trainer.backends import load_for_inference
 from trainer.exporting.options import EXPORT_OPTIONS
 from trainer.exporting.output import export_folder

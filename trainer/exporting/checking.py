@@ -81,7 +81,8 @@ def compare_encoders(
         ({"input_ids": ids}, np.flatnonzero(ids != tokenizer.special.pad).astype(np.int32))
         for ids in _sample_batches(tokenizer, max_length, corpus)
     ]
-    expected, found = (np.concatenate([run(*batch) for batch in batches]) for run in (model, export))
+    expected = np.concatenate([model(*batch) for batch in batches])
+    found = np.concatenate([export(*batch) for batch in batches])
     return _compare(expected, found, are_tags=False, token_count=len(expected))
 
 

@@ -11,7 +11,7 @@ from maskmill.outputs.lock import locked
 from maskmill.outputs.origin import Origin, by_checksum
 from maskmill.outputs.reruns import open_output
 from maskmill.outputs.spec import Fingerprint, OutputSpec
-from maskmill.tagging.export import INDEX, file_checksum, parse_index
+from maskmill.tagging.export_index import INDEX, file_checksum, parse_index
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from maskmill.base import storage
 from maskmill.base.cores import usable_cores
 from maskmill.base.errors import InputError, RunError
 from maskmill.base.terminal import log
-from maskmill.tagging.export import GRAPH, TERMS, Export, write_index
+from maskmill.tagging.export import Export
+from maskmill.tagging.export_index import GRAPH, TERMS, write_index
 from maskmill.tokenizer.saving import tokenizer_files
 from trainer.backends import exact_arithmetic, inference_function
 from trainer.exporting.checking import Comparison, compare_encoders, compare_taggers

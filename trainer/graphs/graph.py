@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from maskmill.base.imports import require
-from maskmill.tagging.export import WEIGHTS
+from maskmill.tagging.export_index import WEIGHTS
 
 FLOAT = 1  # As in `onnx.TensorProto`.
 INT32 = 6

@@ -8,7 +8,8 @@ from maskmill.assembly import assemble, assemble_export
 from maskmill.base.cores import usable_cores
 from maskmill.base.imports import explain_missing_extra
 from maskmill.tagging.entity import Entity
-from maskmill.tagging.export import Export, is_export
+from maskmill.tagging.export import Export
+from maskmill.tagging.export_index import is_export
 from trainer.backends import load_for_inference
 from trainer.backends.options import InferenceOptions
 

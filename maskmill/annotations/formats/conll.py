@@ -75,9 +75,8 @@ def read(file: InputFile, options: AnnotationOptions) -> AnnotatedFile:
     lines = numbered_lines(file)
     first_lines = list(islice(lines, SAMPLE_ROWS))
     rows = [_cells(line) for _, line in first_lines if line.strip() and not NEW_DOCUMENT.match(line)]
-    rows = [cells for cells in rows if cells[0][:1] != "#"] or [
-        cells for cells in rows if is_affixed(cells[-1]) or cells[-1] == "O"
-    ]
+    uncommented = [cells for cells in rows if not cells[0].startswith("#")]
+    rows = uncommented or [cells for cells in rows if is_affixed(cells[-1]) or cells[-1] == "O"]
     if not rows:
         return from_words(file.path, "CoNLL", [], options)
     widths = Counter(map(len, rows))

@@ -59,15 +59,14 @@ class Row:
 
     def marks(self, spans_field: str, text: str) -> list[Mark]:
         """Returns the marks of the first opinion, and those of any others as dropped."""
+        marks = []
         try:
-            return [
-                mark._replace(dropped="second opinion") if rank else mark
-                for rank, items in enumerate(self.opinions(spans_field))
-                for item in items
-                for mark in marks_of(item, text)
-            ]
+            for rank, items in enumerate(self.opinions(spans_field)):
+                found = [mark for item in items for mark in marks_of(item, text)]
+                marks += [mark._replace(dropped="second opinion") for mark in found] if rank else found
         except ValueError as error:
             raise BadRow(self.line, f"in `{spans_field}`, {error}") from None
+        return marks
 
 
 def _is_pair(value: Any) -> bool:

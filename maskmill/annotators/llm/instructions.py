@@ -42,12 +42,10 @@ class Instructions:
 
     def renamed(self, renaming: Renaming) -> "Instructions":
         """Returns the instructions with other names for types. Two that become one keep both descriptions."""
-        descriptions = {
-            new: "; ".join(
-                filter(None, (text for old, text in self.descriptions.items() if renaming(old) == new))
-            )
-            for new in renaming.types(self.descriptions)
-        }
+        descriptions = {}
+        for new in renaming.types(self.descriptions):
+            texts = [text for old, text in self.descriptions.items() if text and renaming(old) == new]
+            descriptions[new] = "; ".join(texts)
         if not descriptions:
             raise InputError("--rename drops every type of --types. Keep one.")
         return Instructions(descriptions, self.guidelines)

@@ -15,7 +15,8 @@ from maskmill import assembly
 from maskmill.annotations.tags import spans_of
 from maskmill.annotators.base import merge
 from maskmill.annotators.terms import TermAnnotator
-from maskmill.tagging.export import INDEX, Export, write_index
+from maskmill.tagging.export import Export
+from maskmill.tagging.export_index import INDEX, write_index
 from maskmill.terms.term_list import TermList
 from maskmill.words.spans import SpanArray
 from maskmill.words.tag_ids import read_spans

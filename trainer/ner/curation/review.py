@@ -16,7 +16,7 @@ from maskmill.base.errors import InputError
 from maskmill.base.imports import explain_missing_extra
 from maskmill.base.options import Options, Path, Paths, as_paths, flag, from_keywords, option
 from maskmill.base.terminal import log
-from maskmill.tagging.export import is_export
+from maskmill.tagging.export_index import is_export
 from trainer.backends import find_devices
 from trainer.backends.options import HardwareOptions
 from trainer.ner.data.corrections import Corrections

@@ -18,7 +18,7 @@ from maskmill.base.errors import InputError
 from maskmill.base.stored_json import as_schema, parse_json
 from maskmill.base.terminal import log
 from maskmill.base.versions import check_format_version
-from maskmill.tagging.export import RELEASED_DIGEST
+from maskmill.tagging.export_index import RELEASED_DIGEST
 from maskmill.text.sentences import sentence_starts
 
 SEEN_TEXT = "seen_text.npz"

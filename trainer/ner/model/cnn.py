@@ -21,7 +21,7 @@ from maskmill.tagging.convolution_scorer import (
     WordVectors,
     subword_offsets,
 )
-from maskmill.tagging.export import GRAPH, WORD_GRAPH
+from maskmill.tagging.export_index import GRAPH, WORD_GRAPH
 from maskmill.tagging.predictor import WordScorer
 from maskmill.tagging.settings import Convolutions, TaggerSettings
 from trainer.backends import row_function

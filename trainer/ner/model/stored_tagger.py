@@ -10,7 +10,7 @@ from maskmill.annotations.spelling import normalize_tags
 from maskmill.base import storage
 from maskmill.base.errors import InputError
 from maskmill.base.stored_json import as_schema
-from maskmill.tagging.export import TERMS
+from maskmill.tagging.export_index import TERMS
 from maskmill.tagging.settings import TaggerSettings
 from maskmill.terms.term_list import TermList
 from maskmill.words.subwords import Splitting

@@ -8,7 +8,7 @@ import numpy as np
 from keras import ops
 
 from maskmill.base import storage
-from maskmill.tagging.export import RELEASED_DIGEST, TERMS
+from maskmill.tagging.export_index import RELEASED_DIGEST, TERMS
 from maskmill.tagging.features import id_count, term_id_names
 from maskmill.tagging.predictor import Predictor, WordScorer
 from maskmill.tagging.settings import TaggerSettings

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from maskmill.tagging.export import GRAPH
+from maskmill.tagging.export_index import GRAPH
 from maskmill.tagging.predictor import WordScorer
 from maskmill.tagging.window_scorer import TokenScorer, WindowScorer
 from trainer.backends import inference_function
