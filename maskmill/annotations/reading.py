@@ -43,7 +43,7 @@ def _read_rows(path: str, form: str, rows: PlacedRows, options: AnnotationOption
         if token_lists.recognizes(value, options):
             return token_lists.read(path, form, chain(seen, rows), options)
         if label_studio.recognizes(value):
-            return from_offsets(path, *label_studio.read(path, chain(seen, rows), options), options)
+            return from_offsets(path, *label_studio.read(path, chain(seen, rows)), options)
     return from_offsets(path, *span_lists.read(path, iter(seen), options), options)
 
 

@@ -9,7 +9,6 @@ from msgspec import UNSET, Struct, UnsetType
 from maskmill.annotations.formats.span_lists import MIXED_FORMATS
 from maskmill.annotations.marks import Mark, MarkedFile, MarkedText
 from maskmill.annotations.numbered_rows import PlacedRows, as_row, has_list_of
-from maskmill.annotations.options import AnnotationOptions
 from maskmill.annotations.provenance import UNNAMED_MODEL, has_changed, with_provenance
 from maskmill.annotations.shapes.rows import flatten
 from maskmill.annotations.shapes.spans import is_plainly_a_span
@@ -211,7 +210,7 @@ def _marked(task: _Task, field: str, names: Sequence[str]) -> MarkedText:
     return with_provenance(text, {"labelled_by": UNNAMED_MODEL} | task.fields, is_accepted)
 
 
-def read(path: str, rows: PlacedRows, options: AnnotationOptions) -> MarkedFile:
+def read(path: str, rows: PlacedRows) -> MarkedFile:
     """Tasks that nobody has labelled are left out. If that is all of them, their predictions are read."""
     tasks = _tasks(rows)
     if not any(task.annotations for task in tasks):
