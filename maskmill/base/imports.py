@@ -1,6 +1,7 @@
 """Lazy imports of optional dependencies, with errors that say which extra to install."""
 
 import importlib
+import importlib.util
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -57,6 +58,14 @@ def require(module: str) -> Any:
     """Import and return a module, or raise `MissingExtra`."""
     with explain_missing_extra():
         return importlib.import_module(module)
+
+
+def require_extras(*extras: str) -> None:
+    """Raise `MissingExtra` unless the modules of these extras are installed. None of them is imported."""
+    with explain_missing_extra():
+        for module, extra in _EXTRA_OF_MODULE.items():
+            if extra in extras and not importlib.util.find_spec(module):
+                raise ModuleNotFoundError(name=module)
 
 
 def lazy_names(package: str, modules: dict[str, str]) -> Callable[[str], Any]:

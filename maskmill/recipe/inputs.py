@@ -23,9 +23,10 @@ from maskmill.corpus.plan import plan_corpus
 from maskmill.corpus.reading import read_documents
 from maskmill.corpus.tally import Tally
 from maskmill.outputs.origin import key_of
-from maskmill.recipe.options import Settings
+from maskmill.recipe.options import MakeOptions, Settings
 from maskmill.terms.files import read_terms, split_type
 from maskmill.text.splitting import UNSPACED, WORD
+from maskmill.tokenizer.files import load_tokenizer
 
 _SAMPLE_CHARACTERS = 500_000  # Of each path of --text.
 
@@ -154,6 +155,8 @@ def check_inputs(settings: Settings, output: str) -> Inputs:
     for path in filter(None, (options.types, options.model, options.teacher)):
         if storage.exists(path) or storage.names_in(path):
             checksums[path] = _checksum(path, output)
+    for model in {options.model, options.teacher} - {MakeOptions.model, MakeOptions.teacher}:
+        load_tokenizer(model)
     texts.sort(key=lambda text: -text.likeness)
     return Inputs(
         gold=gold,

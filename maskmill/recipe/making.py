@@ -10,7 +10,7 @@ from maskmill.annotations.reading import read_annotations
 from maskmill.annotations.writing import as_json_lines
 from maskmill.base import storage
 from maskmill.base.errors import InputError
-from maskmill.base.imports import explain_missing_extra, require
+from maskmill.base.imports import explain_missing_extra, require_extras
 from maskmill.base.options import Path, from_keywords
 from maskmill.base.terminal import log
 from maskmill.outputs.files import check_output_file, write_output_file
@@ -146,7 +146,8 @@ def make(output: Path, **flags: Any) -> dict[str, Any]:
     record = Record.load(output) or Record(measure_speed())
     check_output_file(page, "--output", [])
     inputs = check_inputs(settings, output)
-    require("onnxruntime")
+    is_needed = {"onnx": True, "trainer": True, "serve": True, "pipeline": options.text, "llm": options.llm}
+    require_extras(*filter(is_needed.get, is_needed))
 
     plan = Plan(settings, inputs, Costs(record.speed), output)
     last = plan.final_export("cnn")

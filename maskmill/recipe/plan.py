@@ -42,11 +42,6 @@ def _closest(texts: Sequence[RawText], words: int) -> list[RawText]:
     return chosen
 
 
-def _export_flags(run: Step) -> dict[str, Any]:
-    """Only the default architecture, the transformer, is quantized."""
-    return {"model": run.output, "int8": "architecture" not in run.flags}
-
-
 class Plan:
     def __init__(self, settings: Settings, inputs: Inputs, costs: Costs, output: str) -> None:
         self._options = options = settings.make
@@ -104,7 +99,7 @@ class Plan:
             self.held_out_file = storage.join(run.output, HELD_OUT)
             chain.keys[self.held_out_file] = run.key
 
-        flags = _export_flags(run)
+        flags = {"model": run.output, "int8": True}
         export = chain.add(f"{name}-export", "to time it", self._costs.export(), "train export", **flags)
         score = None
         if data := options.test or self.dev:
@@ -181,6 +176,6 @@ class Plan:
 
     def final_export(self, name: str) -> Step:
         """Returns the last step, which exports the tagger of this name."""
-        flags = _export_flags(self.taggers[name].run) | {"output": "export", "overwrite": True}
+        flags = {**self.taggers[name].export.flags, "output": "export", "overwrite": True}
         why = "the tagger that is best on dev"
         return self._chain.new_step("export", why, self._costs.export(), "train export", **flags)

@@ -128,3 +128,14 @@ def test_the_old_dev_text_is_kept_out_of_a_models_labels_and_scored_once():
     data = TrainingData([noisy], [source(document(2))], rehearsal=rehearsal).without_dev_text()
     assert texts(data.sources) == texts([source(document(0), document(3))])
     assert texts(data.rehearsal.dev) == texts([source(document(1))])
+
+
+@pytest.mark.parametrize("dev_is_joined", [True, False])
+def test_dev_text_is_found_though_one_file_ends_a_sentence_where_the_other_does_not(dev_is_joined):
+    parts = ["The first sentence ends in the gene name .", "p53 begins the second one , in lower case ."]
+    apart = [Passage(part, [Span("A", 0, 3)]) for part in parts]
+    joined = [Passage(" ".join(parts), [Span("A", 0, 3)])]
+    train, dev = (apart, joined) if dev_is_joined else (joined, apart)
+    other = Passage("Some other text", [Span("A", 0, 4)])
+    data = TrainingData([source([*train, other])], [source(dev)]).without_dev_text()
+    assert texts(data.sources) == [other.text]

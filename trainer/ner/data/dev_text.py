@@ -1,15 +1,19 @@
 """Keeping the dev set's sentences out of every source that is trained on."""
 
+import re
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice, pairwise
 
 from maskmill.annotations.annotated_file import AnnotatedFile
 from maskmill.annotations.passage import Documents, Passage
 from maskmill.annotations.tags import Span
-from trainer.ner.data.seen_text import hashed_sentences, sentence_hashes, text_hash
+from trainer.ner.data.seen_text import hashed_sentences, sentence_hash, sentence_hashes, text_hash
 
 _BOILERPLATE_DOCUMENTS = 3  # A sentence that so many documents have, such as a line of a form, is no leak.
+_STOP = re.compile(r"[.!?:]\s")
+_MOST_STOPS = 8  # In one sentence.
+_SHORTEST_PART = 30  # Characters. A shorter part of a sentence may stand alone by chance.
 
 Sentences = frozenset[int]
 """The hashes of some sentences."""
@@ -17,6 +21,18 @@ Sentences = frozenset[int]
 
 def sentences_of(passages: Iterable[Passage]) -> Sentences:
     return frozenset(chain.from_iterable(sentence_hashes(passage.text) for passage in passages))
+
+
+def sentences_however_split(passages: Iterable[Passage]) -> Sentences:
+    """Returns the sentences, and what they would be in a file that had one sentence end more or less."""
+    passages = list(passages)
+    sentences = [each.text[start:end] for each in passages for start, end, _ in hashed_sentences(each.text)]
+    variants = [first + second for first, second in pairwise(sentences)]
+    for sentence in sentences:
+        for stop in islice(_STOP.finditer(sentence), _MOST_STOPS):
+            parts = sentence[: stop.end()], sentence[stop.end() :]
+            variants += [part for part in parts if len(part) >= _SHORTEST_PART]
+    return sentences_of(passages).union(map(sentence_hash, variants))
 
 
 def document_hash(document: Iterable[Passage]) -> int:

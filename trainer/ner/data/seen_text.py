@@ -31,10 +31,18 @@ def text_hash(text: str) -> int:
     return int.from_bytes(blake2b("".join(text.split()).encode(errors="replace"), digest_size=6).digest())
 
 
+def _without_stop(sentence: str) -> str:
+    return sentence.strip().rstrip(".!?。। ")
+
+
+def sentence_hash(sentence: str) -> int:
+    return text_hash(_without_stop(sentence))
+
+
 def hashed_sentences(text: str) -> Iterator[tuple[int, int, int]]:
     """Yields the start, the end and the hash of each sentence of a text that is long enough to tell."""
     for start, end in pairwise([0, *sentence_starts(text), len(text)]):
-        sentence = text[start:end].strip().rstrip(".!?。। ")
+        sentence = _without_stop(text[start:end])
         if len(sentence) >= _SHORTEST_SENTENCE:
             yield start, end, text_hash(sentence)
 

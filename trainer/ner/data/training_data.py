@@ -12,7 +12,7 @@ from maskmill.base.errors import InputError
 from maskmill.base.terminal import log
 from trainer.ner.data.corrections import Corrections
 from trainer.ner.data.covers import find_coverage, has_mostly_negatives, unknown_coverage
-from trainer.ner.data.dev_text import SentenceIndex, Sentences, without_sentences
+from trainer.ner.data.dev_text import SentenceIndex, Sentences, sentences_however_split, without_sentences
 from trainer.ner.data.holdout import hold_out
 from trainer.ner.data.old_tagger import OldTagger
 from trainer.ner.data.rehearsal import Rehearsal
@@ -190,7 +190,8 @@ class TrainingData:
         The old tagger's dev text is trained on only where people have labelled it again.
         """
         index = SentenceIndex(self.files)
-        in_dev = index.without_boilerplate(sentences_in(self.dev) | self.test_text)
+        dev = (passage for source in self.dev for passage in source.annotations.passages)
+        in_dev = index.without_boilerplate(sentences_however_split(dev) | self.test_text)
         in_any_dev = in_dev | index.without_boilerplate(sentences_in(self.rehearsal.dev))
         kept = (each.without(in_dev if each.provenance.by_people else in_any_dev) for each in self.sources)
         # If nothing would be left, the user means to score on the training text, and is warned.

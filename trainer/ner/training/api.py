@@ -12,7 +12,7 @@ from maskmill.terms.files import read_terms
 from maskmill.tokenizer.files import load_tokenizer
 from trainer.backends import find_devices
 from trainer.backends.options import HardwareOptions
-from trainer.ner.data.dev_text import sentences_of
+from trainer.ner.data.dev_text import sentences_however_split
 from trainer.ner.data.reading import read_training_data
 from trainer.ner.training.options import ExtraInputs, NerOptions
 from trainer.training.options import TrainingOptions
@@ -41,7 +41,7 @@ def train_tagger(
     dev = os.fspath(dev) if dev else None
     data = read_training_data(as_paths(train), extra.partial, dev, extra.covers, reading, extra.noisy)
     test = [passage for path in extra.decontaminate for passage in read_annotations(path, reading).passages]
-    data = replace(data, test_text=sentences_of(test))
+    data = replace(data, test_text=sentences_however_split(test))
     terms = read_terms(extra.terms, reading.encoding, extra, reading.renaming) if extra.terms else None
     devices = find_devices(hardware)
     from trainer.models.folder import new_or_stored_model

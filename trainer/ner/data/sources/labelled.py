@@ -1,5 +1,6 @@
 """A corpus from `maskmill-data label` as a source. It is streamed with tf.data."""
 
+import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -32,6 +33,7 @@ from trainer.ner.data.sources.base import ExampleStream, Source
 from trainer.ner.data.supervision import Supervision
 
 _SHARDS_AT_ONCE = 16
+_SLOTS = 1 << 24
 _RECORDS_AT_ONCE = 4096
 _SHUFFLE_BUFFER = 20_000  # Records.
 _MOST_VALIDATION_SENTENCES = 2000
@@ -133,10 +135,17 @@ class _StreamedRecords(ExampleStream):
         stats = self._manifest.stats
         self.longest_window = min(stats.longest_tokens + SPECIAL_TOKENS, student.model.settings.max_length)
         self.most_words = stats.longest_words
+        self._taken_slots = np.zeros(_SLOTS, bool)
         self.document_counts = np.zeros(len(student.model.tokenizer.pieces), np.int64)
         self.size, hashes = self._survey("train")
         self.seen = SeenText(corpus_sentences=hashes)
         self._survey("validation")
+
+    def _is_first_copy(self, sentence: str) -> bool:
+        """Two sentences may share a slot. Then a token seems rarer than it is, which is safe."""
+        slot = zlib.crc32(sentence.encode()) % _SLOTS
+        was_taken, self._taken_slots[slot] = self._taken_slots[slot], True
+        return not was_taken
 
     def _survey(self, split: str) -> tuple[int, Hashes]:
         """Adds a split to `document_counts`. Returns its number of records, and its sentences' hashes."""
@@ -152,11 +161,15 @@ class _StreamedRecords(ExampleStream):
 
             keys = [last_id, *(ids if marks_documents else texts)]
             starts_document = [key != before for before, key in pairwise(keys)]
-            documents = np.cumsum([0, *starts_document]).repeat([len(counted), *lengths])  # (tokens,)
+            is_first_copy = np.array(list(map(self._is_first_copy, texts)))
+            lengths, token_ids = lengths * is_first_copy, token_ids[is_first_copy.repeat(lengths)]
+            documents = np.cumsum([0, *starts_document])
+            last_document = documents[-1]
+            documents = documents.repeat([len(counted), *lengths])  # (tokens,)
             token_ids = np.concatenate([counted, token_ids])
             self.document_counts += count_documents(token_ids, documents, len(self.document_counts))
             self.document_counts[counted] -= 1
-            counted = np.unique(token_ids[documents == documents[-1]])
+            counted = np.unique(token_ids[documents == last_document])
             last_id = keys[-1]
         return records, Hashes(np.concatenate(hashes))
 
