@@ -25,6 +25,7 @@ from trainer.ner.data.seen_text import SeenText
 FORMAT_1 = Path(__file__).with_name("format_1")
 FORMAT_2 = Path(__file__).with_name("format_2")
 FORMAT_3 = Path(__file__).with_name("format_3")
+FORMAT_4 = Path(__file__).with_name("format_4")
 EXPORT_1 = Path(__file__).with_name("export_1")
 RESUME = {"steps": 4, "batch_size": 4}
 
@@ -71,12 +72,20 @@ def test_the_first_exports_and_tagged_corpus_open_whole(corpus, stored):
         pipeline.tag_corpus(corpus, stored / "tagged", EXPORT_1 / "int8")
 
 
-@pytest.mark.parametrize(("name", "export"), [("tagger", "export"), ("nested", "nested-export")])
-def test_taggers_of_format_3_and_their_exports_open_whole(name, export):
-    expected = json.loads((FORMAT_3 / "expected.json").read_text())
+@pytest.mark.parametrize(
+    ("folder", "name", "export"),
+    [
+        (FORMAT_3, "tagger", "export"),
+        (FORMAT_3, "nested", "nested-export"),
+        (FORMAT_4, "tagger", "export"),
+        (FORMAT_4, "cnn", "cnn-export"),
+    ],
+)
+def test_taggers_of_formats_3_and_4_and_their_exports_open_whole(folder, name, export):
+    expected = json.loads((folder / "expected.json").read_text())
     for tagger, tolerance in (
-        (trainer.Tagger(FORMAT_3 / name), 1e-3),
-        (maskmill.Tagger(FORMAT_3 / export), 0.02),
+        (trainer.Tagger(folder / name), 1e-3),
+        (maskmill.Tagger(folder / export), 0.02),
     ):
         found = [entity.to_dict() for entity in tagger.tag(expected["text"])]
         assert found == [pytest.approx(entity, abs=tolerance) for entity in expected[name]]
@@ -96,7 +105,7 @@ def test_the_first_labelled_corpus_and_appended_corpus_open_whole(data_command):
 
 
 def test_the_first_appended_dataset_opens_whole_and_takes_more(inline, vocab, tmp_path):
-    data = shutil.copytree(FORMAT_1.with_name("format_4") / "data", tmp_path / "data")
+    data = shutil.copytree(FORMAT_4 / "data", tmp_path / "data")
     manifest = data / "manifest.json"
     manifest.write_text(manifest.read_text().replace("/sample", str(tmp_path)))
     assert len(toy.rows(data).masked) == toy.manifest(data)["splits"]["train"]["records"]
@@ -110,7 +119,7 @@ def test_the_first_appended_dataset_opens_whole_and_takes_more(inline, vocab, tm
 
 
 def test_the_first_records_of_a_taggers_run_and_of_make_open_whole():
-    folder = str(FORMAT_1.with_name("format_4") / "records")
+    folder = str(FORMAT_4 / "records")
     seen = SeenText.load(folder)
     assert seen.has_mention("Velm")
     assert not seen.has_mention("Tarn")
