@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
 from maskmill.sampling.vocabulary import SpecialTokens
 from maskmill.tagging.features import encoder_inputs
 from maskmill.tagging.settings import TaggerSettings
-from maskmill.tagging.windows import Windows, locate_words, make_windows, write_windows
-from maskmill.words.arrays import concat_ranges, row_starts
+from maskmill.tagging.windows import locate_words, make_windows, write_windows
+from maskmill.words.arrays import row_bounds, row_starts
 from maskmill.words.tokenization import TokenizedText
 
 TokenScorer = Callable[[dict[str, np.ndarray], np.ndarray], np.ndarray]
@@ -31,44 +31,43 @@ class WindowScorer:
 
     def __call__(self, text: TokenizedText, features: Mapping[str, np.ndarray], may_pad: bool) -> np.ndarray:
         windows = make_windows(text, self.settings.max_length, self.settings.context)
-        score_batch = partial(self._score_batch, text.first_token, encoder_inputs(text, features))
-        if len(windows.token_start) == 1:
-            return score_batch(windows)
-
-        windows = windows.take(np.argsort(-windows.lengths, kind="stable"))
-        batches = list(self._batches(windows, may_pad))
-        if len(batches) == 1 or self.threads == 1:
-            by_length = np.concatenate(list(map(score_batch, batches)))
-        else:
-            with ThreadPoolExecutor(self.threads) as threads:
-                by_length = np.concatenate(list(threads.map(score_batch, batches)))
-        scores = np.empty_like(by_length)
-        scores[concat_ranges(windows.word_start, windows.word_counts)] = by_length
-        return scores
-
-    def _batches(self, windows: Windows, may_pad: bool) -> Iterator[Windows]:
-        """Yields windows that are sorted longest first, in batches of about `batch_tokens` once padded."""
-        lengths = windows.lengths.tolist()
-        start = 0
-        while start < len(lengths):
-            size = max(1, self.batch_tokens // lengths[start])
-            if not may_pad:
-                size = lengths[start : start + size].count(lengths[start])
-            yield windows.take(slice(start, start + size))
-            start += size
-
-    def _score_batch(
-        self, first_token: np.ndarray, inputs: Mapping[str, np.ndarray], windows: Windows
-    ) -> np.ndarray:
-        """Returns the scores of the windows' words, in the order of the windows."""
         lengths = windows.lengths
-        offsets = np.arange(len(lengths)) * lengths[0]
-        flat = {name: np.zeros(len(lengths) * lengths[0], np.int32) for name in inputs}
+        order = (-lengths).argsort(kind="stable")
+        windows = windows.take(order)
+        rows, padded_lengths = np.array(list(self._batch_shapes(lengths[order].tolist(), may_pad))).T
+        batch_bounds = row_bounds(rows * padded_lengths)
+
+        # All the batches are written at once, end to end.
+        inputs = encoder_inputs(text, features)
+        offsets = row_starts(padded_lengths.repeat(rows))
+        flat = {name: np.zeros(batch_bounds[-1], np.int32) for name in inputs}
         flat["input_ids"][:] = self.special.pad
         write_windows(flat, inputs, windows, offsets, self.special)
-        batch = {name: values.reshape(len(lengths), -1) for name, values in flat.items()}
+        words, token_counts, positions = locate_words(
+            text.first_token, windows, offsets, self.settings.pooling
+        )
 
-        _, token_counts, positions = locate_words(first_token, windows, offsets, self.settings.pooling)
-        token_scores = self.score_tokens(batch, positions.astype(np.int32))
-        sums = np.add.reduceat(token_scores, row_starts(token_counts))
-        return (sums / token_counts[:, None]).astype(np.float32)
+        def score_batch(row_count: int, tokens: tuple[int, int], wanted: tuple[int, int]) -> np.ndarray:
+            batch = {name: values[slice(*tokens)].reshape(row_count, -1) for name, values in flat.items()}
+            return self.score_tokens(batch, (positions[slice(*wanted)] - tokens[0]).astype(np.int32))
+
+        position_bounds = positions.searchsorted(batch_bounds)
+        batches = rows.tolist(), pairwise(batch_bounds.tolist()), pairwise(position_bounds.tolist())
+        if len(rows) == 1 or self.threads == 1:
+            token_scores = list(map(score_batch, *batches))
+        else:
+            with ThreadPoolExecutor(self.threads) as threads:
+                token_scores = list(threads.map(score_batch, *batches))
+        sums = np.add.reduceat(np.concatenate(token_scores), row_starts(token_counts))
+        scores = np.empty(sums.shape, np.float32)
+        scores[words] = sums / token_counts[:, None]
+        return scores
+
+    def _batch_shapes(self, lengths: list[int], may_pad: bool) -> Iterator[tuple[int, int]]:
+        """Yields the rows and the length of each batch, given the windows' lengths, longest first."""
+        start = 0
+        while start < len(lengths):
+            batch = lengths[start : start + max(1, self.batch_tokens // lengths[start])]
+            rows = len(batch) if may_pad else batch.count(batch[0])
+            yield rows, batch[0]
+            start += rows
