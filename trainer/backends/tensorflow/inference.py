@@ -34,11 +34,14 @@ def row_function(function: RowModel, weights: Weights) -> RowFunction:
 
     @cache
     def traced(*specs: tuple[str, tf.TensorSpec]) -> Callable[..., Any]:
-        return tf.function(lambda inputs: function(inputs), [dict(specs)], autograph=False)
+        # A concrete function, as TensorFlow warns of retracing when a few others have been called.
+        return tf.function(
+            lambda inputs: function(inputs), [dict(specs)], autograph=False
+        ).get_concrete_function()
 
     def run(inputs: Mapping[str, np.ndarray]) -> np.ndarray:
         specs = [(name, tf.TensorSpec([None, *rows.shape[1:]], rows.dtype)) for name, rows in inputs.items()]
-        return traced(*specs)(inputs).numpy()
+        return traced(*specs)({name: tf.constant(rows) for name, rows in inputs.items()}).numpy()
 
     return run
 
