@@ -59,11 +59,11 @@ class StoredModel:
 
     @property
     def architecture(self) -> str:
-        """A tagger of another architecture has a transformer's config, but only its embeddings."""
         return str(self.stored_config.get("maskmill_architecture", "transformer"))
 
     def require_transformer(self) -> None:
-        if self.architecture != "transformer":
+        """Refuse a tagger such as a CNN, which has a transformer's config but only its word embeddings."""
+        if self.architecture != "transformer" and sum(map(self.is_of_encoder, self.tensors)) == 1:
             raise InputError(
                 f"{self.source} is a {self.architecture} tagger, and has no transformer. Give as --model the "
                 "encoder that it was trained from."
