@@ -10,7 +10,7 @@ from apache_beam.testing import test_stream
 from apache_beam.transforms import trigger
 from apache_beam.transforms.window import FixedWindows, Sessions, TimestampedValue
 
-from maskmill.dataset.series import finished_windows
+from maskmill.dataset.series import finished_time_windows
 from pipeline import InputError, MakeRecords
 from pipeline.transforms import primitives
 from tests import toy
@@ -103,7 +103,7 @@ def test_a_stream_that_is_drained_inside_a_window_loses_nothing_and_repeats_noth
             hourly | MakeRecords(
                 tmp_path, vocab, sequence_length=64, shards=1, validation_fraction=0, no_next_sentence=True
             )
-    windows = finished_windows(str(tmp_path))
+    windows = finished_time_windows(str(tmp_path))
     assert windows == ["1970-01-01T00-00-00", "1970-01-01T00-00-00.2"]
     rows = [row[row > toy.MASK].tolist() for name in windows for row in toy.rows(tmp_path / name).original]
     assert sorted(rows) == sorted(map(toy.ids_of, texts))

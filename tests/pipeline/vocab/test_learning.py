@@ -9,7 +9,7 @@ from tests import toy
 def test_vocab(data_command, build, tmp_path, cased):
     from maskmill.tokenizer.files import load_tokenizer
 
-    texts = [*toy.documents(100), *["Café कुछ कुत्ता 한국어 雪人, İstanbul ΟΔΟΣ x\u200by 5€!"] * 30]
+    texts = [*toy.documents(100), *["Café कुछ कुत्ता 한국어 雪人, İstanbul ΟΔΟΣ x\u200by 5€!"] * 300]
     for name, order, workers in (("a", texts, 1), ("b", texts[::-1], 2)):
         source = toy.write_jsonl(tmp_path / f"{name}.jsonl", order)
         flags = "--input", source, "--output", tmp_path / name, "--size", 300, "--workers", workers
@@ -22,7 +22,7 @@ def test_vocab(data_command, build, tmp_path, cased):
         "कुछ",
     ]
     assert toy.manifest(build(source, tokenizer=tmp_path / "a"))["stats"]["unknown_tokens"] == 0
-    assert "--overwrite" in data_command("vocab", *flags, "--size", 300, status=2).err
+    assert "--overwrite" in data_command("vocab", *flags, "--size", 290, status=2).err
 
 
 def test_vocab_from_too_little_text_warns(inline, data_command, tmp_path):

@@ -13,6 +13,7 @@ from maskmill.annotations.tags import Span, iob2_labels
 from maskmill.sampling.random_stream import RandomStream
 from maskmill.tagging.settings import TaggerSettings
 from maskmill.tagging.windows import Windows
+from maskmill.text.sentences import DEFAULT_RULES
 from maskmill.tokenizer.files import load_tokenizer
 from tests import toy
 from tests.maskmill.words.small_tokenizers import TOKENIZERS
@@ -43,7 +44,7 @@ def source_of(*passages):
         settings=settings, tokenizer=TOKENIZERS["cased"], terms=None, head=HEADS["softmax"](settings, 4)
     )
     return AnnotatedSource.of(file_of(*passages)).stream(
-        Student(model, TokenizedFiles(model.tokenizer)), seed=0
+        Student(model, TokenizedFiles(model.tokenizer, DEFAULT_RULES)), seed=0
     )
 
 
@@ -62,7 +63,7 @@ def test_long_documents_are_cut_between_entities(passage, expected):
 
 
 def test_words_are_divided_only_where_the_entities_call_for_it():
-    tokenized = TokenizedFiles(TOKENIZERS["cased"])
+    tokenized = TokenizedFiles(TOKENIZERS["cased"], DEFAULT_RULES)
     assert choose_splitting([file_of(passage_of("서울에서 the", "the"))], tokenized) == "words"
     assert choose_splitting([file_of(passage_of("서울에서 the", "서울"))], tokenized) == "tokens"
 
