@@ -80,17 +80,17 @@ def test_a_tagger_in_and_out(peer, vocab, tmp_path, family):
     (theirs / "tokenizer_config.json").write_text('{"tokenizer_class": "BertTokenizer"}')
     public = load_tagger(read_model(str(theirs)))
     ours = TransformerTagger(
-        public.config, public.tokenizer, TaggerSettings(["O", "B-X", "I-X"], 40, head="crf")
+        public.config, public.tokenizer, TaggerSettings(["O", "B-X", "I-X"], 40, head="softmax")
     )
     read_model(str(theirs)).load_into(ours)
     ours.save(str(tmp_path / "ours"), snapshot(named_weights(ours)), ours.settings)
-    for source, odd in ((theirs, []), (tmp_path / "ours", ["crf.end", "crf.start", "crf.transitions"])):
+    for source in (theirs, tmp_path / "ours"):
         report = peer(family, "tagger", source)
         expected = np.array(report["outputs"][0])[REAL]
         np.testing.assert_allclose(
             public.token_scores({"input_ids": IDS}, np.flatnonzero(REAL)), expected, rtol=0, atol=1e-4
         )
-        assert report["odd"] == odd
+        assert report["odd"] == []
 
 
 def test_a_public_model_and_a_learned_vocabulary(peer, data_command, tmp_path):

@@ -93,6 +93,11 @@ def test_a_source_that_is_all_dev_text_is_left_out_unless_it_is_the_only_one():
     assert TrainingData([dev], [dev]).without_dev_text().sources == [dev]
 
 
+def test_a_file_that_is_its_own_dev_set_is_trained_on_whole_and_not_only_on_its_boilerplate():
+    both = source(*map(report, range(5)), [Passage("Hi", [])])
+    assert TrainingData([both], [both]).without_dev_text().sources == [both]
+
+
 def test_test_text_is_never_trained_on_even_if_there_is_no_other():
     test = source(report(1))
     with pytest.raises(InputError, match="is dev or test text"):

@@ -191,11 +191,14 @@ class TrainingData:
         """
         index = SentenceIndex(self.files)
         dev = (passage for source in self.dev for passage in source.annotations.passages)
-        in_dev = index.without_boilerplate(sentences_however_split(dev) | self.test_text)
+        held_out = sentences_however_split(dev) | self.test_text
+        in_dev = index.without_boilerplate(held_out)
         in_any_dev = in_dev | index.without_boilerplate(sentences_in(self.rehearsal.dev))
         kept = (each.without(in_dev if each.provenance.by_people else in_any_dev) for each in self.sources)
-        # If nothing would be left, the user means to score on the training text, and is warned.
-        sources = list(filter(None, kept)) or self._without_test_text(in_dev & self.test_text)
+        sources = list(filter(None, kept))
+        # If only boilerplate and short lines would be left, the user means to score on the training text.
+        if all(each.annotations for each in sources) and sentences_in(sources) <= held_out:
+            sources = self._without_test_text(in_dev & self.test_text)
         if not (self.rehearsal.train or self.rehearsal.dev):
             return replace(self, sources=sources, dev_text=in_dev)
 
