@@ -102,7 +102,9 @@ def test_a_run_of_the_first_release_resumes_with_its_own_settings(train_command,
     messages = train_command("ner-train", *files, *flags).err
     assert "after step 4 of 150" in messages and "also in the training text" in messages
     after = json.loads((stored / "run.json").read_text())["settings"]
-    assert after.items() >= (before | {"units": "given", "token_dropout": 0, "pooling": "first"}).items()
+    assert before.pop("no_crf") is False
+    expected = before | {"head": "crf", "units": "given", "token_dropout": 0, "pooling": "first"}
+    assert {name: after[name] for name in expected} == expected
 
 
 NAMES = [("U.N.", "ORG"), ("Maeve O'Donnell", "PER"), ("Stratford-upon-Avon", "LOC")]
@@ -158,7 +160,7 @@ def test_context_lets_the_sentence_before_decide(train_command, micro, tmp_path)
     assert trainer.evaluate_tagger(tmp_path / "train", tmp_path / "run")["f1"] == 1
     found = trainer.Tagger(tmp_path / "run").tag_all(["w3 w150\n\nw0", "w4 w150\n\nw0"])
     assert [[entity.type for entity in entities] for entities in found] == [["PER"], ["LOC"]]
-    assert json.loads((tmp_path / "run/model/config.json").read_text())["maskmill_format_version"] == 3
+    assert json.loads((tmp_path / "run/model/config.json").read_text())["maskmill_format_version"] == 4
 
 
 def test_mistakes_are_refused_before_training(train_command, flags, micro, tmp_path):
