@@ -17,9 +17,7 @@ class NerOptions(Options):
     weights: tuple[float, ...] = option(
         (), "each source's share of the examples (default: the square root of its size)", above=0
     )
-    architecture: str | None = option(
-        None, "the encoder: transformer (default), or cnn, which tags several times as fast"
-    )
+    architecture: str | None = option(None, "the encoder: transformer (default), or cnn, which tags faster")
     head: str | None = option(None, "how words' scores become entities: crf (default), softmax or span")
     no_crf: bool = option(False, "train a softmax head: a plain token classifier, which transformers can run")
     nested: bool = option(False, "train a span head, which finds entities inside entities")
