@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-_REFERENCE_GFLOPS = 150  # Of `measure_speed` on two cores of an EPYC (Zen 5), for which the rates below hold.
+_REFERENCE_GFLOPS = 200  # Of `measure_speed` on two cores of an EPYC (Zen 5), for which the rates below hold.
 _MOST_SPEED = 3.0  # Small models gain little from more cores.
 _SIZE = 512
 _TRIES = 30
