@@ -14,12 +14,10 @@ from itertools import accumulate
 from pathlib import Path
 from statistics import median
 from typing import Any
-from unittest.mock import patch
-
-from onnxruntime import InferenceSession
 
 from benchmarks.bc5cdr import Bc5cdr, Sentence, read_sentences
 from benchmarks.corpus import read_texts
+from benchmarks.graph_clock import time_with_graph
 from benchmarks.race import ROOT
 from maskmill import Tagger
 from maskmill.annotations.passage import Passage
@@ -46,23 +44,10 @@ def triples(passage: Passage) -> list[tuple[int, int, str]]:
 
 def time_corpus(folder: str, documents: list[str]) -> tuple[list[Any], float, float]:
     """Returns a new tagger's entities, its CPU seconds, and the share of them that is ONNX Runtime's."""
-    graph_seconds = 0.0
-    run = InferenceSession.run
-
-    def timed(*arguments: Any) -> Any:
-        nonlocal graph_seconds
-        started = time.process_time()
-        outputs = run(*arguments)
-        graph_seconds += time.process_time() - started
-        return outputs
-
     tagger = Tagger(folder, threads=1)
-    with patch.object(InferenceSession, "run", timed):
-        started = time.process_time()
-        found = [
-            [(each.start, each.end, each.type) for each in entities] for entities in tagger.tag_all(documents)
-        ]
-        seconds = time.process_time() - started
+    found, seconds, graph_seconds = time_with_graph(
+        lambda: [[(each.start, each.end, each.type) for each in row] for row in tagger.tag_all(documents)]
+    )
     return found, seconds, graph_seconds / seconds
 
 

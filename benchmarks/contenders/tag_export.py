@@ -3,7 +3,6 @@
 import json
 import os
 import sys
-import time
 import zlib
 from pathlib import Path
 from typing import Any
@@ -14,21 +13,10 @@ from benchmarks.race import report
 tree, export, texts_file = sys.argv[1:]
 sys.path.insert(0, tree)
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # An older tree doesn't do this itself.
-import onnxruntime  # noqa: E402
-
+from benchmarks.graph_clock import time_with_graph  # noqa: E402
 from maskmill import Tagger  # noqa: E402
 
 texts = json.loads(Path(texts_file).read_text())
-graph_seconds = 0.0
-run_graph = onnxruntime.InferenceSession.run
-
-
-def timed_run(*arguments: Any) -> Any:
-    global graph_seconds
-    started = time.process_time()
-    outputs = run_graph(*arguments)
-    graph_seconds += time.process_time() - started
-    return outputs
 
 
 def measure(tag: Any) -> tuple[Any, float, float]:
@@ -36,23 +24,19 @@ def measure(tag: Any) -> tuple[Any, float, float]:
     with patch.object(sys.modules[Tagger.__module__], "usable_cores", lambda: 1):
         tagger = Tagger(export)
     tagger.tag("Load what is loaded once.")
-    before = graph_seconds
-    started = time.process_time()
-    found = tag(tagger)
-    seconds = time.process_time() - started
-    return found, seconds, seconds - (graph_seconds - before)
+    found, seconds, graph_seconds = time_with_graph(lambda: tag(tagger))
+    return found, seconds, seconds - graph_seconds
 
 
-with patch.object(onnxruntime.InferenceSession, "run", timed_run):
-    while True:
-        found, seconds, in_python = measure(lambda tagger: list(tagger.tag_all(texts["documents"])))
-        _, latency, latency_in_python = measure(lambda tagger: list(map(tagger.tag, texts["sentences"])))
-        spans = [[tuple(entity.span) for entity in entities] for entities in found]
-        report(
-            seconds=seconds,
-            in_python=in_python,
-            latency=latency,
-            latency_in_python=latency_in_python,
-            entities=sum(map(len, spans)),
-            checksum=zlib.crc32(ascii(spans).encode()),
-        )
+while True:
+    found, seconds, in_python = measure(lambda tagger: list(tagger.tag_all(texts["documents"])))
+    _, latency, latency_in_python = measure(lambda tagger: list(map(tagger.tag, texts["sentences"])))
+    spans = [[tuple(entity.span) for entity in entities] for entities in found]
+    report(
+        seconds=seconds,
+        in_python=in_python,
+        latency=latency,
+        latency_in_python=latency_in_python,
+        entities=sum(map(len, spans)),
+        checksum=zlib.crc32(ascii(spans).encode()),
+    )

@@ -8,9 +8,8 @@ from typing import Generic, NamedTuple, TypeVar
 
 Result = TypeVar("Result")
 
-_BATCHES_AT_ONCE = (
-    2  # One can be in the network while the other is split, and a huge request blocks no other.
-)
+# One can be in the network while the other is split, and a huge request blocks no other.
+_BATCHES_AT_ONCE = 2
 _CHARACTERS_IN_BATCH = 100_000
 
 
