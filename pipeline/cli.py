@@ -74,7 +74,7 @@ def _build(args: argparse.Namespace) -> None:
         if stored["reused"]:
             print(f"{stored['reused']:,} documents had been tokenized by an earlier run.")
         print(f"Next:\n  maskmill-data inspect {folder}")
-        print(f"  maskmill-train pretrain --data {folder} --output run --model tiny")
+        print(f"  maskmill-train pretrain --data {folder} --output run --model modern-tiny")
 
 
 def _vocab(args: argparse.Namespace) -> None:

@@ -69,7 +69,7 @@ def _read_file(file: InputFile, options: AnnotationOptions) -> AnnotatedFile:
 def _read_folder(path: str, options: AnnotationOptions) -> AnnotatedFile:
     if data := brat.read_folder(path, options) or webanno.read_folder(path, options):
         return data
-    if marked := read_parts(path, options.encoding, partial(_read_part, options=options)):
+    if marked := read_parts(path, partial(_read_part, options=options)):
         return from_offsets(path, *marked, options)
     raise InputError(
         f"{path} is a folder with no .ann files of BRAT, no WebAnno TSV, and no model-labelled JSON Lines. "

@@ -60,11 +60,11 @@ def read_zip(file: InputFile, encoding: str | None, read: ReadJson) -> MarkedFil
     return MarkedFile("doccano", list(map(_one_opinion, copies.values())))
 
 
-def read_parts(folder: str, encoding: str | None, read: ReadJson) -> MarkedFile | None:
+def read_parts(folder: str, read: ReadJson) -> MarkedFile | None:
     """Reads a folder of model-labelled JSON Lines. Returns None for another, which may hold a test file."""
     texts = []
     for name in storage.names_in(folder):
         if _is_json(name, (".jsonl",)):
-            with open_input(storage.join(folder, name), encoding) as file:
+            with open_input(storage.join(folder, name), "utf-8") as file:  # Whatever --encoding says.
                 texts += _read_part(file, read)
     return MarkedFile("model-labelled JSON Lines", texts) if any(text.labelled_by for text in texts) else None

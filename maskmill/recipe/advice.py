@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from maskmill.base.options import as_arguments
 from maskmill.recipe.inputs import Inputs
 from maskmill.recipe.options import MakeOptions
 from maskmill.recipe.plan import Plan
@@ -35,8 +36,7 @@ def next_steps(options: MakeOptions, inputs: Inputs, plan: Plan, scores: Mapping
         if of_type["support"] and of_type["f1"] < scores["f1"] - _LARGE_GAP:
             yield f"Label more of {type}, whose F1 is only {of_type['f1']:.2f}."
     if inputs.gold and inputs.texts:
-        run = plan.taggers["baseline"].run.output
-        arguments = shlex.join(["--model", run, "--input", inputs.texts[0].path, "--output", "next.json"])
+        arguments = shlex.join(word for flag in as_arguments(plan.suggesting_flags()) for word in flag)
         yield f"Label the sentences that teach most, which `maskmill-train ner-suggest {arguments}` finds."
 
     if not options.test:

@@ -22,7 +22,7 @@ def _lines(result: dict[str, Any]) -> list[str]:
     table = [name.ljust(12) + "".join(cell.rjust(16) for cell in cells) for name, *cells in rows]
     return [
         *table,
-        f"Saved {result['export']}, from {result['chosen']}. {result['page']} has its mistakes.",
+        f"Saved {result['export']}, from {result['chosen']}. The report is {result['page']}.",
         *(f"- {advice}" for advice in result["next"]),
         "Next:",
         f"  maskmill serve --model {shlex.quote(result['export'])}",

@@ -41,6 +41,8 @@ class RawText(NamedTuple):
 @dataclass(frozen=True)
 class Inputs:
     gold: list[Passage]  # The rows of --labels that people labelled.
+    complete: list[Passage]  # Those of them whose file lacks no type of a wider one.
+    has_one_scheme: bool  # Whether all those files label the same types.
     held_out: list[Passage]  # Those of --dev and --test.
     texts: list[RawText]  # The most like the labelled text first.
     checksums: dict[str, str]  # For each path as it was given, a string that changes with its content.
@@ -52,7 +54,7 @@ class Inputs:
         """Returns the gold rows for an LLM to see: all but the held-out ones and their corrections."""
         held_out = {passage.text for passage in [*self.held_out, *dev]}
         joined = "\n".join(held_out)
-        rows = (row for row in self.gold if row.text not in held_out)
+        rows = (row for row in self.complete if row.text not in held_out)
         return [row for row in rows if not (row.is_correction and row.text in joined)]
 
     @property
@@ -113,9 +115,13 @@ def _own_files(paths: Sequence[str], output: str) -> list[str]:
     return list(dict.fromkeys(globs))
 
 
+def _scheme(file: AnnotatedFile) -> frozenset[str]:
+    return file.covers or frozenset(file.types)
+
+
 def _scored_types(files: Sequence[AnnotatedFile], all_types: set[str]) -> list[str]:
     """Nobody looked for a type that only a list or a model has, so its entities are not false alarms."""
-    by_people = {type for file in files for type in file.covers or rows_by(file, people=True).types}
+    by_people = {type for file in files for type in _scheme(rows_by(file, people=True))}
     occurring = {type for file in files for type in file.types}
     return sorted(by_people & occurring) if all_types - by_people else []
 
@@ -142,7 +148,10 @@ def check_inputs(settings: Settings, output: str) -> Inputs:
     labels = [read_annotations(path, settings.annotations) for path in options.labels]
     held_out = [read_gold(path, settings.annotations) for path in (options.dev, options.test) if path]
     types = _check_types([*labels, *held_out], settings)
-    gold = [passage for file in labels for passage in file.passages if not passage.labelled_by]
+    gold_files = [rows for file in labels if (rows := rows_by(file, people=True)).passages]
+    gold = [passage for file in gold_files for passage in file.passages]
+    schemes = set(map(_scheme, gold_files))
+    widest = (file for file in gold_files if not any(_scheme(file) < scheme for scheme in schemes))
     labelled = _count_words(passage.text for passage in gold)
     texts = [_survey(path, settings.corpus, output, labelled) for path in options.text]
 
@@ -160,6 +169,8 @@ def check_inputs(settings: Settings, output: str) -> Inputs:
     texts.sort(key=lambda text: -text.likeness)
     return Inputs(
         gold=gold,
+        complete=[passage for file in widest for passage in file.passages],
+        has_one_scheme=len(schemes) == 1,
         held_out=[passage for file in held_out for passage in file.passages],
         texts=texts,
         checksums=checksums,

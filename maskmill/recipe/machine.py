@@ -8,7 +8,7 @@ import numpy as np
 _REFERENCE_GFLOPS = 200  # Of `measure_speed` on two cores of an EPYC (Zen 5), for which the rates below hold.
 _MOST_SPEED = 3.0  # Small models gain little from more cores.
 _SIZE = 512
-_TRIES = 30
+_MEASURED_SECONDS = 1.0  # Idle cores take some tenths of a second to reach their speed.
 
 _START_SECONDS = 15  # Loading TensorFlow and compiling. More cores don't shorten it.
 _FEWEST_WORDS_TRAINED = 170_000  # A small file is repeated for 200 steps.
@@ -23,8 +23,8 @@ _LLM_WORDS_A_SECOND = 200  # A guess: it depends on the server, and not on this 
 def measure_speed() -> float:
     """Returns the speed of matrix products on all cores, as a multiple of the reference machine's."""
     matrix = np.ones((_SIZE, _SIZE), np.float32)
-    seconds = []
-    for _ in range(_TRIES):
+    seconds: list[float] = []
+    while sum(seconds) < _MEASURED_SECONDS:
         began = time.perf_counter()
         np.matmul(matrix, matrix)
         seconds.append(time.perf_counter() - began)

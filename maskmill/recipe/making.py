@@ -108,8 +108,8 @@ class _Making:
         storage.write_bytes(path, as_json_lines(self._inputs.examples(dev)))
 
     def scores_of(self, name: str) -> dict[str, Any]:
-        score = self._plan.taggers[name].score
-        return self.results[score.name] if score else {}
+        tagger = self._plan.taggers[name]
+        return self.results[(tagger.score or tagger.run).name]
 
     def summary_of(self, name: str) -> dict[str, Any]:
         return {
@@ -146,11 +146,14 @@ def make(output: Path, **flags: Any) -> dict[str, Any]:
     record = Record.load(output) or Record(measure_speed())
     check_output_file(page, "--output", [])
     inputs = check_inputs(settings, output)
-    is_needed = {"onnx": True, "trainer": True, "serve": True, "pipeline": options.text, "llm": options.llm}
-    require_extras(*filter(is_needed.get, is_needed))
+    require_extras("onnx", "trainer", "serve")
+    if options.text:
+        require_extras("pipeline")
+    if options.llm:
+        require_extras("llm")
 
     plan = Plan(settings, inputs, Costs(record.speed), output)
-    last = plan.final_export("cnn")
+    last = plan.final_export("cnn")  # It stands in until one is chosen. The folder is the same for all.
     log.info(_describe(plan.steps, record, options.minutes))
     if options.dry_run:
         steps = [_row(step, record.result_of(step) is not None) for step in [*plan.steps, last]]

@@ -10,7 +10,7 @@ from maskmill.base.options import Options
 from maskmill.recipe.chain import Chain
 from maskmill.recipe.inputs import Inputs, RawText
 from maskmill.recipe.machine import Costs
-from maskmill.recipe.options import Settings
+from maskmill.recipe.options import MakeOptions, Settings
 from maskmill.recipe.pretraining import add_pretraining, pretraining_steps
 from maskmill.recipe.steps import Step
 
@@ -64,12 +64,13 @@ class Plan:
         # What the students need is set aside. Then a teacher pays most, and pre-training takes the rest.
         student = costs.tagger(inputs.gold_words + (_WORDS_IN_STUDENTS_RUN if inputs.texts else 0))
         planned = sum(step.seconds for step in self.steps)
-        left = 60 * options.minutes * (1 - _SPARE_TIME) - planned - 2 * (student + 2 * costs.export())
+        for_students = 2 * student + 3 * costs.export()  # The one that is chosen is exported again.
+        left = 60 * options.minutes * (1 - _SPARE_TIME) - planned - for_students
         label_words, teaching = self._teaching_within(left)
         encoder = options.model
-        if steps := pretraining_steps(inputs.raw_words, costs, left - teaching):
-            held_out = [path for path in (self.dev, options.test) if path]
-            encoder = add_pretraining(self._chain, inputs, costs, steps, self._corpus, held_out)
+        steps = pretraining_steps(inputs.raw_words, costs, left - teaching)
+        if steps and encoder == MakeOptions.model:  # One that the user chose is not replaced.
+            encoder = add_pretraining(self._chain, inputs, costs, steps, self._corpus, self._held_out)
         labelled = self._add_labelling(encoder, label_words)
 
         sources = {"model": encoder, "train": [*options.labels, *labelled], "noisy": noisy, **self._terms}
@@ -82,6 +83,10 @@ class Plan:
     @property
     def dev(self) -> str | None:
         return self._options.dev or self.held_out_file
+
+    @property
+    def _held_out(self) -> list[str]:
+        return [path for path in (self.dev, self._options.test) if path]
 
     def _add_tagger(self, name: str, why: str, seconds: float, **flags: Any) -> None:
         options = self._options
@@ -102,7 +107,8 @@ class Plan:
         flags = {"model": run.output, "int8": True}
         export = chain.add(f"{name}-export", "to time it", self._costs.export(), "train export", **flags)
         score = None
-        if data := options.test or self.dev:
+        # The held-out file doesn't say which types each row covers. The run's own score heeds that.
+        if data := options.test or options.dev or (self._inputs.has_one_scheme and self.held_out_file):
             reading = self._reading if options.test or options.dev else {}
             page = f"{name}-{export.key[:8]}.html"
             flags = {"model": export.output, "train": run.output, "data": data, "output": page}
@@ -168,7 +174,7 @@ class Plan:
             input=[text.path for text in texts],
             model=teacher,
             tokenizer=encoder,
-            max_words=most_words if words > most_words else None,
+            max_words=most_words,
             decontaminate=options.test,
             rename=self._reading.get("rename"),
         )
@@ -177,5 +183,16 @@ class Plan:
     def final_export(self, name: str) -> Step:
         """Returns the last step, which exports the tagger of this name."""
         flags = {**self.taggers[name].export.flags, "output": "export", "overwrite": True}
-        why = "the tagger that is best on dev"
+        why = "the fastest tagger that is within a point of the best on dev"
         return self._chain.new_step("export", why, self._costs.export(), "train export", **flags)
+
+    def suggesting_flags(self) -> dict[str, Any]:
+        """Returns those of `ner-suggest`. It takes the baseline, as the students have learnt the raw text."""
+        return {
+            "model": self.taggers["baseline"].run.output,
+            "input": self._inputs.texts[0].path,
+            "exclude_labelled": self._held_out,
+            **self._corpus,
+            **self._reading,
+            "output": "next.json",
+        }

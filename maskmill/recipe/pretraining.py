@@ -16,13 +16,17 @@ _MOST_ADAPTING_STEPS = 800
 _ADAPTING = {"optimizer": "muon", "softmax": "sampled", "mask_rate": 0.3, "learning_rate": 4e-3}
 
 
+def _adapting_steps(pretraining_steps: int) -> int:
+    return min(_MOST_ADAPTING_STEPS, pretraining_steps // 7)
+
+
 def pretraining_steps(words: int, costs: Costs, seconds: float) -> int:
     """Returns the steps to train for, or 0 if there is too little text or time to beat a public encoder."""
     if words < _FEWEST_WORDS:
         return 0
     seconds -= 3 * costs.read(words) + costs.pretrain(0)
     for steps in _STEPS:
-        with_adapting = steps + steps // 7
+        with_adapting = steps + _adapting_steps(steps)
         if steps * _WORDS_IN_STEP <= _MOST_EPOCHS * words and costs.pretrain(with_adapting) <= seconds:
             return steps
     return 0
@@ -34,11 +38,12 @@ def add_pretraining(
     """Returns the new encoder's run. `reading` has the flags for raw text, and `held_out` dev and test."""
     words = inputs.raw_words
     paths = [text.path for text in inputs.texts]
+    reading = {**reading, "decontaminate": held_out}
     why = "a small vocabulary of your own text"
     vocab = chain.add("vocab", why, costs.read(words), "data vocab", input=paths, size=8000, **reading)
 
     flags = {"tokenizer": vocab.output, "pack": True, "no_next_sentence": True, "masking": "word"}
-    flags |= {**reading, "decontaminate": held_out}
+    flags |= reading
     why = "masked rows of all the text"
     data = [chain.add("build", why, costs.read(words), "data build", input=paths, **flags).output]
 
@@ -57,5 +62,5 @@ def add_pretraining(
 
     why = "and then that of your task"
     flags = {"model": encoder, "data": data, "weights": [1, 1]}
-    flags |= {"steps": min(_MOST_ADAPTING_STEPS, steps // 7), **_ADAPTING}
-    return chain.add("adapt", why, costs.pretrain(_MOST_ADAPTING_STEPS), "train pretrain", **flags).output
+    flags |= {"steps": _adapting_steps(steps), **_ADAPTING}
+    return chain.add("adapt", why, costs.pretrain(_adapting_steps(steps)), "train pretrain", **flags).output

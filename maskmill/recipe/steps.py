@@ -14,7 +14,7 @@ from maskmill.base import storage
 from maskmill.base.errors import InputError, RunError
 from maskmill.base.options import as_arguments
 from maskmill.base.stored_json import dump_json, parse_versioned
-from maskmill.base.terminal import capture_signals
+from maskmill.base.terminal import capture_signals, log
 
 RECORD = "make.json"
 FORMAT_VERSION = 1
@@ -52,15 +52,22 @@ class Step:
             assert process.stderr
             error = ""
             try:
-                for line in process.stderr:
-                    sys.stderr.write(line)
+                for line in filter(None, map(str.rstrip, process.stderr)):
                     if line.startswith("error: "):
-                        error = line.removeprefix("error: ").strip()
+                        error = line.removeprefix("error: ")
+                    elif line.startswith("warning: "):
+                        log.warning(line.removeprefix("warning: "))
+                    else:
+                        log.info(line)
             except KeyboardInterrupt:
                 process.terminate()
                 process.communicate()  # It saves its work first.
                 raise
             if status := process.wait():
+                if status < 0:
+                    error = (
+                        f"Signal {-status} ended it, perhaps for lack of memory. The same command goes on."
+                    )
                 kind = InputError if status == 2 else RunError
                 raise kind(f"The step {self.name} failed. {error}".strip())
             printed.seek(0)

@@ -83,10 +83,8 @@ def _label_studio_routes(service: Service, tagger: Batcher[list[Entity]]) -> API
         """Name the model. A project may connect before it has labels."""
         try:
             read_controls(project.label_config or usual_config, service.types)
-        except InputError as error:
-            log.warning(
-                f"A Label Studio project can get no predictions yet. {error}"
-            )  # It shows no error's text.
+        except InputError as error:  # Label Studio wouldn't show its message.
+            log.warning(f"A Label Studio project can get no predictions yet. {error}")
         return {"model_version": service.version}
 
     @routes.post("/predict")

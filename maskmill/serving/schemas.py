@@ -23,7 +23,7 @@ class Texts(BaseModel):
 
     @property
     def documents(self) -> list[str]:
-        return self.texts or [] if self.text is None else [self.text]
+        return [self.text] if self.text is not None else (self.texts or [])
 
     def answer(self, documents: list[dict[str, Any]]) -> dict[str, Any]:
         """Returns what became of the documents, in the form in which they came."""

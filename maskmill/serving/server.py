@@ -1,7 +1,7 @@
 """Loading an export, listening, and stopping without losing a request."""
 
 import socket
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import uvicorn
 
@@ -11,7 +11,7 @@ from maskmill.base.errors import InputError
 from maskmill.base.terminal import capture_signals, log
 from maskmill.outputs.origin import key_of
 from maskmill.redaction.options import RedactOptions
-from maskmill.redaction.redactor import Redactor
+from maskmill.redaction.redactor import TextRedactor
 from maskmill.serving.app import Service, create_app
 from maskmill.serving.guard import Guard
 from maskmill.serving.options import ServeOptions
@@ -24,8 +24,9 @@ _KEEP_ALIVE_SECONDS = 75
 
 def load_service(model: str, min_score: float, redaction: RedactOptions) -> Service:
     export = Export.load(model, usable_cores())
-    recognizer = replace(assemble_export(export), min_score=min_score, renaming=redaction.renaming)
-    redactor = Redactor(model, **asdict(redaction))
+    recognizer = assemble_export(export)
+    redactor = TextRedactor(recognizer, redaction)
+    recognizer = replace(recognizer, min_score=min_score, renaming=redaction.renaming)
     version = f"maskmill-{key_of(export.index.checksum, min_score, redaction.rename)[:8]}"
     return Service(recognizer.annotate, redactor.redact_all, recognizer.types, version)
 

@@ -7,6 +7,7 @@ from maskmill.base.options import Path, Paths
 from maskmill.base.terminal import log
 from maskmill.corpus.options import CorpusOptions
 from maskmill.outputs.origin import by_checksum
+from pipeline.curation.held_out_text import read_test_files
 from pipeline.jobs.frame import open_job
 from pipeline.report import advice
 from pipeline.runners.choice import RunOptions
@@ -14,6 +15,7 @@ from pipeline.vocab.extension import load_extensible
 from pipeline.vocab.options import VocabOptions
 from pipeline.vocab.output import VOCABULARY
 from pipeline.vocab.privacy import one_document_per_file
+from pipeline.workers.decontaminating import FORBIDDEN_RUNS
 
 VOCAB_OPTIONS = (VocabOptions, CorpusOptions, RunOptions)
 
@@ -26,11 +28,14 @@ def learn_vocabulary(input: Paths, output: Path, **flags: Any) -> dict[str, Any]
     options = VocabOptions.pick(flags)
     with open_job(input, output, flags, VOCAB_OPTIONS) as job:
         base = load_extensible(options.extend, options.cased).definition if options.extend else None
-        run = job.start(VOCABULARY, asdict(options) | {"extend": base and by_checksum(base)})
+        runs = read_test_files(options.decontaminate, job.reading) if options.decontaminate else None
+        checksums = {"extend": base and by_checksum(base), "decontaminate": runs and by_checksum(runs)}
+        run = job.start(VOCABULARY, asdict(options) | checksums)
         if not run.is_finished:
             run.reading = one_document_per_file(run.reading, run.listing.sizes.values())
             tasks = run.plan_shuffle().tasks
-            with run.pipeline(len(tasks), parts=run.parts(tasks)) as (pipeline, stages):
+            worker_files = {FORBIDDEN_RUNS: runs} if runs else {}
+            with run.pipeline(len(tasks), worker_files, parts=run.parts(tasks)) as (pipeline, stages):
                 pipeline | stages.LearnVocabulary(tasks, run.reading, options, base, run.folder)
         stats = run.result()
     if job.site.is_dry_run:

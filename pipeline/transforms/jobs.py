@@ -85,7 +85,7 @@ def LearnVocabulary(
 ) -> beam.PCollection:
     return (
         _plan(pipeline, tasks)
-        | Step("Count words", word_counts.count, options, reading)
+        | Step("Count words", word_counts.count, options, reading, output)
         | Receive(word_counts.ADDING, word_counts.add_up)
         | GroupStep(FINAL_STAGE, word_counts.learn, options, base, output)
     )

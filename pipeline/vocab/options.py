@@ -23,6 +23,9 @@ class VocabOptions(Options):
         5, "documents that must have a word for it to become a piece, which keeps names out", at_least=1
     )
     extend: str | None = option(None, "add to this WordPiece tokenizer, keeping its ids", metavar="TOKENIZER")
+    decontaminate: tuple[str, ...] = option(
+        (), "don't count the sentences that share text with these test files", metavar="PATH"
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,4 +1,4 @@
-"""Keeping test text out: `build` drops each document that shares any, and `label` cuts what is shared."""
+"""Keeping test text out: `build` drops each document that shares any. `label` and `vocab` cut it out."""
 
 from collections.abc import Iterator
 from functools import lru_cache

@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Iterator
 
 from maskmill.base.errors import InputError
+from maskmill.corpus.document import in_batches
 from maskmill.corpus.options import CorpusOptions
 from maskmill.corpus.plan import Task
 from maskmill.corpus.reading import read_documents
@@ -16,6 +17,8 @@ from pipeline.vocab.options import VocabOptions
 from pipeline.vocab.output import write_vocabulary
 from pipeline.vocab.pieces import learn_tokenizer
 from pipeline.vocab.words import WordCounter, WordCounts
+from pipeline.workers.batches import BATCH_CHARACTERS
+from pipeline.workers.decontaminating import cut_test_text
 from pipeline.workers.parcels import Group, Parcel, report
 from pipeline.workers.route import Route
 
@@ -24,11 +27,17 @@ _MOST_WORDS = 2_000_000  # Rarer words than the commonest this many don't sway a
 _MOST_CHUNKS_HELD = 1_000_000
 
 
-def count(options: VocabOptions, reading: CorpusOptions, task: Task) -> Iterator[Parcel]:
+def count(
+    options: VocabOptions, reading: CorpusOptions, output: OutputFolder, task: Task
+) -> Iterator[Parcel]:
     tally = Tally()
     cased = options.cased or bool(options.extend)  # An extension takes its base's case later.
     counter = WordCounter(cased)
-    for document in read_documents(task, reading, tally):
+    documents = read_documents(task, reading, tally)
+    if options.decontaminate:
+        batches = in_batches(documents, BATCH_CHARACTERS)
+        documents = (document for batch in batches for document in cut_test_text(output, batch, tally))
+    for document in documents:
         tally.counts["documents"] += 1
         counter.add(document.text)
         if len(counter) > _MOST_CHUNKS_HELD:

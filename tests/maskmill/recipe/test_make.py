@@ -58,6 +58,9 @@ def test_labels_text_terms_and_an_llm_give_an_export_and_a_second_run_redoes_onl
     assert raw[0] in rehearsal
     assert not [line for line in lines_of(test) if line in rehearsal]
 
+    (advice,) = [each for each in result["next"] if "ner-suggest" in each]
+    assert f"--exclude-labelled {held_out} {test} " in advice
+
     shutil.rmtree(output / "export")
     ran = []
     monkeypatch.setattr(Step, "run", lambda step: ran.append(step.name) or {})

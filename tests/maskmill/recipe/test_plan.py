@@ -81,8 +81,15 @@ def test_with_everything_each_step_is_a_command_that_parses_and_keeps_the_test_t
     for name, step in steps.items():
         program, *arguments = shlex.split(step["command"])
         assert (data_main if program == "maskmill-data" else train_main)(arguments) == 0
-        if arguments[0] in ("ner-train", "build", "label"):
+        if arguments[0] in ("ner-train", "vocab", "build", "label"):
             assert "test" in arguments[arguments.index("--decontaminate") :], name
+
+
+def test_the_users_own_encoder_is_not_replaced_by_a_new_one(far, vocab):
+    assert "pretrain" in planned(labels="labels", text=far, minutes=90)
+    steps = planned(labels="labels", text=far, minutes=90, model=vocab)
+    assert "pretrain" not in steps
+    assert f"--model {vocab} " in steps["cnn"]["command"]
 
 
 def test_a_changed_input_changes_only_the_steps_that_depend_on_it(tmp_path):
@@ -162,6 +169,38 @@ def test_the_llm_sees_no_correction_of_a_dev_sentence(tmp_path):
     dev = write_rows(tmp_path / "dev", ["Al left early. Bo came late."])
     review = write_rows(tmp_path / "review", ["Bo came late.", "Cy sang well."], corrects="dev")
     assert [row.text for row in checked(labels=review, dev=dev).examples([])] == ["Cy sang well."]
+
+
+def test_a_file_with_fewer_types_gives_no_false_alarms_and_no_examples_for_the_llm(tmp_path):
+    files = ["labels", write_rows(tmp_path / "people", ["Al came to Oslo."])]
+    assert "Al came to Oslo." not in {row.text for row in checked(labels=files).examples([])}
+
+    def scored(**flags):
+        return any(
+            step["name"].endswith("-score") for step in maskmill.make("out", dry_run=True, **flags)["steps"]
+        )
+
+    assert scored(labels="labels")
+    assert scored(labels=files, test="test")
+    assert not scored(labels=files)
+
+
+@pytest.mark.parametrize(
+    ("ending", "message"),
+    [("echo 'error: Do this.' >&2; exit 2", "Do this"), ("kill -9 $$", "Signal 9 ended it")],
+)
+def test_a_step_logs_its_messages_and_says_why_it_failed(
+    tmp_path, monkeypatch, caplog, capfd, ending, message
+):
+    program = tmp_path / "python"
+    program.write_text(f"#!/bin/sh\nprintf '\\r  \\rwarning: Odd.\\n' >&2; {ending}")
+    program.chmod(0o700)
+    monkeypatch.setattr("sys.executable", str(program))
+    caplog.set_level("INFO")
+    with pytest.raises(Exception, match=f"The step teacher failed. {message}"):
+        Step("teacher", "", 0, "maskmill-train ner-train", {}, "", "").run()
+    assert [(each.levelname, each.message) for each in caplog.records] == [("WARNING", "Odd.")]
+    assert not capfd.readouterr().err
 
 
 def test_labels_that_spare_no_dev_set_are_refused_with_the_cure(monkeypatch):

@@ -85,3 +85,17 @@ def test_no_name_from_one_clinical_case_is_a_piece(real_data, tmp_path):
     pipeline.learn_vocabulary(path, tmp_path, size=16000)
     assert len(rare) > 500
     assert not rare.intersection(load_tokenizer(str(tmp_path)).pieces)
+
+
+def test_the_words_of_test_text_are_not_counted(inline, tmp_path):
+    secret = "A dose of quorvathine was given to every patient on the ward at noon on that day."
+    corpus = toy.write_jsonl(
+        tmp_path / "notes.jsonl", [f"{COMMON} on day {n}.\n\n" * 9 + secret for n in range(30)]
+    )
+    (tmp_path / "test.txt").write_text(secret)
+    pipeline.learn_vocabulary(corpus, tmp_path / "all", size=300)
+    assert "quorvathine" in load_tokenizer(str(tmp_path / "all")).pieces
+    pipeline.learn_vocabulary(corpus, tmp_path / "clean", size=300, decontaminate=tmp_path / "test.txt")
+    pieces = load_tokenizer(str(tmp_path / "clean")).pieces
+    assert "quorvathine" not in pieces
+    assert "fever" in pieces

@@ -11,11 +11,11 @@ from maskmill.words.arrays import concat_ranges, row_starts
 from trainer.ner.noisy.votes import UNLABELLED, Votes, Words
 
 _WIDTH = 64
-_VECTOR_DROPOUT = 0.3
+_VECTOR_DROPOUT = 0.6  # With less, it learns the few gold words by heart, and heeds the votes too little.
 _DROPOUT = 0.1
 _LEARNING_RATE = 3e-3
 _WEIGHT_DECAY = 0.1
-_FEWEST_STEPS = 400
+_FEWEST_STEPS = 800
 _EPOCHS = 10
 _SENTENCES_IN_STEP = 16
 _SENTENCES_AT_ONCE = 1000  # When correcting.

@@ -13,7 +13,7 @@ from trainer.ner.data.seen_text import text_hash
 
 UNLABELLED = -1  # The tag of a word in a sentence that the source didn't label.
 _WIDEST_EMBEDDINGS = 128
-_VOTE_SCALE = 2.0  # Beside the embeddings, whose values have a deviation of 1.
+_VOTE_SCALE = 8.0  # Beside the embeddings, whose values have a deviation of 1.
 
 
 def one_hot(ids: np.ndarray, count: int) -> np.ndarray:
