@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from maskmill.base.batches import batches_by_size
 from maskmill.corpus.tally import Tally
 
 LONGEST_DOCUMENT = 4_000_000  # Characters.
@@ -85,14 +86,4 @@ def cost(document: Document) -> int:
 
 def in_batches(documents: Iterable[Document], characters: int) -> Iterator[list[Document]]:
     """Group documents, in order, into batches whose cost just reaches `characters`."""
-    batch = []
-    size = 0
-    for document in documents:
-        batch.append(document)
-        size += cost(document)
-        if size >= characters:
-            yield batch
-            batch = []
-            size = 0
-    if batch:
-        yield batch
+    return batches_by_size(documents, cost, characters)

@@ -9,6 +9,7 @@ from maskmill.annotations.options import AnnotationOptions
 from maskmill.annotations.reading import read_annotations
 from maskmill.annotations.writing import as_json_lines
 from maskmill.base import storage
+from maskmill.base.batches import batches_by_size
 from maskmill.base.errors import InputError
 from maskmill.base.imports import explain_missing_extra, require_extras
 from maskmill.base.options import Path, from_keywords
@@ -50,15 +51,11 @@ def _words_per_second(export: str, texts: Sequence[str]) -> int:
     tagger = Tagger(export)
     words = 0
     seconds = 0.0
-    batch: list[str] = []
-    for number, text in enumerate(texts, 1):
-        batch.append(text[:_TIMED_CHARACTERS])
-        if sum(map(len, batch)) >= _TIMED_CHARACTERS or number == len(texts):
-            began = time.perf_counter()
-            list(tagger.tag_all(batch))
-            seconds += time.perf_counter() - began
-            words += sum(len(WORD.findall(each)) for each in batch)
-            batch = []
+    for batch in batches_by_size((text[:_TIMED_CHARACTERS] for text in texts), len, _TIMED_CHARACTERS):
+        began = time.perf_counter()
+        list(tagger.tag_all(batch))
+        seconds += time.perf_counter() - began
+        words += sum(len(WORD.findall(text)) for text in batch)
         if seconds > _TIMED_SECONDS:
             break
     return int(float(f"{words / seconds:.2g}"))

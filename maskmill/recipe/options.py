@@ -28,7 +28,7 @@ class MakeOptions(Options):
     timeout: float | None = option(None, "seconds to wait for one of its answers (default: 300)", above=0)
     minutes: float = option(30.0, "about how long it may take", above=0)
     model: str = option("google/bert_uncased_L-2_H-128_A-2", "the small encoder to start from")
-    teacher: str = option("distilbert/distilbert-base-uncased", "the large encoder that labels the raw text")
+    teacher: str = option("distilbert/distilroberta-base", "the large encoder that labels the raw text")
     dry_run: bool = option(False, "check the inputs and print the plan, and no more")
 
     def __post_init__(self) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from maskmill.tagging.barriers import Barriers
 from maskmill.tagging.block_lattice import BlockLattice
 from maskmill.tagging.settings import TaggerSettings
-from maskmill.tagging.viterbi import Crf, CrfScores, Lattice, softmax
+from maskmill.tagging.viterbi import Crf, CrfScores, Lattice, sigmoid, softmax
 from maskmill.words.arrays import row_starts
 from maskmill.words.spans import SpanArray
 from maskmill.words.tag_ids import begin_id, inside_id, read_spans
@@ -52,8 +52,7 @@ def calibrate(probabilities: np.ndarray, calibration: tuple[float, float]) -> np
     """Apply Platt scaling: a slope and an intercept on the log-odds."""
     slope, intercept = calibration
     clipped = np.minimum(np.maximum(probabilities, _EPSILON), 1 - _EPSILON)
-    log_odds = slope * np.log(clipped / (1 - clipped)) + intercept
-    return np.exp(-np.logaddexp(0, -log_odds))
+    return sigmoid(slope * np.log(clipped / (1 - clipped)) + intercept)
 
 
 class _Softmax:

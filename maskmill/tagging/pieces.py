@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from maskmill.annotations.passage import Documents, Passage
+from maskmill.base.batches import batches_by_size
 from maskmill.tagging.entity import Prediction
 
 CHARACTERS_AT_ONCE = 1 << 18
@@ -14,17 +15,7 @@ _MARGIN = 1 << 12  # Characters. It holds a word's sentence and those that the s
 
 def read_ahead(documents: Iterable[Sequence[Passage]], size: int = CHARACTERS_AT_ONCE) -> Iterator[Documents]:
     """Yields whole documents, about `size` characters at a time."""
-    group = []
-    characters = 0
-    for document in documents:
-        group.append(document)
-        characters += sum(len(passage.text) + 1 for passage in document)
-        if characters >= size:
-            yield group
-            group = []
-            characters = 0
-    if group:
-        yield group
+    return batches_by_size(documents, lambda document: sum(len(each.text) + 1 for each in document), size)
 
 
 def predict_in_pieces(predict: Callable[[str], Prediction], text: str, size: int) -> Iterator[Prediction]:

@@ -14,6 +14,7 @@ import numpy as np
 from maskmill.tagging.barriers import Barriers
 from maskmill.tagging.decoding import Decoded
 from maskmill.tagging.settings import TaggerSettings
+from maskmill.tagging.viterbi import sigmoid
 from maskmill.words.spans import SpanArray
 from maskmill.words.tag_ids import OUTSIDE, begin_id, inside_id
 
@@ -77,7 +78,7 @@ class SpanDecoder:
         if barriers:
             candidates = candidates[barriers.allow(candidates)]
         candidate_logits = logits[candidates.start, candidates.lengths - 1, candidates.type]
-        probabilities = 1 / (1 + np.exp(-candidate_logits.astype(float)))
+        probabilities = sigmoid(candidate_logits.astype(float))
 
         is_entity = probabilities > self.settings.span_threshold
         marginals = self._flat_marginals(len(word_scores), candidates, probabilities)

@@ -37,6 +37,10 @@ def softmax(scores: np.ndarray) -> np.ndarray:
     return normalized(np.exp(scores - scores.max(1, keepdims=True)))
 
 
+def sigmoid(logits: np.ndarray) -> np.ndarray:
+    return np.exp(-np.logaddexp(0, -logits))
+
+
 class Crf:
     """A CRF over IOB2 labels, with the transitions that IOB2 forbids ruled out."""
 

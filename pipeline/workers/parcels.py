@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from maskmill.base.batches import batches_by_size
+
 FINAL_STAGE = "Publish"
 _PORTION_BYTES = 8 << 20
 
@@ -44,17 +46,8 @@ class Group:
 
     def portions(self, topic: str) -> Iterator[list[Any]]:
         """Yield a topic's contents in lists of a few megabytes."""
-        held = []
-        size = 0
-        for packed in self.packed(topic):
-            held.append(pickle.loads(packed))
-            size += len(packed)
-            if size >= _PORTION_BYTES:
-                yield held
-                held = []
-                size = 0
-        if held:
-            yield held
+        for portion in batches_by_size(self.packed(topic), len, _PORTION_BYTES):
+            yield list(map(pickle.loads, portion))
 
 
 def run_step(function: StepFunction, elements: Iterable[Any]) -> Iterator[Any]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from maskmill.annotations.passage import Passage
 from maskmill.annotations.renaming import Renaming
-from maskmill.annotations.tags import Span, split_tag
+from maskmill.annotations.tags import Span
 from maskmill.labelling.teacher_alignment import as_iob2_marginals, open_entities_with_begin
 from maskmill.tagging.settings import TaggerSettings
 from maskmill.words.tokenization import TokenizedText
@@ -24,15 +24,6 @@ class ReviewPredictions(NamedTuple):
     spans: Sequence[Span]  # In words.
     marginals: np.ndarray  # (words, labels)
     renaming: Renaming = Renaming()  # From the tagger's types to the file's.
-
-    def renamed_labels(self) -> list[str]:
-        """Returns the tag of each column of `marginals`. That of a dropped type is O."""
-        labels = self.settings.labels
-        types = [None if label == "O" else self.renaming(split_tag(label)[1]) for label in labels]
-        return [
-            f"{split_tag(label)[0]}-{type}" if type else "O"
-            for label, type in zip(labels, types, strict=True)
-        ]
 
 
 class Suspect(NamedTuple):
@@ -60,7 +51,8 @@ def _doubts(
     is_unlabelled = np.array([type not in labelled_types for type in types], np.float32)
     supervision = from_annotations([passage.flat() for passage in passages], text, types, is_unlabelled)
     (allowed_tags,) = tag_targets(supervision).values()
-    marginals = as_iob2_marginals(predicted.marginals, predicted.renamed_labels(), types)
+    labels = list(map(predicted.renaming.tag, predicted.settings.labels))
+    marginals = as_iob2_marginals(predicted.marginals, labels, types)
     marginals = open_entities_with_begin(marginals, text.sentence_bounds)
     doubts = 1 - (marginals * allowed_tags).sum(1)
     return doubts, text.sentence_bounds[~supervision.continues_span()[text.sentence_bounds]]

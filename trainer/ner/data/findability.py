@@ -12,6 +12,7 @@ from maskmill.text.splitting import UNSPACED, WORD
 from maskmill.words.subwords import Splitting
 from maskmill.words.tokenization import TokenizedText
 from trainer.ner.data.layout import find_crossed_breaks, fit_crossings
+from trainer.ner.data.supervision import spans_in_characters
 from trainer.ner.data.tokenized_files import TokenizedFiles
 
 _FEW_INSIDE_WORDS = 0.02  # As a share of the entities.
@@ -20,22 +21,17 @@ _SHORTEST_LIMIT = 8  # Words.
 _LONGEST_LIMIT = 64
 
 
-def _count_inside_words(passages: Sequence[Passage], text: TokenizedText) -> int:
+def _count_inside_words(file: AnnotatedFile, text: TokenizedText) -> int:
     """Returns how many entities begin or end inside a word of the tokenized text."""
-    offsets = [
-        (offset + span.start, offset + span.end)
-        for passage, offset in zip(passages, text.passage_starts.tolist(), strict=False)
-        for span in passage.spans
-    ]
-    starts, ends = np.array(offsets).reshape(-1, 2).T
-    return int((~np.isin(starts, text.char_start) | ~np.isin(ends, text.char_end)).sum())
+    spans = spans_in_characters(file.passages, text, list(file.types))
+    return int((~np.isin(spans.start, text.char_start) | ~np.isin(spans.end, text.char_end)).sum())
 
 
 def choose_splitting(files: Sequence[AnnotatedFile], tokenized: TokenizedFiles) -> Splitting:
     """Returns `words`, or `tokens` if entities often end inside words, as before a Korean particle."""
 
     def inside(splitting: Splitting) -> int:
-        return sum(_count_inside_words(file.passages, tokenized(file, splitting)) for file in files)
+        return sum(_count_inside_words(file, tokenized(file, splitting)) for file in files)
 
     few = _FEW_INSIDE_WORDS * sum(sum(file.types.values()) for file in files)
     inside_words = inside("words")
@@ -46,16 +42,6 @@ def estimate_lengths(passages: Sequence[Passage]) -> np.ndarray:
     """Returns each entity's length in words, with no tokenizer. In unspaced scripts that is too low."""
     mentions = (passage.text[span.start : span.end] for passage in passages for span in passage.spans)
     return np.array([len(WORD.findall(mention)) for mention in mentions], int)
-
-
-def lengths_in_words(passages: Sequence[Passage], text: TokenizedText) -> np.ndarray:
-    """Returns each entity's length in the words of `text`."""
-    lengths = []
-    for passage, offset in zip(passages, text.passage_starts.tolist(), strict=False):
-        for span in passage.spans:
-            first_word = np.searchsorted(text.char_end, offset + span.start, side="right")
-            lengths.append(np.searchsorted(text.char_start, offset + span.end) - first_word)
-    return np.array(lengths, int)
 
 
 def choose_longest_span(lengths: np.ndarray) -> int:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from maskmill.annotations.passage import Passage
+from maskmill.annotations.tags import Span
 from maskmill.words.spans import SpanArray
 from maskmill.words.tokenization import TokenizedText
 
@@ -26,8 +27,19 @@ class Supervision:
         return continues
 
 
-def _in_words(spans: SpanArray, text: TokenizedText) -> SpanArray:
-    """Converts spans of characters to spans of the words that they touch, if they touch any."""
+def spans_in_characters(passages: Sequence[Passage], text: TokenizedText, types: Sequence[str]) -> SpanArray:
+    """Returns the passages' spans, with offsets into their tokenized text."""
+    type_index = {type: index for index, type in enumerate(types)}
+    return SpanArray.from_rows(
+        (type_index[type], offset + start, offset + end)
+        for passage, offset in zip(passages, text.passage_starts.tolist(), strict=False)
+        for type, start, end in passage.spans
+    )
+
+
+def spans_in_words(passages: Sequence[Passage], text: TokenizedText, types: Sequence[str]) -> SpanArray:
+    """Returns the passages' spans as spans of the words that they touch, if they touch any."""
+    spans = spans_in_characters(passages, text, types)
     starts = np.searchsorted(text.char_end, spans.start, side="right")
     ends = np.searchsorted(text.char_start, spans.end)
     return SpanArray(spans.type, starts, ends)[starts < ends]
@@ -37,13 +49,7 @@ def from_annotations(
     passages: Sequence[Passage], text: TokenizedText, types: Sequence[str], miss_rates: np.ndarray
 ) -> Supervision:
     """Returns what annotated passages say of their tokenized text. `miss_rates` is (types,)."""
-    type_index = {type: index for index, type in enumerate(types)}
-    spans = []
-    unknown = []
-    for passage, offset in zip(passages, text.passage_starts.tolist(), strict=False):
-        spans += [(type_index[type], offset + start, offset + end) for type, start, end in passage.spans]
-        unknown += [(0, offset + start, offset + end) for start, end in passage.unknown]
-
+    unknown = [Passage("", [Span("", start, end) for start, end in each.unknown]) for each in passages]
     by_word = np.tile(miss_rates, (text.word_count, 1))
-    by_word[_in_words(SpanArray.from_rows(unknown), text).words()] = 1
-    return Supervision(text, _in_words(SpanArray.from_rows(spans), text), by_word)
+    by_word[spans_in_words(unknown, text, [""]).words()] = 1
+    return Supervision(text, spans_in_words(passages, text, types), by_word)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from maskmill.tagging.viterbi import sigmoid
 from trainer.ner.evaluation.verdicts import Verdict
 
 UNCALIBRATED = (1.0, 0.0)
@@ -37,10 +38,6 @@ def _log_odds(scores: np.ndarray) -> np.ndarray:
     return np.log(scores) - np.log1p(-scores)
 
 
-def _sigmoid(logits: np.ndarray) -> np.ndarray:
-    return np.exp(-np.logaddexp(0, -logits))
-
-
 def fit_calibration(verdicts: Sequence[Verdict]) -> tuple[float, float]:
     """Fits Platt scaling to uncalibrated scores. Returns the slope and the intercept for their log-odds.
 
@@ -51,7 +48,7 @@ def fit_calibration(verdicts: Sequence[Verdict]) -> tuple[float, float]:
     features = np.stack([_log_odds(scores), np.ones_like(scores)], axis=1)  # (entities, 2)
     weights = np.zeros(2)  # The curvature is greatest here, so the steps don't overshoot.
     for _ in range(_MOST_NEWTON_STEPS):
-        probabilities = _sigmoid(features @ weights)  # (entities,)
+        probabilities = sigmoid(features @ weights)  # (entities,)
         gradient = features.T @ (probabilities - is_right) + _PRIOR_STRENGTH * (weights - UNCALIBRATED)
         curvature = probabilities * (1 - probabilities)  # (entities,)
         hessian = (features.T * curvature) @ features + np.diag(_PRIOR_STRENGTH)  # (2, 2)

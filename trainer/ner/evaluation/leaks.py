@@ -102,9 +102,7 @@ class LeakScorer:
         by_type: dict[str, list[tuple[bool, int]]] = {}
         leaks = []
         leaking_documents = set()
-        other_letters: list[
-            tuple[int, int, int]
-        ] = []  # How many are masked, how many there are, the cluster.
+        other_letters = []  # For each passage: how many are masked, how many there are, and its cluster.
         passages = [
             (number, passage) for number, document in enumerate(self.documents) for passage in document
         ]

@@ -59,7 +59,7 @@ def _own_rows(path: str, encoding: str | None) -> list[_Row]:
         return []
     rows = []
     for part in [storage.join(path, name) for name in names if name.endswith(".jsonl")] if names else [path]:
-        with located(part), open_input(part, encoding) as file:
+        with located(part), open_input(part, "utf-8" if names else encoding) as file:
             if OPENS_AS_JSON.match(file.head_text):
                 try:
                     rows += [msgspec.convert(value, _Row) for _, _, value in json_rows(file)]

@@ -23,7 +23,7 @@ from trainer.models.folder import StoredModel
 from trainer.models.weights import words_name
 from trainer.ner.data.findability import choose_splitting
 from trainer.ner.data.layout import fit_crossings
-from trainer.ner.data.supervision import from_annotations
+from trainer.ner.data.supervision import spans_in_words
 from trainer.ner.data.tokenized_files import TokenizedFiles
 from trainer.ner.noisy.corrector import Corrector
 from trainer.ner.noisy.votes import UNLABELLED, Votes, Words, one_hot
@@ -84,7 +84,7 @@ class Comparison:
 
         self.all_types = types + sorted({type for file in files for type in file.types} - set(types))
         passages = [passage for file in files for passage in file.passages]
-        self.spans = from_annotations(passages, self.text, self.all_types, np.zeros(1)).spans
+        self.spans = spans_in_words(passages, self.text, self.all_types)
         tags = to_tag_ids(self.spans[self.spans.type < len(types)], self.text.word_count)
 
         self.first_passages = np.cumsum([len(file.passages) for file in files])[len(gold) - 1 :]

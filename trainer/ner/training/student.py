@@ -9,13 +9,15 @@ from maskmill.tagging.features import SPELLING_FEATURES
 from maskmill.tagging.settings import Crossings, Feature, TaggerSettings, rename_crossings
 from maskmill.terms.term_list import TermList
 from maskmill.text.sentences import SentenceRules
+from maskmill.words.spans import SpanArray
 from maskmill.words.subwords import Splitting
 from trainer.backends.contract import Devices
 from trainer.models.folder import StoredModel
 from trainer.ner.data.examples import Student
-from trainer.ner.data.findability import choose_longest_span, choose_splitting, lengths_in_words
+from trainer.ner.data.findability import choose_longest_span, choose_splitting
 from trainer.ner.data.layout import fit_crossings, has_own_spacing
 from trainer.ner.data.old_tagger import OldTagger
+from trainer.ner.data.supervision import spans_in_words
 from trainer.ner.data.tokenized_files import TokenizedFiles
 from trainer.ner.data.training_data import TrainingData
 from trainer.ner.evaluation.calibration import UNCALIBRATED
@@ -139,8 +141,8 @@ def new_student(
     units = plan.units or _choose_units(data, tokenized)
     longest_span = 0
     if head.finds_nested:
-        lengths = [lengths_in_words(file.passages, tokenized(file, units)) for file in data.files]
-        longest_span = _longest_span(np.concatenate(lengths), old)
+        spans = (spans_in_words(file.passages, tokenized(file, units), types) for file in data.files)
+        longest_span = _longest_span(SpanArray.concatenate(spans).lengths, old)
     settings = TaggerSettings(
         labels=iob2_labels(types),
         max_length=plan.max_length,
