@@ -2,13 +2,14 @@
 
 import time
 from dataclasses import dataclass
+from statistics import median
 
 import numpy as np
 
 _REFERENCE_GFLOPS = 200  # Of `measure_speed` on two cores of an EPYC (Zen 5), for which the rates below hold.
 _MOST_SPEED = 3.0  # Small models gain little from more cores.
 _SIZE = 512
-_MEASURED_SECONDS = 1.0  # Idle cores take some tenths of a second to reach their speed.
+_MEASURED_SECONDS = 1.0  # Idle cores take some tenths of a second to reach their usual speed.
 
 _START_SECONDS = 15  # Loading TensorFlow and compiling. More cores don't shorten it.
 _FEWEST_WORDS_TRAINED = 170_000  # A small file is repeated for 200 steps.
@@ -28,7 +29,7 @@ def measure_speed() -> float:
         began = time.perf_counter()
         np.matmul(matrix, matrix)
         seconds.append(time.perf_counter() - began)
-    gflops = 2 * _SIZE**3 / min(seconds) / 1e9
+    gflops = 2 * _SIZE**3 / median(seconds) / 1e9
     return min(_MOST_SPEED, round(gflops / _REFERENCE_GFLOPS, 2) or 0.01)
 
 
