@@ -121,9 +121,13 @@ def test_entities_that_cross_a_line_end_stay_whole(micro, tmp_path):
 
 
 @pytest.mark.slow
-def test_sources_that_labelled_different_texts_train_one_tagger(files, micro, train_command, tmp_path):
+@pytest.mark.parametrize("architecture", ["transformer", "cnn"])
+def test_sources_that_labelled_different_texts_train_one_tagger(
+    files, micro, train_command, tmp_path, architecture
+):
     sources = files("a", slice(120), careless), files("b", slice(100, None), careless)
     flags = [part for name, value in QUICK.items() for part in (f"--{name.replace('_', '-')}", value)]
+    flags += ["--architecture", architecture]
     inputs = "--train", files("gold", slice(GOLD_SENTENCES)), "--noisy", *sources, "--rename", "DRUG="
     result = train_command(
         "ner-train", *inputs, *flags, "--model", micro, "--output", tmp_path / "run", "--json"
