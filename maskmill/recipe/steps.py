@@ -8,7 +8,7 @@ import sys
 import tempfile
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import IO, Any
 
 from maskmill.base import storage
 from maskmill.base.errors import InputError, RunError
@@ -19,6 +19,18 @@ from maskmill.base.terminal import capture_signals, log
 RECORD = "make.json"
 FORMAT_VERSION = 1
 _PACKAGES = {"maskmill-data": "pipeline", "maskmill-train": "trainer"}
+
+
+def _log_until_error(messages: IO[str]) -> str:
+    """Logs a command's messages as they come. Returns the error with which they end, if any."""
+    for line in filter(None, map(str.rstrip, messages)):
+        if line.startswith("error: "):
+            return f"{line.removeprefix('error: ')}\n{messages.read()}"
+        if line.startswith("warning: "):
+            log.warning(line.removeprefix("warning: "))
+        else:
+            log.info(line)
+    return ""
 
 
 @dataclass(frozen=True)
@@ -50,24 +62,15 @@ class Step:
             subprocess.Popen(command, stdout=printed, stderr=subprocess.PIPE, errors="replace") as process,
         ):
             assert process.stderr
-            error = ""
             try:
-                for line in filter(None, map(str.rstrip, process.stderr)):
-                    if line.startswith("error: "):
-                        error = line.removeprefix("error: ")
-                    elif line.startswith("warning: "):
-                        log.warning(line.removeprefix("warning: "))
-                    else:
-                        log.info(line)
+                error = _log_until_error(process.stderr)
             except KeyboardInterrupt:
                 process.terminate()
                 process.communicate()  # It saves its work first.
                 raise
             if status := process.wait():
                 if status < 0:
-                    error = (
-                        f"Signal {-status} ended it, perhaps for lack of memory. The same command goes on."
-                    )
+                    error = f"Signal {-status} ended it, perhaps for lack of memory. Run it again to go on."
                 kind = InputError if status == 2 else RunError
                 raise kind(f"The step {self.name} failed. {error}".strip())
             printed.seek(0)

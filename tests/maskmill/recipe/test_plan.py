@@ -187,7 +187,7 @@ def test_a_file_with_fewer_types_gives_no_false_alarms_and_no_examples_for_the_l
 
 @pytest.mark.parametrize(
     ("ending", "message"),
-    [("echo 'error: Do this.' >&2; exit 2", "Do this"), ("kill -9 $$", "Signal 9 ended it")],
+    [("printf 'error: Do\\nthis.' >&2; exit 2", "Do\nthis"), ("kill -9 $$", "Signal 9 ended it")],
 )
 def test_a_step_logs_its_messages_and_says_why_it_failed(
     tmp_path, monkeypatch, caplog, capfd, ending, message
