@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import maskmill
-from benchmarks.bc5cdr import Bc5cdr, read_sentences, write_conll, write_text
+from benchmarks.bc5cdr import Bc5cdr, write_conll, write_text
+from benchmarks.restaurant import Restaurant
 from maskmill.base.terminal import as_command
-
-_ONE_IN = 23  # Of the restaurant queries, which makes 300.
 
 
 def bc5cdr(data: Path, folder: Path) -> dict[str, Any]:
@@ -29,12 +28,11 @@ def bc5cdr_and_terms(data: Path, folder: Path) -> dict[str, Any]:
 
 
 def restaurant(data: Path, folder: Path) -> dict[str, Any]:
-    queries = read_sentences(data / "ner/restaurant/train.tsv")
-    raw = [query for number, query in enumerate(queries) if number % _ONE_IN]
+    corpus = Restaurant(data)
     return {
-        "labels": write_conll(folder / "300.tsv", queries[::_ONE_IN]),
-        "test": data / "ner/restaurant/test.tsv",
-        "text": write_text(folder / "queries.txt", raw),
+        "labels": write_conll(folder / "300.tsv", corpus.few),
+        "test": corpus.path("test"),
+        "text": write_text(folder / "queries.txt", corpus.raw),
     }
 
 

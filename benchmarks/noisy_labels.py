@@ -11,6 +11,7 @@ from typing import Any
 
 import trainer
 from benchmarks.bc5cdr import TINY, Bc5cdr, Sentence, read_sentences, write_conll
+from benchmarks.restaurant import Restaurant
 from maskmill.annotations.tags import Span
 from trainer.process import keep_freed_memory
 
@@ -25,6 +26,7 @@ class Experiments:
         self._data = data
         self._folder = folder
         self._bc5cdr = Bc5cdr(data)
+        self._restaurant = Restaurant(data)
         self._chatgpt = data / "noisy/bc5cdr-chatgpt.tsv"
         self._dev = write_conll(folder / "dev.tsv", self._bc5cdr.small_dev[:_DEV_SENTENCES])
 
@@ -54,12 +56,10 @@ class Experiments:
         return self.tenth() | {"noisy": write_conll(self._folder / "random.tsv", sentences)}
 
     def restaurant_uniner(self) -> dict[str, Any]:
-        folder = self._data / "ner/restaurant"
+        dev = read_sentences(self._restaurant.path("dev"))[:_DEV_SENTENCES]
         return {
-            "train": write_conll(self._folder / "300.tsv", read_sentences(folder / "train.tsv")[::23]),
-            "dev": write_conll(
-                self._folder / "300-dev.tsv", read_sentences(folder / "dev.tsv")[:_DEV_SENTENCES]
-            ),
+            "train": write_conll(self._folder / "300.tsv", self._restaurant.few),
+            "dev": write_conll(self._folder / "300-dev.tsv", dev),
             "noisy": self._data / "noisy/restaurant-uniner.tsv",
         }
 
@@ -68,7 +68,7 @@ class Experiments:
         trainer.train_tagger(model=TINY, output=output, seed=seed, **getattr(self, name)())
         scored = self._bc5cdr.path("devel" if split == "dev" else split)
         if name.startswith("restaurant"):
-            scored = self._data / f"ner/restaurant/{split}.tsv"
+            scored = self._restaurant.path(split)
         return trainer.evaluate_tagger(scored, output)["f1"]
 
 
